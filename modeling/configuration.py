@@ -1,0 +1,125 @@
+"""Configs of the three models. The default widths suit two CPU cores."""
+
+from dataclasses import field
+from typing import Any
+
+from transformers import PreTrainedConfig
+
+from .errors import InputError
+
+FORMAT_VERSION = 1
+SAMPLINGS = ("strict", "paper")
+
+
+class DialogueConfig(PreTrainedConfig):
+    """What the three models share.
+
+    Args:
+        format_version: The checkpoint format. One newer than this package knows is refused.
+        context_window: How many of the newest context utterances the model reads.
+        max_utterance_tokens: A reply is cut after this many tokens, its end token included.
+        initializer_range: Every weight starts uniform between minus and plus this.
+    """
+
+    format_version: int = FORMAT_VERSION
+    vocab_size: int = 4000
+    embedding_size: int = 128
+    context_window: int = 10
+    max_utterance_tokens: int = 48
+    initializer_range: float = 0.08
+    pad_token_id: int = 0
+    bos_token_id: int = 1
+    eos_token_id: int = 2
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise InputError(
+                f"This checkpoint has format version {self.format_version}, and this hf-ssn reads up to version "
+                f"{FORMAT_VERSION}. Upgrade hf-ssn."
+            )
+        super().__post_init__(**kwargs)
+
+
+class SSNConfig(DialogueConfig):
+    """Config of `SSNModel`. LSTM sizes are for one direction.
+
+    Args:
+        sampling: "strict", or the "paper" sampling, under which padding and references give away much of the answer.
+        score_samples: How many misordered targets, each with its two references, estimate the score of Eq. 5.
+        token_dropout: The share of tokens whose embedding is zeroed in training.
+    """
+
+    model_type = "ssn"
+
+    context_window: int = 21  # The reply's partner and ten pairs of history.
+    embedding_size: int = 64
+    pair_hidden_size: int = 64
+    reasoning_hidden_size: int = 64
+    mlp_hidden_size: int = 128
+    dropout: float = 0.1
+    token_dropout: float = 0.1
+    sampling: str = "strict"
+    score_samples: int = 16
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.sampling not in SAMPLINGS:
+            raise InputError(f"sampling must be one of {', '.join(SAMPLINGS)}, not {self.sampling!r}.")
+        if self.context_window < 3:
+            raise InputError(f"An SSN's context_window must be at least 3, not {self.context_window}.")
+        super().__post_init__(**kwargs)
+
+
+class ConditionalConfig(DialogueConfig):
+    """What the generator and the discriminator share.
+
+    Args:
+        acts: The act names. An act's id is its place in this list, and -1 means no act.
+        meta_values: The known values of each meta feature. Any other value counts as unknown.
+        max_context_tokens: Only this many of the newest context tokens are read.
+        condition_size: The width of the act and meta embeddings.
+        condition_dropout: The share of training examples whose meta is hidden, so that "unknown" is learned. The
+            generator hides the act as often, which teaches it to reply when none is requested.
+    """
+
+    acts: list[str] = field(default_factory=list)
+    meta_values: dict[str, list[str]] = field(default_factory=dict)
+    max_context_tokens: int = 128
+    condition_size: int = 32
+    condition_dropout: float = 0.1
+
+
+class ActGeneratorConfig(ConditionalConfig):
+    """Config of `ActGenerator`.
+
+    Args:
+        context_hidden_size: The width of each direction of the BiGRU over the context's tokens.
+        encoder_hidden_size: The width of the GRU that reads the BiGRU's output and the conversational floor.
+        tie_word_embeddings: Project the decoder's state to `embedding_size` and score it against the embeddings. The
+            paper has a separate output matrix, which is slower and needs more data.
+    """
+
+    model_type = "act-generator"
+
+    is_encoder_decoder: bool = True
+    decoder_start_token_id: int = 1
+    context_hidden_size: int = 64
+    encoder_hidden_size: int = 128
+    decoder_hidden_size: int = 256
+    tie_word_embeddings: bool = True
+    dropout: float = 0.1
+
+
+class TokenDiscriminatorConfig(ConditionalConfig):
+    """Config of `TokenDiscriminator`.
+
+    Args:
+        kernel_sizes: The width of each convolution over the reply.
+        channels: The output channels of each convolution.
+    """
+
+    model_type = "token-discriminator"
+
+    embedding_size: int = 64
+    kernel_sizes: list[int] = field(default_factory=lambda: [2, 3, 4, 5])
+    channels: int = 64
+    dropout: float = 0.4

@@ -1,0 +1,149 @@
+"""Text to tensors. Training, evaluation and the pipelines all encode with these functions."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import PreTrainedTokenizerBase
+
+from .configuration import ConditionalConfig, DialogueConfig
+from .errors import InputError
+from .prompts import Prompt
+
+# Text beyond this many characters for each token that will be kept is cut before it is tokenized, so that a huge
+# utterance costs no more than a long one.
+CHARACTERS_PER_TOKEN = 32
+
+
+def tokenize(
+    tokenizer: PreTrainedTokenizerBase, texts: Iterable[str], limit: int, keep_end: bool = False
+) -> dict[str, list[int]]:
+    """Each distinct text's ids and end token, cut to the first `limit` of them, or the last with `keep_end`."""
+    distinct = list(dict.fromkeys(texts))
+    if not distinct:
+        return {}
+    characters = limit * CHARACTERS_PER_TOKEN
+    clipped = [text.strip()[-characters:] if keep_end else text.strip()[:characters] for text in distinct]
+    encoded = tokenizer(clipped, add_special_tokens=False, split_special_tokens=True, return_attention_mask=False)
+    end, kept = [tokenizer.eos_token_id], slice(-limit, None) if keep_end else slice(limit)
+    return {text: (ids + end)[kept] for text, ids in zip(distinct, encoded["input_ids"], strict=True)}
+
+
+def pad(rows: Sequence[Sequence[int]], value: int) -> tuple[Tensor, Tensor]:
+    """Right-padded rows and their mask, both [batch, time]."""
+    lengths = np.array([len(row) for row in rows])
+    mask = np.arange(lengths.max()) < lengths[:, None]
+    padded = np.full(mask.shape, value, dtype=np.int64)
+    padded[mask] = list(chain.from_iterable(rows))
+    return torch.from_numpy(padded), torch.from_numpy(mask).long()
+
+
+def act_id(config: ConditionalConfig, act: str | None) -> int:
+    """An act's place in `config.acts`, in any letter case, or -1 for None."""
+    if act is None:
+        return -1
+    names = [name.lower() for name in config.acts]
+    if act.strip().lower() not in names:
+        valid = f"The model's acts are: {', '.join(config.acts)}." if names else "The model was trained without acts."
+        raise InputError(f"Unknown act {act!r}. {valid}")
+    return names.index(act.strip().lower())
+
+
+def _meta_ids(config: ConditionalConfig, meta: Mapping[str, str]) -> list[int]:
+    ids, offset = [], 0
+    for name, values in sorted(config.meta_values.items()):  # Saving a config sorts its keys.
+        ids.append(offset + values.index(meta[name]) if meta.get(name) in values else -1)
+        offset += len(values)
+    return ids
+
+
+def encode_prompts(
+    tokenizer: PreTrainedTokenizerBase, config: ConditionalConfig, prompts: Sequence[Prompt]
+) -> dict[str, Tensor]:
+    """The generator's inputs. Only the newest context is kept, and an empty one is a lone end token."""
+    window, limit = config.context_window, config.max_context_tokens
+    texts = chain.from_iterable(prompt.context[-window:] for prompt in prompts)
+    tokens = tokenize(tokenizer, texts, limit, keep_end=True)
+    contexts, floors = [], []
+    for prompt in prompts:
+        ids: list[int] = []
+        floor: list[int] = []
+        for text, own in zip(prompt.context[-window:], prompt.floor[-window:], strict=True):
+            ids += tokens[text]
+            floor += [own] * len(tokens[text])
+        contexts.append(ids[-limit:] or [config.eos_token_id])
+        floors.append(floor[-limit:] or [0])
+    input_ids, attention_mask = pad(contexts, config.pad_token_id)
+    return {
+        "input_ids": input_ids,
+        "attention_mask": attention_mask,
+        "floor_ids": pad(floors, 0)[0],
+        "act_ids": torch.tensor([act_id(config, prompt.act) for prompt in prompts]),
+        "meta_ids": torch.tensor([_meta_ids(config, prompt.meta) for prompt in prompts], dtype=torch.long),
+    }
+
+
+def encode_conditions(
+    tokenizer: PreTrainedTokenizerBase, config: ConditionalConfig, prompts: Sequence[Prompt]
+) -> dict[str, Tensor]:
+    """The discriminator's inputs, apart from the reply."""
+    inputs = encode_prompts(tokenizer, config, prompts)
+    return {
+        "context_ids": inputs["input_ids"],
+        "context_mask": inputs["attention_mask"],
+        "act_ids": inputs["act_ids"],
+        "meta_ids": inputs["meta_ids"],
+    }
+
+
+def encode_replies(
+    tokenizer: PreTrainedTokenizerBase, config: DialogueConfig, replies: Sequence[str]
+) -> tuple[Tensor, Tensor]:
+    """Ids and mask. Like a sampled reply, each has no start token, and has an end token unless it was cut."""
+    tokens = tokenize(tokenizer, replies, config.max_utterance_tokens)
+    return pad([tokens[reply] for reply in replies], config.pad_token_id)
+
+
+def decode_replies(tokenizer: PreTrainedTokenizerBase, reply_ids: Tensor) -> list[str]:
+    """The text of each row of [batch, time] ids, up to its first end token."""
+    end = tokenizer.eos_token_id
+    rows = [row[: row.index(end)] if end in row else row for row in reply_ids.tolist()]
+    return [text.strip() for text in tokenizer.decode(rows, skip_special_tokens=True)]
+
+
+def encode_pairs(
+    tokenizer: PreTrainedTokenizerBase,
+    config: DialogueConfig,
+    dialogues: Sequence[Sequence[str]],
+    owners: Tensor,
+    triples: Tensor,
+) -> dict[str, Tensor]:
+    """The SSN's inputs, with one row for each distinct pair of texts that the triples use.
+
+    Args:
+        owners: [samples], the index in `dialogues` that each sample comes from.
+        triples: [samples, 3, 3], from `sample_triples`.
+    """
+    stride, is_text = max(map(len, dialogues)), triples >= 0
+    places, place_of = (owners[:, None, None] * stride + triples)[is_text].unique(return_inverse=True)
+    rows: dict[tuple[str | None, str], int] = {}
+    row_of_place = []
+    for place in places.tolist():
+        dialogue, end = dialogues[place // stride], place % stride
+        row_of_place.append(rows.setdefault((dialogue[end - 1] if end else None, dialogue[end]), len(rows)))
+
+    limit = config.max_utterance_tokens
+    firsts = tokenize(tokenizer, (first for first, _ in rows if first is not None), limit, keep_end=True)
+    seconds = tokenize(tokenizer, (second for _, second in rows), limit)
+    padding = [config.pad_token_id, config.eos_token_id]
+    input_ids, attention_mask = pad(
+        [(padding if first is None else firsts[first]) + seconds[second] for first, second in rows], config.pad_token_id
+    )
+    triples = triples.masked_scatter(is_text, torch.tensor(row_of_place)[place_of])
+    return {"input_ids": input_ids, "attention_mask": attention_mask, "triples": triples}
+
+
+def to_device(inputs: Mapping[str, Tensor], device: torch.device) -> dict[str, Tensor]:
+    return {name: tensor.to(device) for name, tensor in inputs.items()}

@@ -1,0 +1,111 @@
+"""The `dialogue-coherence` and `dialogue-reply` pipelines."""
+
+import reprlib
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from transformers import Pipeline, PreTrainedModel
+
+from .coherence import reply_scores
+from .encoding import act_id, decode_replies, encode_prompts, to_device
+from .errors import InputError
+from .messages import checked_text
+from .modeling_generator import ActGenerator
+from .modeling_ssn import SSNModel
+from .prompts import Prompt
+
+
+class DialoguePipeline(Pipeline):
+    """Takes a dictionary or a list of them. Text is encoded in `_forward`, where a batch can share the work."""
+
+    _load_tokenizer = True
+    _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
+
+    model_class: ClassVar[type[PreTrainedModel]]
+    required_keys: ClassVar[tuple[str, ...]]
+    optional_keys: ClassVar[tuple[str, ...]]
+
+    def __init__(self, model: PreTrainedModel, *args: Any, batch_size: int = 32, **kwargs: Any) -> None:
+        if not isinstance(model, self.model_class):
+            raise InputError(
+                f"This pipeline needs an {self.model_class.__name__}, but {model.name_or_path or 'the model'} holds "
+                f"a model of class {type(model).__name__}."
+            )
+        super().__init__(model.eval(), *args, batch_size=batch_size, **kwargs)
+
+    def __call__(self, inputs: Any, **kwargs: Any) -> Any:
+        return [] if isinstance(inputs, list) and not inputs else super().__call__(inputs, **kwargs)
+
+    def _check_keys(self, record: Any) -> None:
+        keys = set(record) if isinstance(record, Mapping) else set()
+        if not set(self.required_keys) <= keys <= {*self.required_keys, *self.optional_keys}:
+            raise InputError(
+                f"Expected a dictionary with {' and '.join(self.required_keys)}, and optionally "
+                f"{', '.join(self.optional_keys)}, but got "
+                + (f"the keys {', '.join(map(str, record))}." if keys else f"{reprlib.repr(record)}.")
+            )
+
+    def _forward(self, model_inputs: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
+        items = model_inputs["item"]  # The base class collates a batch to a list, and leaves a single input bare.
+        if isinstance(items, list):
+            return {"result": self._run_batch(items, **kwargs)}
+        return {"result": self._run_batch([items], **kwargs)[0]}
+
+    def _run_batch(self, items: list[Any], **kwargs: Any) -> list[Any]:
+        raise NotImplementedError
+
+    def postprocess(self, model_outputs: dict[str, Any]) -> Any:
+        return model_outputs["result"]
+
+
+class CoherencePipeline(DialoguePipeline):
+    """`{"context": [...], "reply": "..."}` to `{"score": ...}`, from 0 to 1, where higher is more coherent."""
+
+    model_class = SSNModel
+    required_keys = ("context", "reply")
+    optional_keys = ("speakers", "act", "meta")  # Unused, but allowed so that one record serves both pipelines.
+
+    def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        if kwargs:
+            raise InputError(f"The dialogue-coherence pipeline has no option {', '.join(kwargs)}.")
+        return {}, {}, {}
+
+    def preprocess(self, record: Any) -> dict[str, Any]:
+        self._check_keys(record)
+        return {"item": (*Prompt.parse(record).context, checked_text(record["reply"], '"reply"'))}
+
+    def _run_batch(self, items: list[tuple[str, ...]], **kwargs: Any) -> list[Any]:
+        return [{"score": score} for score in reply_scores(self.model, self.tokenizer, items)]
+
+
+class ReplyPipeline(DialoguePipeline):
+    """`{"context": [...], "act": "..."}` to `{"reply": "...", "act": "..."}`. Other options go to `generate()`.
+
+    With `num_return_sequences` above 1, each input gives a list of that many results.
+    """
+
+    model_class = ActGenerator
+    required_keys = ("context",)
+    optional_keys = ("act", "speakers", "meta")
+
+    def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        return {}, kwargs, {}
+
+    def preprocess(self, record: Any) -> dict[str, Any]:
+        self._check_keys(record)
+        prompt, features = Prompt.parse(record), self.model.config.meta_values
+        if unknown := [name for name in prompt.meta if name not in features]:
+            raise InputError(f"Unknown meta feature {unknown[0]!r}. The model has: {', '.join(features) or 'none'}.")
+        return {"item": prompt}
+
+    def _run_batch(self, items: list[Prompt], **kwargs: Any) -> list[Any]:
+        config = self.model.config
+        inputs = to_device(encode_prompts(self.tokenizer, config, items), self.device)
+        replies = decode_replies(self.tokenizer, self.model.generate(**inputs, **kwargs))
+        count = len(replies) // len(items)
+        results = []
+        for row, prompt in enumerate(items):
+            act = None if prompt.act is None else config.acts[act_id(config, prompt.act)]
+            options = [{"reply": reply, "act": act} for reply in replies[row * count : (row + 1) * count]]
+            results.append(options if count > 1 else options[0])
+        return results

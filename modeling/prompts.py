@@ -1,0 +1,58 @@
+"""What a reply answers: the context, who spoke, the requested act and the meta features."""
+
+import reprlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .errors import InputError
+from .messages import checked_text, spoken_turn
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """`floor` is true for each context utterance that the replier spoke."""
+
+    context: Sequence[str]
+    floor: Sequence[bool]
+    act: str | None
+    meta: Mapping[str, str]
+
+    @classmethod
+    def parse(cls, record: Mapping[str, Any]) -> "Prompt":
+        """Read `context`, and `speakers`, `act` and `meta` where given, from a pipeline input or an act example."""
+        context, speakers = _parse_context(record["context"])
+        if record.get("speakers") is not None:
+            speakers = record["speakers"]
+            if not isinstance(speakers, list | tuple) or len(speakers) - len(context) not in (0, 1):
+                raise InputError(
+                    f'"speakers" must list one speaker for each of the {len(context)} context utterances, and may '
+                    f"add the replier, but it is {reprlib.repr(speakers)}."
+                )
+        act, meta = record.get("act"), record.get("meta") or {}
+        if not isinstance(meta, Mapping):
+            raise InputError(f'"meta" must be a dictionary, not {reprlib.repr(meta)}.')
+        return cls(
+            context=context,
+            floor=_floor(speakers, len(context)),
+            act=None if act is None else checked_text(act, '"act"'),
+            meta={name: str(value) for name, value in meta.items()},
+        )
+
+
+def _parse_context(context: Any) -> tuple[list[str], list[Any]]:
+    if not isinstance(context, list | tuple):
+        raise InputError(f'"context" must be a list of strings or of messages, not {reprlib.repr(context)}.')
+    if any(isinstance(item, Mapping) for item in context):
+        turns = [turn for turn in map(spoken_turn, context) if turn is not None]
+        return [text for _, text in turns], [speaker for speaker, _ in turns]
+    return [checked_text(text, "A context utterance") for text in context], [turn % 2 for turn in range(len(context))]
+
+
+def _floor(speakers: Sequence[Any], num_utterances: int) -> list[bool]:
+    """Unless the replier is named, it is whoever last spoke before the current speaker."""
+    if len(speakers) > num_utterances:
+        replier = speakers[-1]
+    else:
+        replier = next((speaker for speaker in reversed(speakers) if speaker != speakers[-1]), None)
+    return [speaker == replier for speaker in speakers[:num_utterances]]

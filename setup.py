@@ -1,0 +1,41 @@
+from pathlib import Path
+
+from setuptools import setup
+
+setup(
+    name="hf-ssn",
+    version="0.1.0",
+    description="Dialogue coherence scoring and act-controlled replies for transformers",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=[
+        "hf_ssn",
+        "hf_ssn.cli",
+        "hf_ssn.data_scripts",
+        "hf_ssn.metrics",
+        "hf_ssn.modeling",
+        "hf_ssn.recipes",
+        "hf_ssn.training",
+        "hf_ssn.training.rewards",
+    ],
+    # The two top-level folders install under hf_ssn, so that they never collide with a user's own `modeling.py`.
+    # The symlinks in hf_ssn/ give a checkout the same layout.
+    package_dir={"hf_ssn.modeling": "modeling", "hf_ssn.data_scripts": "data_scripts"},
+    package_data={"hf_ssn": ["py.typed"], "hf_ssn.data_scripts": ["*.yaml"], "hf_ssn.recipes": ["*.yaml"]},
+    install_requires=[
+        "accelerate>=1.16",
+        "datasets>=5.2",
+        "evaluate>=0.4.6",
+        "huggingface-hub>=2.8",
+        "pyyaml>=6.0",
+        "sacrebleu>=2.6",
+        "tokenizers>=0.23",
+        "torch>=2.13",
+        "tqdm>=4.66",
+        "transformers>=5.27,<6",
+    ],
+    extras_require={"dev": ["mypy>=2.5", "pytest>=9", "ruff>=0.17", "types-PyYAML"]},
+    entry_points={"console_scripts": ["hf-ssn = hf_ssn.cli.main:main"]},
+)
