@@ -1,0 +1,14 @@
+"""`evaluate` metrics, and the reports that `hf-ssn evaluate` prints."""
+
+from hf_ssn.metrics.bleu import Bleu
+from hf_ssn.metrics.distinct import Distinct
+from hf_ssn.modeling.errors import InputError
+
+METRICS = {"bleu": Bleu, "distinct": Distinct}
+
+
+def load_metric(name: str) -> Bleu | Distinct:
+    """An `evaluate.Metric` that needs no network: "bleu" or "distinct"."""
+    if name not in METRICS:
+        raise InputError(f"Unknown metric {name!r}. The metrics are: {', '.join(METRICS)}.")
+    return METRICS[name](keep_in_memory=True)  # Processes that share evaluate's cache file race for it.

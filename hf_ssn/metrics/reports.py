@@ -1,0 +1,157 @@
+"""What `hf-ssn evaluate` measures for each kind of model."""
+
+import math
+import random
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from statistics import fmean
+from typing import Any
+
+import torch
+from datasets import Dataset, DatasetDict
+from tqdm.auto import tqdm
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from hf_ssn.data_scripts.examples import act_examples, order_triples
+from hf_ssn.data_scripts.schema import act_names, named_acts
+from hf_ssn.data_scripts.splits import without_copies
+from hf_ssn.metrics import load_metric
+from hf_ssn.metrics.judge import ActJudge
+from hf_ssn.modeling.coherence import dialogue_score, turn_scores
+from hf_ssn.modeling.encoding import (
+    decode_replies,
+    encode_conditions,
+    encode_pairs,
+    encode_prompts,
+    encode_replies,
+    to_device,
+)
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
+from hf_ssn.modeling.modeling_generator import ActGenerator
+from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.prompts import Prompt
+from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
+
+EXAMPLES_PER_BATCH = 256
+DIALOGUES_PER_BATCH = 32
+TRIPLE_SAMPLES = 8
+
+
+class NothingToMeasure(InputError):
+    """The held-out dialogues are too few or too short."""
+
+
+def report(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, data: DatasetDict, split: str) -> dict[str, Any]:
+    """Measure a model on the dialogues of a held-out split that have no copy in the training split."""
+    dialogues = without_copies(data[split], data["train"])
+    if not any(len(utterances) > 1 for utterances in dialogues["utterances"][:]):
+        raise NothingToMeasure(
+            f"The {split} split has no dialogue with a reply, apart from copies of training dialogues."
+        )
+    model.eval()
+    if isinstance(model, SSNModel):
+        measures = order_measures(model, tokenizer, dialogues["utterances"][:])
+    elif isinstance(model, ActGenerator):
+        measures = generator_measures(model, tokenizer, dialogues, fit_judge(data["train"]))
+    else:
+        measures = discriminator_measures(model, tokenizer, dialogues)
+    return {
+        "split": split,
+        "dialogues": len(dialogues),
+        "copies_left_out": len(data[split]) - len(dialogues),
+        **measures,
+    }
+
+
+@torch.no_grad()
+def order_measures(model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: list[list[str]]) -> dict[str, Any]:
+    """Accuracy on balanced triples under strict sampling, and how often a dialogue scores above its shuffle."""
+    dialogues = [dialogue for dialogue in dialogues if len(dialogue) > FIRST_ORDERED_TURN]
+    if not dialogues:
+        raise NothingToMeasure(f"Measuring order takes dialogues of {FIRST_ORDERED_TURN + 1} or more utterances.")
+    config, generator, shuffler = model.config, torch.Generator().manual_seed(0), random.Random(0)
+    right, wins = [], []
+    for start in tqdm(range(0, len(dialogues), DIALOGUES_PER_BATCH), desc="Evaluating", leave=False):
+        batch = dialogues[start : start + DIALOGUES_PER_BATCH]
+        owners, triples, labels = order_triples(batch, "strict", config.context_window, TRIPLE_SAMPLES, generator)
+        logits = model(**to_device(encode_pairs(tokenizer, config, batch, owners, triples), model.device)).logits
+        right += ((logits.cpu() > 0) == labels).tolist()
+        shuffled = [shuffler.sample(dialogue, len(dialogue)) for dialogue in batch]
+        scores = [dialogue_score(turns) for turns in turn_scores(model, tokenizer, batch + shuffled)]
+        wins += [scores[row] > scores[len(batch) + row] for row in range(len(batch))]
+    return {"triples": len(right), "order_accuracy": fmean(right), "above_shuffle": fmean(wins)}
+
+
+def fit_judge(dialogues: Dataset) -> ActJudge | None:
+    """A judge fitted to every labelled utterance, if there are any."""
+    acts = named_acts(list(chain.from_iterable(dialogues["acts"][:])), act_names(dialogues))
+    texts = chain.from_iterable(dialogues["utterances"][:])
+    labelled = [(text, act) for text, act in zip(texts, acts, strict=True) if act is not None]
+    return ActJudge([text for text, _ in labelled], [act for _, act in labelled]) if labelled else None
+
+
+def _example_batches(dialogues: Dataset, context_window: int) -> Iterator[tuple[list[Prompt], list[str]]]:
+    examples = sorted(act_examples(dialogues, context_window), key=lambda example: sum(map(len, example["context"])))
+    for start in tqdm(range(0, len(examples), EXAMPLES_PER_BATCH), desc="Evaluating", leave=False):
+        batch = examples[start : start + EXAMPLES_PER_BATCH]
+        yield [Prompt.parse(example) for example in batch], [example["reply"] for example in batch]
+
+
+def _act_accuracy(gold: Sequence[str | None], found: Sequence[str]) -> dict[str, Any]:
+    """The share of the labelled replies whose act was found, in all and for each act."""
+    hits = [(act, act == guess) for act, guess in zip(gold, found, strict=True) if act is not None]
+    by_act = {name: fmean(hit for act, hit in hits if act == name) for name in sorted({act for act, _ in hits})}
+    return {"act_accuracy": fmean(hit for _, hit in hits), "act_accuracy_by_act": by_act} if hits else {}
+
+
+@torch.no_grad()
+def generator_measures(
+    model: ActGenerator, tokenizer: PreTrainedTokenizerBase, dialogues: Dataset, judge: ActJudge | None
+) -> dict[str, Any]:
+    """The perplexity of people's replies, and measures of the greedy replies that are asked for the same acts."""
+    log_likelihood, tokens = 0.0, 0
+    acts: list[str | None] = []
+    references: list[str] = []
+    replies: list[str] = []
+    for prompts, texts in _example_batches(dialogues, model.config.context_window):
+        inputs = to_device(encode_prompts(tokenizer, model.config, prompts), model.device)
+        encoded = model.encoder(**inputs)
+        state = model.initial_state(encoded.last_hidden_state, inputs["act_ids"], inputs["meta_ids"])
+        reply_ids, reply_mask = (tensor.to(model.device) for tensor in encode_replies(tokenizer, model.config, texts))
+        log_likelihood += model.per_token_logps(state, reply_ids, reply_mask).sum().item()
+        tokens += int(reply_mask.sum())
+        generated = model.generate(**inputs, encoder_outputs=encoded, do_sample=False, num_beams=1)
+        replies += decode_replies(tokenizer, generated)
+        references += texts
+        acts += [prompt.act for prompt in prompts]
+
+    measures = {"replies": len(replies), "perplexity": math.exp(-log_likelihood / tokens)}
+    if judge is not None and any(acts):
+        measures |= _act_accuracy(acts, judge(replies))
+        measures["judge_accuracy"] = _act_accuracy(acts, judge(references))["act_accuracy"]
+    return {
+        **measures,
+        **load_metric("bleu").compute(predictions=replies, references=references),
+        **load_metric("distinct").compute(predictions=replies),
+        "mean_words": fmean(len(reply.split()) for reply in replies),
+    }
+
+
+@torch.no_grad()
+def discriminator_measures(
+    model: TokenDiscriminator, tokenizer: PreTrainedTokenizerBase, dialogues: Dataset
+) -> dict[str, Any]:
+    """How often people's replies are taken for human, and how often the act head names their act."""
+    acts: list[str | None] = []
+    labels: list[int] = []
+    accepted: list[bool] = []
+    for prompts, texts in _example_batches(dialogues, model.config.context_window):
+        inputs = encode_conditions(tokenizer, model.config, prompts)
+        inputs["input_ids"], inputs["attention_mask"] = encode_replies(tokenizer, model.config, texts)
+        output = model(**to_device(inputs, model.device))
+        accepted += (output.logits > 0).tolist()
+        labels += output.act_logits.argmax(dim=1).tolist()
+        acts += [prompt.act for prompt in prompts]
+    accuracy = _act_accuracy(acts, [model.config.acts[label] for label in labels]) if any(acts) else {}
+    return {"replies": len(accepted), "taken_for_human": fmean(accepted), **accuracy}
