@@ -1,0 +1,43 @@
+"""Dialogue coherence scoring and act-controlled replies. Importing registers the Auto classes and the pipelines."""
+
+from hf_ssn.data_scripts.loading import load_dialogues
+from hf_ssn.metrics import load_metric
+from hf_ssn.modeling import auto as _auto
+from hf_ssn.modeling.configuration import ActGeneratorConfig, SSNConfig, TokenDiscriminatorConfig
+from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
+from hf_ssn.modeling.modeling_generator import ActGenerator
+from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.tokenization import train_tokenizer
+from hf_ssn.training.gan_arguments import DialogueGANArguments
+from hf_ssn.training.gan_trainer import DialogueGANTrainer
+from hf_ssn.training.generator_trainer import GeneratorTrainer
+from hf_ssn.training.rewards.base import Reward
+from hf_ssn.training.rewards.fixed import ConstantReward, FunctionReward
+from hf_ssn.training.rewards.local import LocalReward
+from hf_ssn.training.rewards.rollout import RolloutReward
+from hf_ssn.training.rewards.ssn import SSNReward
+from hf_ssn.training.ssn_trainer import SSNTrainer
+
+__all__ = [
+    "ActGenerator",
+    "ActGeneratorConfig",
+    "ConstantReward",
+    "DialogueGANArguments",
+    "DialogueGANTrainer",
+    "FunctionReward",
+    "GeneratorTrainer",
+    "LocalReward",
+    "Reward",
+    "RolloutReward",
+    "SSNConfig",
+    "SSNModel",
+    "SSNReward",
+    "SSNTrainer",
+    "TokenDiscriminator",
+    "TokenDiscriminatorConfig",
+    "load_dialogues",
+    "load_metric",
+    "train_tokenizer",
+]
+
+_auto.register()

@@ -1,0 +1,97 @@
+"""The two updates of Algorithm 1 in "An Efficient Policy Gradient Method for Conditional Dialogue Generation"."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedTokenizerBase
+
+from hf_ssn.modeling.layers import no_dropout
+from hf_ssn.modeling.modeling_generator import IGNORED_LABEL, ActGenerator
+from hf_ssn.modeling.prompts import Prompt
+from hf_ssn.training.monitor import Monitor
+from hf_ssn.training.replies import Replies, sample
+from hf_ssn.training.rewards.base import Reward
+
+BASELINE_DECAY = 0.9
+MIN_DEVIATION = 1e-3
+
+
+def policy_gradient_loss(per_token_logps: Tensor, advantages: Tensor, mask: Tensor) -> Tensor:
+    """Eq. 5 as a loss, for each token: the mean of -advantage * log-probability. All three are [batch, time]."""
+    return -(advantages * per_token_logps)[mask].mean()
+
+
+class Baseline(nn.Module):
+    """Turns rewards into advantages, by running statistics that are saved with a checkpoint.
+
+    Each requested act has its own mean, since a rare act earns less whatever the generator says. The result is scaled
+    to unit deviation, so that the likelihood share means the same under any reward.
+    """
+
+    weights: Tensor
+    sums: Tensor
+    squares: Tensor
+
+    def __init__(self, num_acts: int) -> None:
+        super().__init__()
+        for name in ("weights", "sums", "squares"):
+            self.register_buffer(name, torch.zeros(1 + num_acts, dtype=torch.float64))
+
+    def forward(self, rewards: Tensor, mask: Tensor, act_ids: Tensor) -> Tensor:
+        """[batch, time] rewards and mask, and [batch] act ids, to [batch, time] advantages."""
+        groups, rewards = act_ids + 1, rewards.double() * mask
+        for total, values in ((self.weights, mask.double()), (self.sums, rewards), (self.squares, rewards.square())):
+            total.mul_(BASELINE_DECAY).index_add_(0, groups, values.sum(dim=1))
+        means = self.sums / self.weights.clamp(min=1e-12)
+        variance = (self.squares - means * self.sums).sum() / self.weights.sum()
+        deviation = variance.clamp(min=MIN_DEVIATION**2).sqrt()
+        return ((rewards - means[groups, None]) / deviation * mask).float()
+
+
+class DialogueGAN(nn.Module):
+    """The generator and its reward as one module, so that Trainer optimises, saves and restores them together."""
+
+    def __init__(
+        self, generator: ActGenerator, tokenizer: PreTrainedTokenizerBase, reward: Reward, likelihood_share: float
+    ) -> None:
+        super().__init__()
+        self.generator = generator
+        self.tokenizer = tokenizer
+        self.reward = reward
+        self.likelihood_share = likelihood_share
+        self.baseline = Baseline(len(generator.config.acts))
+        self.monitor = Monitor(reward)
+
+    def forward(self, train_generator: bool, prompts: Sequence[Prompt], labels: Tensor, **inputs: Tensor) -> Tensor:
+        """The loss of one network. The other gets no gradient at all, so the optimiser leaves it where it is."""
+        generator, act_ids, meta_ids = self.generator, inputs["act_ids"], inputs["meta_ids"]
+
+        # One pass over the context serves sampling, the policy gradient and the likelihood. Dropout stays off for the
+        # first two, so that the policy whose gradient is taken is the one that was sampled.
+        with torch.set_grad_enabled(train_generator), no_dropout(generator):
+            encoded = generator.encoder(**inputs)
+            state = generator.initial_state(encoded.last_hidden_state, act_ids, meta_ids)
+        real_ids = labels.masked_fill(labels == IGNORED_LABEL, generator.config.pad_token_id)
+        real = Replies(prompts, real_ids, labels != IGNORED_LABEL, self.tokenizer, generator, state.detach())
+        generated = Replies(prompts, *sample(generator, state), self.tokenizer, generator, state.detach())
+        self.monitor.see(real, generated)
+
+        if not train_generator:
+            loss = self.reward.loss(real, generated)
+            self.monitor.record({})
+            return loss
+
+        with torch.no_grad(), no_dropout(self.reward):
+            advantages = self.baseline(self.reward(generated), generated.mask, act_ids)
+        losses = {}
+        if self.likelihood_share < 1:
+            with no_dropout(generator):
+                per_token_logps = generator.per_token_logps(state, generated.ids, generated.mask)
+            losses["policy_loss"] = policy_gradient_loss(per_token_logps, advantages, generated.mask)
+        if self.likelihood_share > 0:
+            output = generator(encoder_outputs=encoded, act_ids=act_ids, meta_ids=meta_ids, labels=labels)
+            losses["likelihood_loss"] = output.loss
+        self.monitor.record(losses)
+        share = self.likelihood_share
+        return (1 - share) * losses.get("policy_loss", 0.0) + share * losses.get("likelihood_loss", 0.0)

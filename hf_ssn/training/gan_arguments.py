@@ -1,0 +1,36 @@
+"""The arguments of `DialogueGANTrainer`."""
+
+from dataclasses import dataclass, field
+
+from transformers import TrainingArguments
+
+from hf_ssn.modeling.errors import InputError
+
+
+@dataclass
+class DialogueGANArguments(TrainingArguments):
+    """`TrainingArguments`, whose steps count the generator's and the discriminator's updates alike."""
+
+    learning_rate: float = field(default=5e-4, metadata={"help": "The generator's learning rate."})
+    max_grad_norm: float = field(default=5.0, metadata={"help": "The norm at which gradients are clipped."})
+    discriminator_learning_rate: float = field(
+        default=1e-3, metadata={"help": "The learning rate of the models within the reward."}
+    )
+    likelihood_share: float = field(
+        default=0.5,
+        metadata={"help": "The likelihood's share of the generator's loss: 0 is the policy gradient alone."},
+    )
+    generator_steps: int = field(
+        default=1, metadata={"help": "Generator updates in each cycle. With 0, the discriminator is pre-trained."}
+    )
+    discriminator_steps: int = field(
+        default=1, metadata={"help": "Discriminator updates in each cycle. Ignored if the reward does not learn."}
+    )
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.likelihood_share <= 1:
+            raise InputError(f"likelihood_share must be from 0 to 1, not {self.likelihood_share}.")
+        steps = self.generator_steps, self.discriminator_steps
+        if min(steps) < 0 or not any(steps):
+            raise InputError(f"generator_steps and discriminator_steps must be 0 or more, not both 0, but are {steps}.")
+        super().__post_init__()

@@ -1,0 +1,67 @@
+"""What adversarial training logs, and its warning of collapse."""
+
+import logging
+from collections import Counter, defaultdict, deque
+from collections.abc import Mapping
+from statistics import fmean
+from typing import Any
+
+from torch import Tensor
+
+from hf_ssn.metrics.distinct import distinct_n
+from hf_ssn.training.replies import Replies
+from hf_ssn.training.rewards.base import Reward
+
+logger = logging.getLogger(__name__)
+
+RECENT_REPLIES = 256
+LOGGED_SAMPLES = 3
+COLLAPSE_RATIO = 0.25
+
+
+class Monitor:
+    """Gathers figures between one log entry and the next."""
+
+    def __init__(self, reward: Reward) -> None:
+        self.rewards = [module for module in reward.modules() if isinstance(module, Reward)]
+        self.values: dict[str, list[Tensor]] = defaultdict(list)
+        self.recent: deque[dict[str, Any]] = deque(maxlen=RECENT_REPLIES)
+        self.references: deque[str] = deque(maxlen=RECENT_REPLIES)
+
+    def see(self, real: Replies, generated: Replies) -> None:
+        self.values["replies/length"].append(generated.mask.sum(dim=1).float().mean())
+        self.references += real.texts
+        self.recent += (
+            {"context": list(prompt.context[-1:]), "act": prompt.act, "reply": reply}
+            for prompt, reply in zip(generated.prompts, generated.texts, strict=True)
+        )
+
+    def record(self, losses: Mapping[str, Tensor]) -> None:
+        """Take a step's losses, and whatever the rewards have logged in it."""
+        seen: Counter[str] = Counter()
+        for logs in (losses, *(reward.logs for reward in self.rewards)):
+            for name, value in logs.items():
+                seen[name] += 1  # Two rewards of one kind keep separate curves.
+                self.values[name if seen[name] == 1 else f"{name}_{seen[name]}"].append(value.detach())
+        for reward in self.rewards:
+            reward.logs.clear()
+
+    def figures(self) -> dict[str, float]:
+        """The means since the last call, and the variety of the latest replies."""
+        figures = {name: fmean(map(float, values)) for name, values in sorted(self.values.items())}
+        self.values.clear()
+        replies = [sample["reply"] for sample in self.recent]
+        # People's replies set the standard: in some corpora most of them are "Uh-huh."
+        if len(set(replies)) < COLLAPSE_RATIO * len(set(self.references)):
+            commonest, count = Counter(replies).most_common(1)[0]
+            logger.warning(
+                f"The generator may have collapsed: its last {len(replies)} replies hold {len(set(replies))} different "
+                f"ones, and {count} are {commonest!r}. Raise likelihood_share or lower learning_rate."
+            )
+        return figures | {f"replies/distinct_{n}": distinct_n(replies, n) for n in (1, 2)}
+
+    def samples(self) -> list[dict[str, Any]]:
+        samples = list(self.recent)[-LOGGED_SAMPLES:]
+        for sample in samples:
+            logger.info(f"{' '.join(sample['context'])[-80:]!r} -> [{sample['act']}] {sample['reply']!r}")
+        return samples

@@ -1,0 +1,93 @@
+"""The reward interface, and weighted sums of rewards."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.training.replies import Replies
+
+
+class Reward(nn.Module):
+    """Gives each token of a sampled reply a reward, where higher is better. Combine them as `a + 0.5 * b`.
+
+    A subclass implements `score` to judge whole replies, or `per_token`. One that has parameters to train also
+    implements `loss`; `reward.requires_grad_(False)` freezes them. Whatever it puts in `logs` is logged.
+    """
+
+    name = "custom"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.logs: dict[str, Tensor] = {}
+
+    def score(self, replies: Replies) -> Tensor:
+        """The reward [batch] of each whole reply."""
+        raise NotImplementedError(f"{type(self).__name__} does not score whole replies.")
+
+    def per_token(self, replies: Replies) -> Tensor:
+        """The reward [batch, time] of each token. By default, that of its whole reply."""
+        return self.score(replies)[:, None].expand_as(replies.mask)
+
+    def loss(self, real: Replies, generated: Replies) -> Tensor:
+        """What a discriminator step minimises, given people's replies and the generator's to the same prompts."""
+        raise NotImplementedError(f"{type(self).__name__} has trainable parameters, but no loss.")
+
+    @property
+    def learns(self) -> bool:
+        return any(parameter.requires_grad for parameter in self.parameters())
+
+    def forward(self, replies: Replies) -> Tensor:
+        """`per_token` in float32, and zero after each reply's end."""
+        rewards = self.per_token(replies).float().masked_fill(~replies.mask, 0.0)
+        self.logs[f"reward/{self.name}"] = replies.mean(rewards).mean()
+        return rewards
+
+    def __add__(self, other: "Reward") -> "Reward":
+        return WeightedSum([*_terms(self), *_terms(other)]) if isinstance(other, Reward) else NotImplemented
+
+    def __mul__(self, factor: float) -> "Reward":
+        return WeightedSum([(float(factor) * weight, reward) for weight, reward in _terms(self)])
+
+    __rmul__ = __mul__
+
+
+class ModelReward(Reward):
+    """A reward that a model gives. The trainer saves the model in a folder named `folder`."""
+
+    model_class: ClassVar[type[PreTrainedModel]]
+    folder: ClassVar[str]
+
+    def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
+        super().__init__()
+        if not isinstance(model, self.model_class):
+            raise InputError(f"{type(self).__name__} needs a {self.model_class.__name__}, not {type(model).__name__}.")
+        self.model = model
+        self.tokenizer = tokenizer
+
+
+class WeightedSum(Reward):
+    """The weights apply to the rewards. Each term that learns keeps its own loss, unweighted."""
+
+    name = "sum"
+
+    def __init__(self, terms: Sequence[tuple[float, Reward]]) -> None:
+        super().__init__()
+        self.terms = list(terms)
+        self.members = nn.ModuleList(reward for _, reward in terms)
+
+    def score(self, replies: Replies) -> Tensor:
+        return torch.stack([weight * reward.score(replies) for weight, reward in self.terms]).sum(dim=0)
+
+    def per_token(self, replies: Replies) -> Tensor:
+        return torch.stack([weight * reward(replies) for weight, reward in self.terms]).sum(dim=0)
+
+    def loss(self, real: Replies, generated: Replies) -> Tensor:
+        return torch.stack([reward.loss(real, generated) for _, reward in self.terms if reward.learns]).sum()
+
+
+def _terms(reward: Reward) -> list[tuple[float, Reward]]:
+    return reward.terms if isinstance(reward, WeightedSum) else [(1.0, reward)]

@@ -1,0 +1,115 @@
+"""The token-level discriminator as a reward."""
+
+from bisect import bisect_left
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from transformers import PreTrainedTokenizerBase
+
+from hf_ssn.modeling.encoding import encode_conditions, encode_replies, pad, to_device
+from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator, TokenDiscriminatorOutput
+from hf_ssn.training.replies import Replies
+from hf_ssn.training.rewards.base import ModelReward
+
+
+def _token_ends(tokenizer: PreTrainedTokenizerBase, ids: list[int]) -> list[int]:
+    """How many characters other than spaces the text has after each token. The end token counts as one more."""
+    prefixes = tokenizer.decode([ids[: n + 1] for n in range(len(ids))], skip_special_tokens=True)
+    return [
+        len("".join(text.split())) + (token == tokenizer.eos_token_id)
+        for token, text in zip(ids, prefixes, strict=True)
+    ]
+
+
+class LocalReward(ModelReward):
+    """Section III-E of "An Efficient Policy Gradient Method for Conditional Dialogue Generation".
+
+    In one pass, each token gets P(the reply is human) + P(the reply has the requested act) + P(this token is human).
+    A whole reply's `score` is the first two, as in Eq. 4. The loss is Eq. 7.
+
+    The discriminator may have another tokenizer than the generator. Each token then takes the per-token term of the
+    discriminator's token that holds its last character.
+
+    Example:
+        reward = LocalReward(discriminator, tokenizer, act_weight=2.0)
+    """
+
+    name = "local"
+    model_class = TokenDiscriminator
+    folder = "discriminator"
+
+    def __init__(
+        self,
+        model: TokenDiscriminator,
+        tokenizer: PreTrainedTokenizerBase,
+        *,
+        human_weight: float = 1.0,
+        act_weight: float = 1.0,
+        token_weight: float = 1.0,
+    ) -> None:
+        super().__init__(model, tokenizer)
+        self.human_weight, self.act_weight, self.token_weight = human_weight, act_weight, token_weight
+        self._shares_vocabulary: dict[PreTrainedTokenizerBase, bool] = {}
+
+    def _own_tokens(self, replies: Replies) -> tuple[Tensor, Tensor]:
+        """The replies in the discriminator's vocabulary."""
+        if replies.tokenizer not in self._shares_vocabulary:
+            self._shares_vocabulary[replies.tokenizer] = replies.tokenizer.get_vocab() == self.tokenizer.get_vocab()
+        if self._shares_vocabulary[replies.tokenizer]:
+            return replies.ids, replies.mask
+        ids, mask = encode_replies(self.tokenizer, self.model.config, replies.texts)
+        return ids.to(replies.ids.device), mask.to(replies.mask)
+
+    def _conditions(self, replies: Replies) -> dict[str, Tensor]:
+        return to_device(encode_conditions(self.tokenizer, self.model.config, replies.prompts), replies.ids.device)
+
+    def _judge(self, replies: Replies, ids: Tensor, mask: Tensor) -> tuple[Tensor, TokenDiscriminatorOutput]:
+        conditions = self._conditions(replies)
+        output, act_ids = self.model(ids, mask, **conditions), conditions["act_ids"]
+        human = output.logits.float().sigmoid()
+        # With no act requested, every reply has the right one.
+        act = output.act_logits.float().softmax(dim=-1).gather(1, act_ids.clamp(min=0)[:, None])[:, 0]
+        act = act.masked_fill(act_ids < 0, 1.0)
+        self.logs |= {"reward/human": human.mean(), "reward/act": act.mean()}
+        return self.human_weight * human + self.act_weight * act, output
+
+    def score(self, replies: Replies) -> Tensor:
+        return self._judge(replies, *self._own_tokens(replies))[0]
+
+    def per_token(self, replies: Replies) -> Tensor:
+        ids, mask = self._own_tokens(replies)
+        whole, output = self._judge(replies, ids, mask)
+        local = output.token_logits.float().sigmoid()
+        if ids is not replies.ids:
+            local = local.gather(1, self._alignment(replies, ids, mask))
+        self.logs["reward/token"] = replies.mean(local).mean()
+        return whole[:, None] + self.token_weight * local
+
+    def _alignment(self, replies: Replies, ids: Tensor, mask: Tensor) -> Tensor:
+        """For each of the generator's tokens, the place of its counterpart among `ids`: [batch, time]."""
+        places = []
+        for row in range(len(ids)):
+            own = _token_ends(self.tokenizer, ids[row, mask[row]].tolist())
+            theirs = _token_ends(replies.tokenizer, replies.ids[row, replies.mask[row]].tolist())
+            places.append([min(bisect_left(own, end), len(own) - 1) for end in theirs])
+        return _widen(pad(places, 0)[0], replies.ids.shape[1]).to(ids.device)
+
+    def loss(self, real: Replies, generated: Replies) -> Tensor:
+        tokens = [self._own_tokens(real), self._own_tokens(generated)]
+        width = max(ids.shape[1] for ids, _ in tokens)
+        ids, mask = (torch.cat([_widen(part, width) for part in parts]) for parts in zip(*tokens, strict=True))
+        conditions = {name: torch.cat([tensor, tensor]) for name, tensor in self._conditions(real).items()}
+        is_human = torch.arange(len(ids), device=ids.device) < len(real.ids)
+        output = self.model(ids, mask, labels=is_human, **conditions)
+
+        self.logs["discriminator/loss"] = output.loss.detach()
+        self.logs["discriminator/accuracy"] = ((output.logits > 0) == is_human).float().mean()
+        if (labelled := is_human & (conditions["act_ids"] >= 0)).any():
+            right = output.act_logits.argmax(dim=-1) == conditions["act_ids"]
+            self.logs["discriminator/act_accuracy"] = right[labelled].float().mean()
+        return output.loss
+
+
+def _widen(rows: Tensor, width: int) -> Tensor:
+    return F.pad(rows, (0, width - rows.shape[1]))

@@ -1,0 +1,65 @@
+"""The SSN's coherence score as a reward."""
+
+import math
+
+from torch import Tensor
+from torch.nn import functional as F
+
+from hf_ssn.data_scripts.examples import order_triples
+from hf_ssn.modeling.coherence import coherence, misorder_logits
+from hf_ssn.modeling.encoding import encode_pairs, to_device
+from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
+from hf_ssn.training.replies import Replies
+from hf_ssn.training.rewards.base import ModelReward
+
+
+def adversarial_loss(real_logits: Tensor, generated_logits: Tensor) -> Tensor:
+    """Eq. 6, negated: -log p*(real) - log(1 - p*(generated)), where p* is Eq. 5 of [replies, samples] logits."""
+
+    def log_mean_sigmoid(logits: Tensor) -> Tensor:
+        return F.logsigmoid(logits).logsumexp(dim=-1) - math.log(logits.shape[-1])
+
+    return -log_mean_sigmoid(real_logits).mean() - log_mean_sigmoid(-generated_logits).mean()
+
+
+class SSNReward(ModelReward):
+    """Section 3.3 of "Self-Supervised Dialogue Learning": a reply's reward is the score of Eq. 5.
+
+    The loss is Eq. 6 plus the order loss of Eq. 2 on people's dialogues. Eq. 6 sees only misordered targets, so by
+    itself it would let the SSN forget order. The SSN reads text, with its own tokenizer.
+
+    Example:
+        reward = LocalReward(discriminator, tokenizer) + 0.5 * SSNReward(ssn, ssn_tokenizer)
+    """
+
+    name = "ssn"
+    model_class = SSNModel
+    folder = "ssn"
+
+    def score(self, replies: Replies) -> Tensor:
+        return coherence(misorder_logits(self.model, self.tokenizer, _dialogues(replies)))
+
+    def loss(self, real: Replies, generated: Replies) -> Tensor:
+        people, machines = (
+            [dialogue for dialogue in _dialogues(replies) if len(dialogue) > FIRST_ORDERED_TURN]
+            for replies in (real, generated)
+        )
+        if not people:  # Batches are bucketed by length, so some hold only contexts too short to have an order.
+            return 0 * self.model.padding_pairs.sum()
+        adversarial = adversarial_loss(*misorder_logits(self.model, self.tokenizer, people + machines).chunk(2))
+
+        config = self.model.config
+        owners, triples, labels = order_triples(people, config.sampling, config.context_window, samples=1)
+        inputs = {**encode_pairs(self.tokenizer, config, people, owners, triples), "labels": labels}
+        order = self.model(**to_device(inputs, self.model.device))
+        self.logs |= {
+            "ssn/adversarial_loss": adversarial.detach(),
+            "ssn/order_loss": order.loss.detach(),
+            "ssn/order_accuracy": ((order.logits > 0).cpu() == labels).float().mean(),
+        }
+        return adversarial + order.loss
+
+
+def _dialogues(replies: Replies) -> list[list[str]]:
+    return [[*prompt.context, text] for prompt, text in zip(replies.prompts, replies.texts, strict=True)]

@@ -1,0 +1,135 @@
+import json
+import os
+import tempfile
+from pathlib import Path
+
+# Before any Hugging Face import: no network, and nothing in the user's cache.
+CACHE = tempfile.TemporaryDirectory()
+os.environ.update(HF_HOME=CACHE.name, HF_DATASETS_CACHE=CACHE.name, HF_HUB_OFFLINE="1")
+
+import pytest  # noqa: E402
+import torch  # noqa: E402
+
+import hf_ssn  # noqa: E402
+from hf_ssn.data_scripts.demo import ACTS, demo_dialogues  # noqa: E402
+from hf_ssn.modeling.encoding import encode_prompts, encode_replies  # noqa: E402
+from hf_ssn.modeling.prompts import Prompt  # noqa: E402
+from hf_ssn.training.replies import Replies  # noqa: E402
+
+# Wide initial weights, so that an untrained model's outputs depend visibly on its inputs.
+TINY = {"embedding_size": 12, "initializer_range": 0.5, "max_utterance_tokens": 24}
+LABELS = {"acts": ACTS, "meta_values": {"domain": ["cafe", "train"], "age": ["old", "young"]}, "condition_size": 4}
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def write_jsonl(tmp_path):
+    def write(records, name="chats.jsonl"):
+        path = tmp_path / name
+        path.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def corpus_file(tmp_path_factory):
+    """A small slice of the demo corpus."""
+    path = tmp_path_factory.mktemp("corpus") / "corpus.jsonl"
+    path.write_text("".join(json.dumps(dialogue) + "\n" for dialogue in demo_dialogues(200)))
+    return path
+
+
+@pytest.fixture(scope="session")
+def data(corpus_file):
+    return hf_ssn.load_dialogues(corpus_file)
+
+
+@pytest.fixture(scope="session")
+def texts(data):
+    return [text for utterances in data["train"]["utterances"] for text in utterances]
+
+
+@pytest.fixture(scope="session")
+def tokenizer(texts):
+    return hf_ssn.train_tokenizer(texts, vocab_size=700)
+
+
+@pytest.fixture(scope="session")
+def other_tokenizer(texts):
+    return hf_ssn.train_tokenizer(texts, vocab_size=400, lowercase=True)
+
+
+@pytest.fixture(scope="session")
+def make_generator(tokenizer):
+    def make(**changes):
+        sizes = {"context_hidden_size": 6, "encoder_hidden_size": 10, "decoder_hidden_size": 16}
+        values = {"vocab_size": len(tokenizer), **TINY, **LABELS, **sizes, **changes}
+        return hf_ssn.ActGenerator(hf_ssn.ActGeneratorConfig(**values)).eval()
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def make_discriminator(tokenizer):
+    def make(**changes):
+        values = {"vocab_size": len(tokenizer), **TINY, **LABELS, "channels": 5, **changes}
+        return hf_ssn.TokenDiscriminator(hf_ssn.TokenDiscriminatorConfig(**values)).eval()
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def make_ssn(tokenizer):
+    def make(**changes):
+        sizes = {"pair_hidden_size": 8, "reasoning_hidden_size": 8, "mlp_hidden_size": 16}
+        return hf_ssn.SSNModel(hf_ssn.SSNConfig(**{"vocab_size": len(tokenizer), **TINY, **sizes, **changes})).eval()
+
+    return make
+
+
+@pytest.fixture
+def generator(make_generator):
+    return make_generator()
+
+
+@pytest.fixture
+def discriminator(make_discriminator):
+    return make_discriminator()
+
+
+@pytest.fixture
+def ssn(make_ssn):
+    return make_ssn()
+
+
+@pytest.fixture
+def prompts():
+    context = ["Good morning.", "Hello, what can I get you today?", "A tea, please.", "Small or large?", "Large."]
+    return [
+        Prompt.parse({"context": context[:1], "act": "question"}),
+        Prompt.parse({"context": context, "act": "inform", "meta": {"domain": "cafe", "age": "young"}}),
+        Prompt.parse({"context": context[:3], "act": "directive"}),
+    ]
+
+
+@pytest.fixture
+def make_replies(generator, tokenizer, prompts):
+    def make(texts, prompts=prompts):
+        inputs = encode_prompts(tokenizer, generator.config, prompts)
+        state = generator.initial_state(generator.encoder(**inputs)[0], inputs["act_ids"], inputs["meta_ids"])
+        ids, mask = encode_replies(tokenizer, generator.config, texts)
+        return Replies(prompts, ids, mask.bool(), tokenizer, generator, state.detach())
+
+    return make
+
+
+@pytest.fixture
+def real_data():
+    if not (folder := os.environ.get("HF_SSN_TEST_DATA")):
+        pytest.skip("HF_SSN_TEST_DATA does not name a folder of real corpora")
+    return Path(folder)

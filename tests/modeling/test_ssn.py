@@ -1,0 +1,82 @@
+import math
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from hf_ssn.data_scripts.examples import order_triples
+from hf_ssn.modeling import modeling_ssn
+from hf_ssn.modeling.coherence import coherence, dialogue_score, reply_scores, turn_scores
+from hf_ssn.modeling.encoding import encode_pairs
+from hf_ssn.modeling.modeling_ssn import order_loss
+
+DIALOGUE = [
+    "Hello.",
+    "Hi, what can I get you?",
+    "A tea, please.",
+    "Small or large?",
+    "Large.",
+    "Here you are.",
+    "Thanks.",
+]
+
+
+def test_order_loss_is_the_full_binary_cross_entropy():
+    logits = torch.tensor([0.8, 0.4]).logit()
+    assert order_loss(logits, torch.tensor([1, 0])).item() == pytest.approx(-(math.log(0.8) + math.log(0.6)) / 2)
+
+
+def test_coherence_is_the_mean_probability():
+    assert_close(coherence(torch.tensor([[0.9, 0.5], [0.1, 0.2]]).logit()), torch.tensor([0.7, 0.15]))
+
+
+def test_shared_encoding_equals_nine_encodings_a_sample(ssn, tokenizer, monkeypatch):
+    monkeypatch.setattr(modeling_ssn, "PAIRS_PER_BUCKET", 3)
+    dialogues = [DIALOGUE, DIALOGUE[2:]]
+    owners, triples, _ = order_triples(dialogues, "strict", 21, samples=1)
+
+    def pair(dialogue, end):
+        if end < 0:
+            return ssn.padding_pairs[end + 3]
+        first = tokenizer(dialogue[end - 1]).input_ids if end else [tokenizer.pad_token_id, tokenizer.eos_token_id]
+        ids = torch.tensor([first + tokenizer(dialogue[end]).input_ids])
+        return ssn.pair_encoder(ids, torch.ones_like(ids))[0]
+
+    def triple(dialogue, ends):
+        return ssn.reasoning(torch.stack([pair(dialogue, end) for end in ends]))[0].max(dim=0).values
+
+    plain = [
+        ssn.mlp(torch.cat([triple(dialogues[owner], ends) for ends in sample]))
+        for owner, sample in zip(owners.tolist(), triples.tolist(), strict=True)
+    ]
+    assert_close(ssn(**encode_pairs(tokenizer, ssn.config, dialogues, owners, triples)).logits, torch.cat(plain))
+
+
+def test_each_distinct_pair_is_encoded_once_a_batch(ssn, tokenizer):
+    rows = []
+    ssn.pair_encoder.register_forward_hook(lambda module, inputs, output: rows.append(len(output)))
+    turn_scores(ssn, tokenizer, [DIALOGUE, DIALOGUE])
+    assert rows == [len(DIALOGUE)]
+
+
+def test_a_score_is_the_same_alone_in_a_batch_and_as_a_turn(ssn, tokenizer):
+    alone = reply_scores(ssn, tokenizer, [DIALOGUE[:6]])[0]
+    assert alone != 0.5
+    batch = [DIALOGUE[::-1] * 3, DIALOGUE[:6], ["word " * 200] * 4, ["Hello."]]
+    assert reply_scores(ssn, tokenizer, batch)[1] == pytest.approx(alone, abs=1e-6)
+    assert turn_scores(ssn, tokenizer, [DIALOGUE])[0][5] == pytest.approx(alone, abs=1e-6)
+
+
+@pytest.mark.parametrize("sampling", ["strict", "paper"])
+def test_without_a_real_pair_in_the_history_the_score_is_one_half(make_ssn, tokenizer, sampling):
+    scores = turn_scores(make_ssn(sampling=sampling), tokenizer, [DIALOGUE[:4], []])
+    assert scores[0][:3] == [0.5] * 3
+    assert dialogue_score(scores[0]) == scores[0][3] != 0.5
+    assert dialogue_score(scores[0][:3]) == dialogue_score(scores[1]) == 0.5
+
+
+def test_a_long_history_scores_as_its_newest_part(ssn, tokenizer):
+    dialogue = [f"Turn {number}." for number in range(61)]
+    whole, newest, other_reply = reply_scores(ssn, tokenizer, [dialogue, dialogue[-22:], [*dialogue[:-1], "No."]])
+    assert whole == pytest.approx(newest, abs=1e-6)
+    assert whole != pytest.approx(other_reply, abs=1e-6)

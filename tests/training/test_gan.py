@@ -1,0 +1,34 @@
+import pytest
+import torch
+from torch.testing import assert_close
+
+from hf_ssn.training.gan import Baseline, policy_gradient_loss
+
+MASK = torch.tensor([[True, True], [True, False]])
+
+
+def test_policy_gradient_loss_is_a_mean_over_real_tokens():
+    logps, advantages = torch.tensor([[-1.0, -2.0], [-3.0, -9.0]]), torch.tensor([[1.0, -1.0], [2.0, 9.0]])
+    assert policy_gradient_loss(logps, advantages, MASK).item() == pytest.approx((1 - 2 + 6) / 3)
+
+
+def test_a_rewarded_token_gains_probability_and_a_punished_one_loses_it(generator, make_replies):
+    replies = make_replies(["A tea.", "Yes.", "No."])
+    advantages = torch.zeros_like(replies.ids, dtype=torch.float)
+    advantages[0, 1], advantages[1, 0] = 1, -1
+    before = generator.per_token_logps(replies.state, replies.ids, replies.mask)
+    policy_gradient_loss(before, advantages, replies.mask).backward()
+    torch.optim.SGD(generator.parameters(), lr=0.1).step()
+    change = generator.per_token_logps(replies.state, replies.ids, replies.mask) - before
+    assert change[0, 1] > 0 > change[1, 0]
+
+
+def test_the_baseline_centres_each_act_and_scales_to_unit_deviation():
+    advantages = Baseline(2)(torch.tensor([[1.0, 3.0], [10.0, 99.0]]), MASK, torch.tensor([0, 1]))
+    assert_close(advantages, torch.tensor([[-1.0, 1.0], [0.0, 0.0]]) / (2 / 3) ** 0.5)
+
+
+def test_the_baseline_remembers_earlier_batches_and_cancels_a_constant():
+    baseline, acts = Baseline(1), torch.tensor([-1, 0])
+    assert_close(baseline(torch.full((2, 2), 0.7), MASK, acts), torch.zeros(2, 2))
+    assert (baseline(torch.full((2, 2), 0.9), MASK, acts)[MASK] > 0).all()
