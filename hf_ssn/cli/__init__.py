@@ -1,0 +1,1 @@
+"""The `hf-ssn` command: argument parsing and printing."""

@@ -1,0 +1,105 @@
+"""The `hf-ssn` command's arguments. Results go to standard output, and everything else to standard error."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import transformers
+
+from hf_ssn.cli import commands
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.recipes.launch import RECIPES
+from hf_ssn.recipes.settings import SIZES
+
+SOURCE = "demo, a JSON Lines file, a DailyDialog zip, or a folder with one such file for each split"
+TRAIN_EPILOG = """Any other option changes a setting: --learning-rate 1e-3 in every stage, or
+--adversarial.learning-rate 1e-3 in one. Repeat the command of a stopped run to resume it."""
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="hf-ssn", description="Dialogue coherence scores and act-controlled replies.")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(command: commands.Command, **kwargs: Any) -> argparse.ArgumentParser:
+        summary = command.__doc__
+        sub = subparsers.add_parser(command.__name__, help=summary, description=summary, allow_abbrev=False, **kwargs)
+        sub.set_defaults(command=command)
+        return sub
+
+    demo = add(commands.demo)
+    demo.add_argument("--output-dir", type=Path, default=Path("runs/demo"), help="default: %(default)s")
+    demo.add_argument("--overwrite", action="store_true", help="train again, and replace the folder's models")
+
+    data = add(commands.data)
+    data.add_argument("source", help=SOURCE)
+    data.add_argument("--output", type=Path, metavar="FILE.jsonl", help="also write every dialogue here")
+
+    train = add(commands.train, epilog=TRAIN_EPILOG)
+    train.add_argument("recipe", help=f"{', '.join(RECIPES)}, or a YAML file")
+    train.add_argument("--data", required=True, metavar="SOURCE", help=SOURCE)
+    train.add_argument("--output-dir", "--output_dir", type=Path, required=True, metavar="DIR")
+    train.add_argument("--size", choices=SIZES, help="small, the default, suits two CPU cores")
+    train.add_argument("--overwrite", action="store_true", help="replace the run that the folder holds")
+
+    evaluate = add(commands.evaluate)
+    evaluate.add_argument("model", help="the folder of a generator, a discriminator or an SSN")
+    evaluate.add_argument("--data", required=True, metavar="SOURCE", help=SOURCE)
+    evaluate.add_argument("--split", choices=["validation", "test"], default="test", help="default: %(default)s")
+
+    score = add(commands.score)
+    score.add_argument("model", help="the folder of an SSN")
+    score.add_argument("source", help=SOURCE)
+
+    reply = add(commands.reply)
+    reply.add_argument("model", help="the folder of a generator")
+    reply.add_argument("utterances", nargs="+", metavar="UTTERANCE", help="the context, oldest first")
+    reply.add_argument("--act", help="the act that the reply should have; by default, any")
+    reply.add_argument("--sample", action="store_true", help="sample the reply instead of taking the likeliest tokens")
+    return parser
+
+
+def parse_settings(words: Sequence[str]) -> dict[str, Any]:
+    """`--name value`, `--name=value`, a bare `--name` for true, or `--name` and several values for a list."""
+    values: dict[str, list[str]] = {}
+    name = None
+    for word in words:
+        if word.startswith("--"):
+            name, equals, value = word[2:].partition("=")
+            values[name] = [value] if equals else []
+        elif name is None:
+            raise InputError(f"Expected an option before {word!r}.")
+        else:
+            values[name].append(word)
+    return {name: given if len(given) > 1 else given[0] if given else True for name, given in values.items()}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    args, rest = parser.parse_known_args(argv)
+    if rest and args.command is not commands.train:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("hf_ssn").setLevel(logging.INFO)
+    transformers.logging.disable_progress_bar()  # Those of loading and saving, which take no time at these sizes.
+    results = sys.stdout
+    try:
+        args.settings = parse_settings(rest)
+        with redirect_stdout(sys.stderr):  # Trainer prints its logs.
+            for line in args.command(args):
+                print(line, file=results, flush=True)
+    except BrokenPipeError:  # As in `hf-ssn score ... | head`. Python would fail again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), results.fileno())
+        return 141
+    except (InputError, OSError) as error:
+        print(f"hf-ssn: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("hf-ssn: interrupted.", file=sys.stderr)
+        return 130
+    return 0

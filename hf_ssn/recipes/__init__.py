@@ -1,0 +1,1 @@
+"""Named training runs. Each has its settings in the YAML file of its name."""

@@ -1,0 +1,130 @@
+"""The `acts` recipe: Algorithm 1 of "An Efficient Policy Gradient Method for Conditional Dialogue Generation"."""
+
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from datasets import DatasetDict
+from transformers import TrainingArguments
+
+from hf_ssn.data_scripts.examples import meta_values
+from hf_ssn.data_scripts.schema import act_names
+from hf_ssn.modeling.auto import load_model
+from hf_ssn.modeling.configuration import ActGeneratorConfig, TokenDiscriminatorConfig
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
+from hf_ssn.modeling.modeling_generator import ActGenerator
+from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.tokenization import train_tokenizer
+from hf_ssn.recipes.run import Run, splits_for
+from hf_ssn.recipes.settings import Recipe, TokenizerSettings
+from hf_ssn.training.gan_arguments import DialogueGANArguments
+from hf_ssn.training.gan_trainer import DialogueGANTrainer
+from hf_ssn.training.generator_trainer import GeneratorTrainer
+from hf_ssn.training.rewards.base import Reward
+from hf_ssn.training.rewards.local import LocalReward
+from hf_ssn.training.rewards.rollout import RolloutReward
+from hf_ssn.training.rewards.ssn import SSNReward
+
+
+@dataclass
+class StartSettings:
+    """Trained models to start from. A generator or a discriminator given here is not pre-trained again."""
+
+    generator: str | None = None
+    discriminator: str | None = None
+    ssn: str | None = None
+
+
+@dataclass
+class RewardSettings:
+    """With `rollouts`, Monte Carlo search replaces the per-token head. `ssn_weight` needs `start.ssn`."""
+
+    human_weight: float = 1.0
+    act_weight: float = 1.0
+    token_weight: float = 1.0
+    ssn_weight: float = 1.0
+    rollouts: int = 0
+
+
+def _reward(settings: RewardSettings, discriminator: str | Path, ssn: str | None) -> Reward:
+    reward: Reward = LocalReward(
+        *load_model(discriminator, TokenDiscriminator),
+        human_weight=settings.human_weight,
+        act_weight=settings.act_weight,
+        token_weight=settings.token_weight,
+    )
+    if ssn:
+        reward = reward + settings.ssn_weight * SSNReward(*load_model(ssn, SSNModel))
+    return RolloutReward(reward, settings.rollouts) if settings.rollouts else reward
+
+
+def _check_start(run: Run, start: StartSettings, acts: list[str]) -> None:
+    if "ssn_weight" in run.settings["reward"] and not start.ssn:
+        raise InputError("reward.ssn_weight needs a trained SSN: pass --start.ssn DIR.")
+    for path, kind in (
+        (start.generator, ActGenerator),
+        (start.discriminator, TokenDiscriminator),
+        (start.ssn, SSNModel),
+    ):
+        if not path:
+            continue
+        if Path(path).resolve().is_relative_to(run.folder.resolve()):
+            raise InputError(f"{path} is inside this run's own working folder. Choose another --output-dir.")
+        known = getattr(load_model(path, kind)[0].config, "acts", acts)
+        if missing := [act for act in acts if act not in known]:
+            raise InputError(f"{path} does not know the data's act {missing[0]!r}. Its acts are: {', '.join(known)}.")
+
+
+def train(run: Run, data: DatasetDict) -> dict[str, Path]:
+    settings, start = run.settings, StartSettings(**run.settings["start"])
+    acts = act_names(data["train"])
+    if not any(label >= 0 for labels in data["train"]["acts"][:] for label in labels[1:]):
+        raise InputError(
+            'The acts recipe needs replies with acts, and the training split has none. Add "act" to messages.'
+        )
+    _check_start(run, start, acts)
+    labels = {"acts": acts, "meta_values": meta_values(data["train"])}
+
+    def likelihood() -> GeneratorTrainer:
+        tokenizer = train_tokenizer(chain.from_iterable(data["train"]["utterances"][:]), **settings["tokenizer"])
+        model = ActGenerator(ActGeneratorConfig(vocab_size=len(tokenizer), **labels, **settings["generator"]))
+        args = run.arguments("likelihood")
+        return GeneratorTrainer(model, args, processing_class=tokenizer, **splits_for(args, data))
+
+    def pretraining() -> DialogueGANTrainer:
+        model, tokenizer = load_model(generator, ActGenerator)
+        config = TokenDiscriminatorConfig(vocab_size=len(tokenizer), **labels, **settings["discriminator"])
+        reward = LocalReward(TokenDiscriminator(config), tokenizer)
+        rate = run.arguments("pretraining").learning_rate
+        args = run.arguments("pretraining", DialogueGANArguments, generator_steps=0, discriminator_learning_rate=rate)
+        return DialogueGANTrainer(model, args, reward=reward, processing_class=tokenizer, **splits_for(args, data))
+
+    def adversarial() -> DialogueGANTrainer:
+        model, tokenizer = load_model(generator, ActGenerator)
+        reward = _reward(RewardSettings(**settings["reward"]), discriminator, start.ssn)
+        args = run.arguments("adversarial")
+        return DialogueGANTrainer(model, args, reward=reward, processing_class=tokenizer, **splits_for(args, data))
+
+    run.open()
+    generator = start.generator or run.stage("likelihood", likelihood)
+    discriminator = start.discriminator or run.stage("pretraining", pretraining) / "discriminator"
+    trained = run.stage("adversarial", adversarial)
+    return {name: trained / name for name in ACTS.outputs}
+
+
+ACTS = Recipe(
+    name="acts",
+    sections={
+        "start": StartSettings,
+        "tokenizer": TokenizerSettings,
+        "generator": ActGeneratorConfig,
+        "discriminator": TokenDiscriminatorConfig,
+        "reward": RewardSettings,
+        "likelihood": TrainingArguments,
+        "pretraining": TrainingArguments,
+        "adversarial": DialogueGANArguments,
+    },
+    outputs=("generator", "discriminator"),
+    train=train,
+)

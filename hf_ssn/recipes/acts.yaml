@@ -1,0 +1,66 @@
+# Each size changes `small`. The models' default widths are in their configs.
+small:
+  tokenizer:
+    vocab_size: 4000
+  likelihood:
+    num_train_epochs: 2.5
+    per_device_train_batch_size: 64
+    learning_rate: 4.0e-3
+    warmup_steps: 0.02
+    max_grad_norm: 5
+    logging_steps: 200
+    save_steps: 200
+  pretraining:
+    num_train_epochs: 0.8
+    per_device_train_batch_size: 64
+    learning_rate: 3.0e-3
+    logging_steps: 200
+    save_steps: 200
+  adversarial:
+    num_train_epochs: 0.6
+    per_device_train_batch_size: 64
+    learning_rate: 1.0e-3
+    discriminator_learning_rate: 1.0e-3
+    generator_steps: 2
+    discriminator_steps: 1
+    likelihood_share: 0.5
+    logging_steps: 90
+    save_steps: 180
+
+# The widths, batch size and optimiser of section IV-B. The paper gives no vocabulary size or training length.
+paper:
+  tokenizer:
+    vocab_size: 10000
+  embedding_size: 200
+  max_context_tokens: 512
+  generator:
+    context_hidden_size: 600
+    encoder_hidden_size: 300
+    decoder_hidden_size: 400
+    tie_word_embeddings: false
+  discriminator:
+    channels: 200
+  per_device_train_batch_size: 30
+  learning_rate: 1.0e-3
+  max_grad_norm: 5
+
+# What `hf-ssn demo` trains.
+demo:
+  tokenizer:
+    vocab_size: 1500
+  embedding_size: 64
+  max_context_tokens: 48
+  max_utterance_tokens: 32
+  generator:
+    context_hidden_size: 32
+    encoder_hidden_size: 96
+    decoder_hidden_size: 128
+  discriminator:
+    channels: 32
+  likelihood:
+    num_train_epochs: 2
+    learning_rate: 1.0e-2
+  pretraining:
+    num_train_epochs: 0.3
+  adversarial:
+    num_train_epochs: 0.25

@@ -1,0 +1,56 @@
+"""From a recipe's name or file, and the user's changes, to a finished run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from datasets import DatasetDict
+from transformers import TrainingArguments
+
+from hf_ssn.data_scripts.loading import Source, data_digest, load_dialogues
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.recipes.acts import ACTS
+from hf_ssn.recipes.run import Run
+from hf_ssn.recipes.settings import SIZES, Recipe, Settings, apply, defaults, read_yaml
+from hf_ssn.recipes.ssn import SSN
+
+RECIPES = {recipe.name: recipe for recipe in (ACTS, SSN)}
+
+
+def _resolve(name: str, size: str | None) -> tuple[Recipe, Settings]:
+    if name in RECIPES:
+        return RECIPES[name], defaults(RECIPES[name], size or SIZES[0])
+    if not Path(name).is_file():
+        raise InputError(f"Unknown recipe {name!r}. Give one of {', '.join(RECIPES)}, or a YAML file.")
+    changes = read_yaml(Path(name))
+    base, own_size = str(changes.pop("recipe", None)), changes.pop("size", SIZES[0])
+    if base not in RECIPES or own_size not in SIZES:
+        raise InputError(f"{name}: `recipe` must be {' or '.join(RECIPES)}, and `size` may be {' or '.join(SIZES)}.")
+    recipe, settings = _resolve(base, size or own_size)
+    try:
+        apply(settings, recipe.sections, changes)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    return recipe, settings
+
+
+def prepare(
+    name: str, source: Source, output_dir: Path, size: str | None, changes: Mapping[str, Any], overwrite: bool
+) -> tuple[Run, DatasetDict]:
+    """Check every setting and load the data, so that a mistake in a late stage does not cost the early ones."""
+    recipe, settings = _resolve(name, size)
+    apply(settings, recipe.sections, changes)
+    data = load_dialogues(source)
+    if not len(data["train"]):
+        raise InputError(f"{source}: no dialogue is in the training split.")
+    run = Run(recipe, settings, data_digest(data), output_dir, overwrite)
+    for section, kind in recipe.sections.items():
+        try:
+            run.arguments(section) if issubclass(kind, TrainingArguments) else kind(**settings[section])
+        except ValueError as error:
+            raise InputError(f"{section}: {error}") from None
+    return run, data
+
+
+def train(run: Run, data: DatasetDict) -> None:
+    run.finish(run.recipe.train(run, data))

@@ -1,0 +1,107 @@
+"""A run's folder: its stages, resuming them, and never overwriting a finished run unasked.
+
+DIR/generator, DIR/ssn, ...          the results, which appear when the run finishes
+DIR/training/RECIPE/settings.json    what the run was started with
+DIR/training/RECIPE/STAGE/           the stage's checkpoints and log, and its `model` once it has ended
+"""
+
+import json
+import logging
+import shutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from datasets import Dataset, DatasetDict
+from transformers import Trainer, TrainerState, TrainingArguments, set_seed
+
+from hf_ssn.data_scripts.splits import without_copies
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.recipes.settings import Recipe, Settings
+
+logger = logging.getLogger(__name__)
+
+
+def last_checkpoint(folder: Path) -> str | None:
+    """The newest checkpoint that a kill did not cut short. Trainer writes `trainer_state.json` last."""
+    steps = {}
+    for state in folder.glob("checkpoint-*/trainer_state.json"):
+        try:
+            steps[TrainerState.load_from_json(state).global_step] = str(state.parent)
+        except json.JSONDecodeError:
+            continue
+    return steps[max(steps)] if steps else None
+
+
+def splits_for(args: TrainingArguments, data: DatasetDict) -> dict[str, Dataset | None]:
+    """A trainer's two datasets."""
+    validation = None if args.eval_strategy == "no" else without_copies(data["validation"], data["train"])
+    return {"train_dataset": data["train"], "eval_dataset": validation}
+
+
+class Run:
+    def __init__(self, recipe: Recipe, settings: Settings, data_digest: str, output_dir: Path, overwrite: bool) -> None:
+        self.recipe, self.settings, self.output_dir, self.overwrite = recipe, settings, output_dir, overwrite
+        self.folder = output_dir / "training" / recipe.name
+        self.identity = {"data": data_digest, "settings": settings}
+
+    @property
+    def started_alike(self) -> bool:
+        """Whether the folder holds a run of the same settings on the same data."""
+        path = self.folder / "settings.json"
+        return path.is_file() and path.read_text() == json.dumps(self.identity, indent=2, sort_keys=True)
+
+    @property
+    def finished(self) -> bool:
+        return (self.folder / "finished").exists()
+
+    def open(self) -> None:
+        """Start, or go on with a run that was stopped. Earlier results stay in place until `finish`."""
+        if self.started_alike and not self.finished:
+            logger.info(f"Resuming the run in {self.output_dir}.")
+            return
+        results = [name for name in self.recipe.outputs if (self.output_dir / name).exists()]
+        if not self.overwrite and (results or self.finished):
+            raise InputError(
+                f"{self.output_dir} already holds a finished run. Choose another --output-dir, or pass --overwrite."
+            )
+        if not self.overwrite and any(self.folder.glob("*/*")):
+            raise InputError(
+                f"{self.output_dir} holds an unfinished run with other settings or data. Repeat its command to resume "
+                "it, choose another --output-dir, or pass --overwrite."
+            )
+        if self.folder.exists():
+            shutil.rmtree(self.folder)
+        self.folder.mkdir(parents=True)
+        (self.folder / "settings.json").write_text(json.dumps(self.identity, indent=2, sort_keys=True))
+
+    def arguments(self, stage: str, kind: type[TrainingArguments] | None = None, **fixed: Any) -> Any:
+        """The training arguments of a stage."""
+        common = {"dataloader_pin_memory": torch.cuda.is_available(), "save_total_limit": 1}
+        values = {**common, **self.settings[stage], **fixed, "output_dir": str(self.folder / stage)}
+        return (kind or self.recipe.sections[stage])(**values)
+
+    def stage(self, stage: str, build: Callable[[], Trainer]) -> Path:
+        """Train a stage, or what is left of it, and return the folder of its model."""
+        result = self.folder / stage / "model"
+        if not result.exists():
+            logger.info(f"Stage: {stage}")
+            set_seed(self.arguments(stage).seed)  # The first weights must not depend on which stages ran before.
+            trainer = build()
+            trainer.train(resume_from_checkpoint=last_checkpoint(result.parent))
+            trainer.save_state()
+            trainer.save_model(str(result.with_suffix(".partial")))
+            result.with_suffix(".partial").rename(result)
+        return result
+
+    def finish(self, results: Mapping[str, Path]) -> None:
+        for name, source in results.items():
+            staged, replaced = self.folder / "staged", self.folder / f"replaced-{name}"
+            shutil.copytree(source, staged, dirs_exist_ok=True)
+            shutil.rmtree(replaced, ignore_errors=True)
+            if (self.output_dir / name).exists():
+                (self.output_dir / name).rename(replaced)
+            staged.rename(self.output_dir / name)
+            shutil.rmtree(replaced, ignore_errors=True)
+        (self.folder / "finished").touch()

@@ -1,0 +1,118 @@
+"""A recipe's settings: its YAML file, a size, and the user's changes, all checked before anything trains."""
+
+import dataclasses
+import difflib
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from transformers import PreTrainedConfig
+
+from hf_ssn.modeling.errors import InputError
+
+Settings = dict[str, dict[str, Any]]
+Sections = Mapping[str, type]
+
+SIZES = ("small", "paper")
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+SET_BY_THE_RUN = frozenset({"output_dir", "resume_from_checkpoint"})
+SET_BY_THE_DATA = frozenset({"vocab_size", "acts", "meta_values", "format_version"})
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """
+    Attributes:
+        sections: For each section of the settings, the dataclass whose fields it may set.
+        outputs: The model folders that a run writes.
+        train: Takes the `Run` and the dialogues, and returns where each output was trained.
+    """
+
+    name: str
+    sections: Sections
+    outputs: tuple[str, ...]
+    train: Callable[..., dict[str, Path]]
+
+
+@dataclasses.dataclass
+class TokenizerSettings:
+    vocab_size: int = 4000
+    lowercase: bool = False
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = yaml.safe_load(file)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: this is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: expected `recipe: NAME` and sections of settings.")
+    return content
+
+
+def _fields(section: type) -> dict[str, dataclasses.Field[Any]]:
+    fields = {field.name: field for field in dataclasses.fields(section) if field.init}
+    if issubclass(section, PreTrainedConfig):
+        fixed = SET_BY_THE_DATA | {field.name for field in dataclasses.fields(PreTrainedConfig)}
+        return {name: field for name, field in fields.items() if name not in fixed and not name.endswith("_token_id")}
+    return {name: field for name, field in fields.items() if name not in SET_BY_THE_RUN}
+
+
+def _typed(name: str, value: Any, field: dataclasses.Field[Any]) -> Any:
+    """`value` as the field's type. Options are all text, and YAML reads `1e-3` as text and `no` as False."""
+    kinds = set(re.findall(r"\w+", str(field.type)))
+    if isinstance(value, list) and kinds & {"list"}:
+        return [int(item) if "int" in kinds and str(item).isdigit() else item for item in value]
+    text = str(value).strip()
+    if "bool" in kinds and text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if NUMBER.fullmatch(text) and kinds & {"int", "float"}:
+        if float(text).is_integer():
+            return int(float(text))
+        if "float" in kinds:
+            return float(text)
+    elif (value is None and "None" in kinds) or (isinstance(value, dict) and "dict" in kinds):
+        return value
+    elif "str" in kinds and not isinstance(value, list | dict):
+        return "no" if value is False else text
+    expected = [kind for kind in ("bool", "int", "float", "list", "str") if kind in kinds]
+    raise InputError(f"{name} must be {' or '.join(expected)}, not {value!r}.")
+
+
+def _suggestion(name: str, known: Iterable[str]) -> str:
+    return "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, list(known), n=1))
+
+
+def change(settings: Settings, sections: Sections, name: str, value: Any) -> None:
+    """Set `section.key`, or a bare `key` in every section that has it."""
+    section, _, key = name.replace("-", "_").rpartition(".")
+    if section and section not in sections:
+        raise InputError(f"Unknown section {section!r}. The recipe has: {', '.join(sections)}.")
+    fields = {part: _fields(sections[part]) for part in ([section] if section else sections)}
+    targets = [part for part in fields if key in fields[part]]
+    if not targets:
+        raise InputError(f"Unknown setting {name!r}.{_suggestion(key, {k for part in fields.values() for k in part})}")
+    for part in targets:
+        settings[part][key] = _typed(name, value, fields[part][key])
+
+
+def apply(settings: Settings, sections: Sections, changes: Mapping[str, Any]) -> None:
+    """Apply a mapping of sections to their settings, in which single settings may also stand."""
+    for name, value in changes.items():
+        if name in sections and isinstance(value, dict | None):
+            for key, item in (value or {}).items():
+                change(settings, sections, f"{name}.{key}", item)
+        else:
+            change(settings, sections, str(name), value)
+
+
+def defaults(recipe: Recipe, size: str) -> Settings:
+    """Each size in a recipe's file is a set of changes to `small`."""
+    sizes = read_yaml(Path(__file__).with_name(f"{recipe.name}.yaml"))
+    settings: Settings = {section: {} for section in recipe.sections}
+    for name in ("small", size):
+        apply(settings, recipe.sections, sizes[name])
+    return settings

@@ -1,0 +1,39 @@
+"""The `ssn` recipe: train the SSN on the order of turns."""
+
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from datasets import DatasetDict
+from transformers import TrainingArguments
+
+from hf_ssn.modeling.configuration import SSNConfig
+from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.tokenization import train_tokenizer
+from hf_ssn.recipes.run import Run, splits_for
+from hf_ssn.recipes.settings import Recipe, TokenizerSettings
+from hf_ssn.training.ssn_trainer import SSNTrainer
+
+
+@dataclass
+class TripleSettings:
+    samples: int = 2
+
+
+def train(run: Run, data: DatasetDict) -> dict[str, Path]:
+    def order() -> SSNTrainer:
+        tokenizer = train_tokenizer(chain.from_iterable(data["train"]["utterances"][:]), **run.settings["tokenizer"])
+        model = SSNModel(SSNConfig(vocab_size=len(tokenizer), **run.settings["ssn"]))
+        args = run.arguments("order")
+        return SSNTrainer(model, args, processing_class=tokenizer, **splits_for(args, data), **run.settings["triples"])
+
+    run.open()
+    return {"ssn": run.stage("order", order)}
+
+
+SSN = Recipe(
+    name="ssn",
+    sections={"tokenizer": TokenizerSettings, "ssn": SSNConfig, "triples": TripleSettings, "order": TrainingArguments},
+    outputs=("ssn",),
+    train=train,
+)
