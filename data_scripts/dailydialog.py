@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from hf_ssn.data_scripts.builder import DialogueBuilder, numbered_lines
 from hf_ssn.data_scripts.schema import SPLITS, Dialogue, alternating_speakers
@@ -13,24 +14,21 @@ from hf_ssn.modeling.errors import InputError
 ACTS = {"1": "inform", "2": "question", "3": "directive", "4": "commissive"}
 
 PLAIN_PUNCTUATION = str.maketrans("’‘′。、", "'''.,")
-RESPACINGS = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in [
-        (r"(?i)(?<=\w) ?' (s|t|m|d|ll|ve|re|clock|am|mon)\b", lambda match: "'" + match[1].lower()),
-        (r"(?<=s) '(?= )", "'"),
-        (r'" ([^"]*) "', r'"\1"'),
-        (r"(?<=\d) \. (?=\d\d\b)", "."),
-        (r" (?=[.,!?;:%)”])|(?<=[($£¥“]) ", ""),
-        (r"(?<=[a-z]\.)(?=[A-Z])", " "),
-    ]
-]
+RESPACINGS: dict[str, Any] = {
+    r"(?i)(?<=\w) ?' (s|t|m|d|ll|ve|re|clock|am|mon)\b": lambda match: "'" + match[1].lower(),
+    r"(?<=s) '(?= )": "'",
+    r'" ([^"]*) "': r'"\1"',
+    r"(?<=\d) \. (?=\d\d\b)": ".",
+    r" (?=[.,!?;:%)”])|(?<=[($£¥“]) ": "",
+    r"(?<=[A-Za-z]{2}\.)(?=[A-Z])": " ",
+}
 
 
 def respace(text: str) -> str:
     """Undo the corpus's tokenization (`I ’ m fine , thanks .`), so that models read and write normal text."""
     text = text.translate(PLAIN_PUNCTUATION).strip()
-    for pattern, replacement in RESPACINGS:
-        text = pattern.sub(replacement, text)
+    for pattern, replacement in RESPACINGS.items():
+        text = re.sub(pattern, replacement, text)
     return text
 
 

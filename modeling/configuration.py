@@ -37,6 +37,11 @@ class DialogueConfig(PreTrainedConfig):
                 f"This checkpoint has format version {self.format_version}, and this hf-ssn reads up to version "
                 f"{FORMAT_VERSION}. Upgrade hf-ssn."
             )
+        for name, value in vars(self).items():
+            if name.endswith("dropout") and not 0 <= value < 1:
+                raise InputError(f"{name} must be at least 0 and below 1, not {value}.")
+            if name.endswith(("_size", "_tokens", "_window", "_samples", "channels")) and value < 1:
+                raise InputError(f"{name} must be at least 1, not {value}.")
         super().__post_init__(**kwargs)
 
 
@@ -47,6 +52,7 @@ class SSNConfig(DialogueConfig):
         sampling: "strict", or the "paper" sampling, under which padding and references give away much of the answer.
         score_samples: How many misordered targets, each with its two references, estimate the score of Eq. 5.
         token_dropout: The share of tokens whose embedding is zeroed in training.
+        word_loss_weight: The weight, beside Eq. 2, of a training loss for guessing those tokens. The paper has none.
     """
 
     model_type = "ssn"
@@ -58,6 +64,7 @@ class SSNConfig(DialogueConfig):
     mlp_hidden_size: int = 128
     dropout: float = 0.1
     token_dropout: float = 0.1
+    word_loss_weight: float = 0.0
     sampling: str = "strict"
     score_samples: int = 16
 

@@ -57,21 +57,19 @@ class Bidirectional(nn.Module):
         self.onward = layer(input_size, hidden_size, batch_first=True)
         self.backward = layer(input_size, hidden_size, batch_first=True)
 
-    @staticmethod
-    def _mirror(lengths: Tensor, time: int) -> Tensor:
-        return (lengths[:, None] - 1 - torch.arange(time, device=lengths.device)) % time
-
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         """Both directions' states at every step: [batch, time, 2 * hidden]."""
-        mirror = self._mirror(lengths, inputs.shape[1])
+        time = inputs.shape[1]
+        mirror = (lengths[:, None] - 1 - torch.arange(time, device=lengths.device)) % time
         backward = take_steps(self.backward(take_steps(inputs, mirror))[0], mirror)
         return torch.cat([self.onward(inputs)[0], backward], dim=-1)
 
-    def final_states(self, inputs: Tensor, lengths: Tensor) -> Tensor:
-        """Each direction's state once it has read the whole row: [batch, 2 * hidden]."""
-        mirror = self._mirror(lengths, inputs.shape[1])
-        directions = (self.onward(inputs)[0], self.backward(take_steps(inputs, mirror))[0])
-        return torch.cat([take_steps(states, mirror[:, :1])[:, 0] for states in directions], dim=-1)
+
+def final_states(states: Tensor, lengths: Tensor) -> Tensor:
+    """From `Bidirectional`'s states, each direction's once it has read the whole row: [batch, 2 * hidden]."""
+    ends = take_steps(states, torch.stack([lengths - 1, torch.zeros_like(lengths)], dim=1))
+    onward, backward = ends.chunk(2, dim=-1)
+    return torch.cat([onward[:, 0], backward[:, 1]], dim=-1)
 
 
 class LabelEmbedding(nn.Module):

@@ -1,5 +1,7 @@
 """`evaluate` metrics, and the reports that `hf-ssn evaluate` prints."""
 
+import evaluate
+
 from hf_ssn.metrics.bleu import Bleu
 from hf_ssn.metrics.distinct import Distinct
 from hf_ssn.modeling.errors import InputError
@@ -7,7 +9,7 @@ from hf_ssn.modeling.errors import InputError
 METRICS = {"bleu": Bleu, "distinct": Distinct}
 
 
-def load_metric(name: str) -> Bleu | Distinct:
+def load_metric(name: str) -> evaluate.Metric:
     """An `evaluate.Metric` that needs no network: "bleu" or "distinct"."""
     if name not in METRICS:
         raise InputError(f"Unknown metric {name!r}. The metrics are: {', '.join(METRICS)}.")

@@ -1,5 +1,6 @@
 """What `hf-ssn evaluate` measures for each kind of model."""
 
+import logging
 import math
 import random
 from collections.abc import Iterator, Sequence
@@ -32,6 +33,8 @@ from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
+
+logger = logging.getLogger(__name__)
 
 EXAMPLES_PER_BATCH = 256
 DIALOGUES_PER_BATCH = 32
@@ -66,21 +69,32 @@ def report(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, data: Dat
 
 @torch.no_grad()
 def order_measures(model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: list[list[str]]) -> dict[str, Any]:
-    """Accuracy on balanced triples under strict sampling, and how often a dialogue scores above its shuffle."""
+    """Accuracy on balanced triples under strict sampling, and how often a dialogue scores above its shuffle.
+
+    `order_accuracy` has every turn as the reply. `order_accuracy_whole_pairs` has only every second one, which is
+    the paper's setting: the dialogue is cut into whole (Q, A) pairs from its start, and A is the reply.
+    """
     dialogues = [dialogue for dialogue in dialogues if len(dialogue) > FIRST_ORDERED_TURN]
     if not dialogues:
         raise NothingToMeasure(f"Measuring order takes dialogues of {FIRST_ORDERED_TURN + 1} or more utterances.")
     config, generator, shuffler = model.config, torch.Generator().manual_seed(0), random.Random(0)
-    right, wins = [], []
+    right, right_on_whole_pairs, wins = [], [], []
     for start in tqdm(range(0, len(dialogues), DIALOGUES_PER_BATCH), desc="Evaluating", leave=False):
         batch = dialogues[start : start + DIALOGUES_PER_BATCH]
         owners, triples, labels = order_triples(batch, "strict", config.context_window, TRIPLE_SAMPLES, generator)
         logits = model(**to_device(encode_pairs(tokenizer, config, batch, owners, triples), model.device)).logits
-        right += ((logits.cpu() > 0) == labels).tolist()
+        hits = (logits.cpu() > 0) == labels
+        right += hits.tolist()
+        right_on_whole_pairs += hits[triples[:, 0, 1] % 2 == 1].tolist()
         shuffled = [shuffler.sample(dialogue, len(dialogue)) for dialogue in batch]
         scores = [dialogue_score(turns) for turns in turn_scores(model, tokenizer, batch + shuffled)]
         wins += [scores[row] > scores[len(batch) + row] for row in range(len(batch))]
-    return {"triples": len(right), "order_accuracy": fmean(right), "above_shuffle": fmean(wins)}
+    return {
+        "triples": len(right),
+        "order_accuracy": fmean(right),
+        "order_accuracy_whole_pairs": fmean(right_on_whole_pairs),
+        "above_shuffle": fmean(wins),
+    }
 
 
 def fit_judge(dialogues: Dataset) -> ActJudge | None:
@@ -127,7 +141,9 @@ def generator_measures(
         acts += [prompt.act for prompt in prompts]
 
     measures = {"replies": len(replies), "perplexity": math.exp(-log_likelihood / tokens)}
-    if judge is not None and any(acts):
+    if judge is None and any(acts):
+        logger.warning("Act accuracy is not measured: the training split has no acts to fit a judge to.")
+    elif judge is not None and any(acts):
         measures |= _act_accuracy(acts, judge(replies))
         measures["judge_accuracy"] = _act_accuracy(acts, judge(references))["act_accuracy"]
     return {

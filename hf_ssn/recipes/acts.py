@@ -46,6 +46,10 @@ class RewardSettings:
     ssn_weight: float = 1.0
     rollouts: int = 0
 
+    def __post_init__(self) -> None:
+        if self.rollouts < 0:
+            raise InputError(f"rollouts must be 0 or more, not {self.rollouts}.")
+
 
 def _reward(settings: RewardSettings, discriminator: str | Path, ssn: str | None) -> Reward:
     reward: Reward = LocalReward(

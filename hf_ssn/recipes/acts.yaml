@@ -8,13 +8,13 @@ small:
     learning_rate: 4.0e-3
     warmup_steps: 0.02
     max_grad_norm: 5
-    logging_steps: 200
+    logging_steps: 0.1
     save_steps: 200
   pretraining:
     num_train_epochs: 0.8
     per_device_train_batch_size: 64
     learning_rate: 3.0e-3
-    logging_steps: 200
+    logging_steps: 0.1
     save_steps: 200
   adversarial:
     num_train_epochs: 0.6
@@ -24,7 +24,7 @@ small:
     generator_steps: 2
     discriminator_steps: 1
     likelihood_share: 0.5
-    logging_steps: 90
+    logging_steps: 0.1
     save_steps: 180
 
 # The widths, batch size and optimiser of section IV-B. The paper gives no vocabulary size or training length.

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from datasets import Dataset, DatasetDict
+from datasets import DatasetDict
 from transformers import Trainer, TrainerState, TrainingArguments, set_seed
 
 from hf_ssn.data_scripts.splits import without_copies
@@ -34,7 +34,7 @@ def last_checkpoint(folder: Path) -> str | None:
     return steps[max(steps)] if steps else None
 
 
-def splits_for(args: TrainingArguments, data: DatasetDict) -> dict[str, Dataset | None]:
+def splits_for(args: TrainingArguments, data: DatasetDict) -> dict[str, Any]:
     """A trainer's two datasets."""
     validation = None if args.eval_strategy == "no" else without_copies(data["validation"], data["train"])
     return {"train_dataset": data["train"], "eval_dataset": validation}

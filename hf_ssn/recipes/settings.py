@@ -18,6 +18,14 @@ Sections = Mapping[str, type]
 SIZES = ("small", "paper")
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 SET_BY_THE_RUN = frozenset({"output_dir", "resume_from_checkpoint"})
+POSITIVE = (
+    "train_batch_size",
+    "eval_batch_size",
+    "learning_rate",
+    "num_train_epochs",
+    "gradient_accumulation_steps",
+    "samples",
+)
 SET_BY_THE_DATA = frozenset({"vocab_size", "acts", "meta_values", "format_version"})
 
 
@@ -58,7 +66,7 @@ def _fields(section: type) -> dict[str, dataclasses.Field[Any]]:
     if issubclass(section, PreTrainedConfig):
         fixed = SET_BY_THE_DATA | {field.name for field in dataclasses.fields(PreTrainedConfig)}
         return {name: field for name, field in fields.items() if name not in fixed and not name.endswith("_token_id")}
-    return {name: field for name, field in fields.items() if name not in SET_BY_THE_RUN}
+    return fields
 
 
 def _typed(name: str, value: Any, field: dataclasses.Field[Any]) -> Any:
@@ -91,12 +99,16 @@ def change(settings: Settings, sections: Sections, name: str, value: Any) -> Non
     section, _, key = name.replace("-", "_").rpartition(".")
     if section and section not in sections:
         raise InputError(f"Unknown section {section!r}. The recipe has: {', '.join(sections)}.")
+    if key in SET_BY_THE_RUN:
+        raise InputError(f"The run sets {key} itself. To resume a stopped run, repeat its command as it was.")
     fields = {part: _fields(sections[part]) for part in ([section] if section else sections)}
     targets = [part for part in fields if key in fields[part]]
     if not targets:
         raise InputError(f"Unknown setting {name!r}.{_suggestion(key, {k for part in fields.values() for k in part})}")
     for part in targets:
         settings[part][key] = _typed(name, value, fields[part][key])
+        if key.endswith(POSITIVE) and settings[part][key] <= 0:
+            raise InputError(f"{name} must be above 0, not {value}.")
 
 
 def apply(settings: Settings, sections: Sections, changes: Mapping[str, Any]) -> None:

@@ -13,6 +13,7 @@ from hf_ssn.modeling.tokenization import train_tokenizer
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import Recipe, TokenizerSettings
 from hf_ssn.training.ssn_trainer import SSNTrainer
+from hf_ssn.training.word_vectors import word_vectors
 
 
 @dataclass
@@ -22,8 +23,10 @@ class TripleSettings:
 
 def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     def order() -> SSNTrainer:
-        tokenizer = train_tokenizer(chain.from_iterable(data["train"]["utterances"][:]), **run.settings["tokenizer"])
+        texts = list(chain.from_iterable(data["train"]["utterances"][:]))
+        tokenizer = train_tokenizer(texts, **run.settings["tokenizer"])
         model = SSNModel(SSNConfig(vocab_size=len(tokenizer), **run.settings["ssn"]))
+        model.get_input_embeddings().weight.data.copy_(word_vectors(tokenizer, texts, model.config.embedding_size))
         args = run.arguments("order")
         return SSNTrainer(model, args, processing_class=tokenizer, **splits_for(args, data), **run.settings["triples"])
 

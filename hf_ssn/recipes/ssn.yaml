@@ -3,12 +3,18 @@ small:
   tokenizer:
     vocab_size: 4000
     lowercase: true
+  ssn:
+    embedding_size: 96
+    dropout: 0.2
+    token_dropout: 0.2
+    word_loss_weight: 0.15
   order:
     num_train_epochs: 8
     per_device_train_batch_size: 32
-    learning_rate: 5.0e-3
+    learning_rate: 8.0e-3
+    weight_decay: 0.1
     warmup_steps: 0.02
-    logging_steps: 200
+    logging_steps: 0.1
     save_steps: 200
 
 # The widths of section 4.2. The paper gives no vocabulary size, optimiser or training length.
@@ -21,6 +27,7 @@ paper:
     reasoning_hidden_size: 1024
     mlp_hidden_size: 512
     initializer_range: 0.04
+    word_loss_weight: 0
   order:
     learning_rate: 1.0e-3
 
@@ -33,6 +40,8 @@ demo:
     pair_hidden_size: 32
     reasoning_hidden_size: 32
     mlp_hidden_size: 64
+    token_dropout: 0.1
+    word_loss_weight: 0
   order:
     num_train_epochs: 3
     learning_rate: 1.0e-2

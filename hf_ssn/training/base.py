@@ -47,7 +47,6 @@ class DialogueTrainer(Trainer):
         train_rows, eval_rows = (None if data is None else self.derive(data) for data in (train_dataset, eval_dataset))
         super().__init__(train_dataset=train_rows, eval_dataset=eval_rows, **kwargs)
         self.args.remove_unused_columns = False  # The collators read text columns, which no `forward` names.
-        self.args.prediction_loss_only = True
 
     def derive(self, dialogues: Dataset) -> Dataset:
         """The rows to train or evaluate on."""
@@ -64,3 +63,6 @@ class DialogueTrainer(Trainer):
         seed = self.args.seed if self.args.data_seed is None else self.args.data_seed
         rows = self.train_dataset if train_dataset is None else train_dataset
         return BucketSampler(self.lengths(rows), self._train_batch_size, seed)
+
+    def _get_eval_sampler(self, eval_dataset: Dataset) -> BucketSampler:
+        return BucketSampler(self.lengths(eval_dataset), self.args.eval_batch_size, seed=0)

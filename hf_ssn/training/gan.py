@@ -14,7 +14,7 @@ from hf_ssn.training.replies import Replies, sample
 from hf_ssn.training.rewards.base import Reward
 
 BASELINE_DECAY = 0.9
-MIN_DEVIATION = 1e-3
+MIN_DEVIATION = 1e-8
 
 
 def policy_gradient_loss(per_token_logps: Tensor, advantages: Tensor, mask: Tensor) -> Tensor:
@@ -30,23 +30,27 @@ class Baseline(nn.Module):
     """
 
     weights: Tensor
-    sums: Tensor
+    means: Tensor
     squares: Tensor
 
     def __init__(self, num_acts: int) -> None:
         super().__init__()
-        for name in ("weights", "sums", "squares"):
-            self.register_buffer(name, torch.zeros(1 + num_acts, dtype=torch.float64))
+        self.register_buffer("weights", torch.zeros(1 + num_acts))
+        self.register_buffer("means", torch.zeros(1 + num_acts))
+        self.register_buffer("squares", torch.zeros(()))
 
     def forward(self, rewards: Tensor, mask: Tensor, act_ids: Tensor) -> Tensor:
         """[batch, time] rewards and mask, and [batch] act ids, to [batch, time] advantages."""
-        groups, rewards = act_ids + 1, rewards.double() * mask
-        for total, values in ((self.weights, mask.double()), (self.sums, rewards), (self.squares, rewards.square())):
-            total.mul_(BASELINE_DECAY).index_add_(0, groups, values.sum(dim=1))
-        means = self.sums / self.weights.clamp(min=1e-12)
-        variance = (self.squares - means * self.sums).sum() / self.weights.sum()
-        deviation = variance.clamp(min=MIN_DEVIATION**2).sqrt()
-        return ((rewards - means[groups, None]) / deviation * mask).float()
+        groups = act_ids + 1
+        self.weights.mul_(BASELINE_DECAY).index_add_(0, groups, mask.sum(dim=1).float())
+        surprises = ((rewards - self.means[groups, None]) * mask).sum(dim=1)
+        self.means.index_add_(0, groups, surprises / self.weights[groups])
+
+        means = self.means[groups, None]
+        # A constant reward must leave exactly nothing: scaling, and then Adam, would blow rounding error up.
+        advantages = (rewards - means) * (mask & ~torch.isclose(rewards, means))
+        self.squares.mul_(BASELINE_DECAY).add_(advantages.square().sum())
+        return advantages / (self.squares / self.weights.sum()).sqrt().clamp(min=MIN_DEVIATION)
 
 
 class DialogueGAN(nn.Module):
@@ -93,5 +97,5 @@ class DialogueGAN(nn.Module):
             output = generator(encoder_outputs=encoded, act_ids=act_ids, meta_ids=meta_ids, labels=labels)
             losses["likelihood_loss"] = output.loss
         self.monitor.record(losses)
-        share = self.likelihood_share
-        return (1 - share) * losses.get("policy_loss", 0.0) + share * losses.get("likelihood_loss", 0.0)
+        shares = {"policy_loss": 1 - self.likelihood_share, "likelihood_loss": self.likelihood_share}
+        return torch.stack([shares[name] * loss for name, loss in losses.items()]).sum()

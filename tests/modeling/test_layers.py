@@ -4,7 +4,7 @@ from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from torch.testing import assert_close
 
-from hf_ssn.modeling.layers import Bidirectional, LabelEmbedding, no_dropout
+from hf_ssn.modeling.layers import Bidirectional, LabelEmbedding, final_states, no_dropout
 
 
 @pytest.mark.parametrize("kind", [nn.GRU, nn.LSTM])
@@ -18,7 +18,7 @@ def test_bidirectional_equals_the_stock_layer_on_a_packed_sequence(kind):
     final = final[0] if kind is nn.LSTM else final
     mask = torch.arange(6) < lengths[:, None]
     assert_close(layer(inputs, lengths)[mask], pad_packed_sequence(packed, batch_first=True)[0][mask])
-    assert_close(layer.final_states(inputs, lengths), torch.cat([final[0], final[1]], dim=-1))
+    assert_close(final_states(layer(inputs, lengths), lengths), torch.cat([final[0], final[1]], dim=-1))
 
 
 def test_training_shows_the_model_unknown_labels():

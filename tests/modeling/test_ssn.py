@@ -40,7 +40,7 @@ def test_shared_encoding_equals_nine_encodings_a_sample(ssn, tokenizer, monkeypa
             return ssn.padding_pairs[end + 3]
         first = tokenizer(dialogue[end - 1]).input_ids if end else [tokenizer.pad_token_id, tokenizer.eos_token_id]
         ids = torch.tensor([first + tokenizer(dialogue[end]).input_ids])
-        return ssn.pair_encoder(ids, torch.ones_like(ids))[0]
+        return ssn.pair_encoder(ids, torch.ones_like(ids))[0][0]
 
     def triple(dialogue, ends):
         return ssn.reasoning(torch.stack([pair(dialogue, end) for end in ends]))[0].max(dim=0).values
@@ -54,7 +54,7 @@ def test_shared_encoding_equals_nine_encodings_a_sample(ssn, tokenizer, monkeypa
 
 def test_each_distinct_pair_is_encoded_once_a_batch(ssn, tokenizer):
     rows = []
-    ssn.pair_encoder.register_forward_hook(lambda module, inputs, output: rows.append(len(output)))
+    ssn.pair_encoder.register_forward_hook(lambda module, inputs, output: rows.append(len(output[0])))
     turn_scores(ssn, tokenizer, [DIALOGUE, DIALOGUE])
     assert rows == [len(DIALOGUE)]
 
@@ -80,3 +80,18 @@ def test_a_long_history_scores_as_its_newest_part(ssn, tokenizer):
     whole, newest, other_reply = reply_scores(ssn, tokenizer, [dialogue, dialogue[-22:], [*dialogue[:-1], "No."]])
     assert whole == pytest.approx(newest, abs=1e-6)
     assert whole != pytest.approx(other_reply, abs=1e-6)
+
+
+def test_the_word_loss_guesses_hidden_tokens_and_only_in_training(make_ssn, tokenizer):
+    ssn = make_ssn(word_loss_weight=0.5, token_dropout=0.999999)
+    owners, triples, labels = order_triples([DIALOGUE], "strict", 21, samples=1)
+    inputs = encode_pairs(tokenizer, ssn.config, [DIALOGUE], owners, triples)
+    output = ssn(**inputs, labels=labels)
+    assert_close(output.loss, order_loss(output.logits, labels))
+
+    for weight in ssn.word_guesser.projection.parameters():
+        weight.data.zero_()  # Every guess is now the bias alone.
+    output = ssn.train()(**inputs, labels=labels)
+    real_tokens = inputs["input_ids"][inputs["attention_mask"] == 1]
+    word_loss = -ssn.word_guesser.token_bias.log_softmax(dim=0)[real_tokens].mean()
+    assert_close(output.loss, order_loss(output.logits, labels) + 0.5 * word_loss)

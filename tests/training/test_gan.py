@@ -30,5 +30,5 @@ def test_the_baseline_centres_each_act_and_scales_to_unit_deviation():
 
 def test_the_baseline_remembers_earlier_batches_and_cancels_a_constant():
     baseline, acts = Baseline(1), torch.tensor([-1, 0])
-    assert_close(baseline(torch.full((2, 2), 0.7), MASK, acts), torch.zeros(2, 2))
+    assert not any(baseline(torch.full((2, 2), 0.7), MASK, acts).any() for _ in range(20))
     assert (baseline(torch.full((2, 2), 0.9), MASK, acts)[MASK] > 0).all()

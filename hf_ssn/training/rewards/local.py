@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from transformers import PreTrainedTokenizerBase
 
 from hf_ssn.modeling.encoding import encode_conditions, encode_replies, pad, to_device
-from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator, TokenDiscriminatorOutput
+from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
 from hf_ssn.training.replies import Replies
 from hf_ssn.training.rewards.base import ModelReward
 
@@ -64,7 +64,8 @@ class LocalReward(ModelReward):
     def _conditions(self, replies: Replies) -> dict[str, Tensor]:
         return to_device(encode_conditions(self.tokenizer, self.model.config, replies.prompts), replies.ids.device)
 
-    def _judge(self, replies: Replies, ids: Tensor, mask: Tensor) -> tuple[Tensor, TokenDiscriminatorOutput]:
+    def _judge(self, replies: Replies, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """The whole replies' rewards [batch], and each token's P(human) [batch, time]."""
         conditions = self._conditions(replies)
         output, act_ids = self.model(ids, mask, **conditions), conditions["act_ids"]
         human = output.logits.float().sigmoid()
@@ -72,15 +73,14 @@ class LocalReward(ModelReward):
         act = output.act_logits.float().softmax(dim=-1).gather(1, act_ids.clamp(min=0)[:, None])[:, 0]
         act = act.masked_fill(act_ids < 0, 1.0)
         self.logs |= {"reward/human": human.mean(), "reward/act": act.mean()}
-        return self.human_weight * human + self.act_weight * act, output
+        return self.human_weight * human + self.act_weight * act, output.token_logits.float().sigmoid()
 
     def score(self, replies: Replies) -> Tensor:
         return self._judge(replies, *self._own_tokens(replies))[0]
 
     def per_token(self, replies: Replies) -> Tensor:
         ids, mask = self._own_tokens(replies)
-        whole, output = self._judge(replies, ids, mask)
-        local = output.token_logits.float().sigmoid()
+        whole, local = self._judge(replies, ids, mask)
         if ids is not replies.ids:
             local = local.gather(1, self._alignment(replies, ids, mask))
         self.logs["reward/token"] = replies.mean(local).mean()

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from hf_ssn.data_scripts.examples import order_triples
 from hf_ssn.modeling.coherence import coherence, misorder_logits
 from hf_ssn.modeling.encoding import encode_pairs, to_device
-from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.modeling_ssn import SSNModel, order_loss
 from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
 from hf_ssn.training.replies import Replies
 from hf_ssn.training.rewards.base import ModelReward
@@ -51,12 +51,14 @@ class SSNReward(ModelReward):
 
         config = self.model.config
         owners, triples, labels = order_triples(people, config.sampling, config.context_window, samples=1)
-        inputs = {**encode_pairs(self.tokenizer, config, people, owners, triples), "labels": labels}
-        order = self.model(**to_device(inputs, self.model.device))
+        inputs = to_device(
+            encode_pairs(self.tokenizer, config, people, owners, triples) | {"labels": labels}, real.ids.device
+        )
+        order = self.model(**inputs)
         self.logs |= {
             "ssn/adversarial_loss": adversarial.detach(),
-            "ssn/order_loss": order.loss.detach(),
-            "ssn/order_accuracy": ((order.logits > 0).cpu() == labels).float().mean(),
+            "ssn/order_loss": order_loss(order.logits.detach(), inputs["labels"]),
+            "ssn/order_accuracy": ((order.logits > 0) == inputs["labels"]).float().mean(),
         }
         return adversarial + order.loss
 

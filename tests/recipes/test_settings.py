@@ -1,0 +1,61 @@
+import pytest
+
+from hf_ssn.recipes.launch import prepare
+
+
+@pytest.fixture
+def settings(corpus_file, tmp_path):
+    return lambda name, changes, size=None: prepare(str(name), corpus_file, tmp_path, size, changes, False)[0].settings
+
+
+def test_a_bare_setting_changes_every_section_that_has_it(settings):
+    changed = settings("acts", {"learning-rate": "2e-3", "adversarial.learning_rate": "1e-4", "generator-steps": "3"})
+    assert [changed[stage]["learning_rate"] for stage in ("likelihood", "pretraining", "adversarial")] == [
+        2e-3,
+        2e-3,
+        1e-4,
+    ]
+    assert changed["adversarial"]["generator_steps"] == 3
+    assert "generator_steps" not in changed["pretraining"]
+
+
+def test_the_paper_size_has_the_published_widths(settings):
+    generator, ssn = settings("acts", {}, "paper")["generator"], settings("ssn", {}, "paper")["ssn"]
+    assert [generator[f"{part}_hidden_size"] for part in ("context", "encoder", "decoder")] == [600, 300, 400]
+    assert [ssn[f"{part}_hidden_size"] for part in ("pair", "reasoning", "mlp")] == [256, 1024, 512]
+
+
+def test_a_file_as_people_type_it_changes_its_recipe_and_options_change_the_file(settings, tmp_path):
+    path = tmp_path / "mine.yaml"
+    text = "recipe: ssn\r\nssn:\r\nseed: 1\r\norder:\r\n  learning_rate: 1e-4\r\n  save_strategy: no\r\n"
+    path.write_bytes(text.encode("utf-8-sig"))
+    order = settings(path, {"seed": "2"})["order"]
+    assert (order["learning_rate"], order["save_strategy"], order["seed"]) == (1e-4, "no", 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "message"),
+    [
+        ("act", {}, "Unknown recipe 'act'. Give one of acts, ssn"),
+        ("acts", {"lerning-rate": "1"}, "Did you mean learning_rate"),
+        ("acts", {"gan.seed": "1"}, "Unknown section 'gan'"),
+        ("acts", {"max-steps": "1.5"}, "max-steps must be int, not '1.5'"),
+        ("acts", {"learning-rate": "fast"}, "must be float"),
+        ("acts", {"likelihood-share": "2"}, "adversarial: likelihood_share must be from 0 to 1"),
+        ("acts", {"channels": "0"}, "discriminator: channels must be at least 1"),
+        ("ssn", {"per-device-train-batch-size": "0"}, "must be above 0"),
+        ("ssn", {"resume-from-checkpoint": True}, "repeat its command"),
+        ("ssn", {"sampling": "loose"}, "sampling must be one of strict, paper"),
+    ],
+)
+def test_a_bad_setting_is_refused_before_training(settings, name, changes, message):
+    with pytest.raises(ValueError, match=message):
+        settings(name, changes)
+
+
+def test_a_recipe_file_cannot_run_code(settings, tmp_path):
+    path = tmp_path / "mine.yaml"
+    path.write_text(f"recipe: !!python/object/apply:os.mkdir ['{tmp_path}/made']")
+    with pytest.raises(ValueError, match="not valid YAML"):
+        settings(path, {})
+    assert not (tmp_path / "made").exists()
