@@ -2,8 +2,13 @@
 small:
   tokenizer:
     vocab_size: 4000
+  generator:
+    initializer_range: 0.12
+    dropout: 0  # Two epochs are too few to overfit.
+  discriminator:
+    dropout: 0.1
   likelihood:
-    num_train_epochs: 2.5
+    num_train_epochs: 2
     per_device_train_batch_size: 64
     learning_rate: 4.0e-3
     warmup_steps: 0.02
@@ -13,7 +18,7 @@ small:
   pretraining:
     num_train_epochs: 0.8
     per_device_train_batch_size: 64
-    learning_rate: 3.0e-3
+    learning_rate: 5.0e-3
     logging_steps: 0.1
     save_steps: 200
   adversarial:
@@ -38,8 +43,10 @@ paper:
     encoder_hidden_size: 300
     decoder_hidden_size: 400
     tie_word_embeddings: false
+    initializer_range: 0.08
   discriminator:
     channels: 200
+    dropout: 0.4
   per_device_train_batch_size: 30
   learning_rate: 1.0e-3
   max_grad_norm: 5
@@ -55,10 +62,12 @@ demo:
     context_hidden_size: 32
     encoder_hidden_size: 96
     decoder_hidden_size: 128
+    initializer_range: 0.2
   discriminator:
     channels: 32
   likelihood:
-    num_train_epochs: 2
+    num_train_epochs: 2.5
+    per_device_train_batch_size: 32
     learning_rate: 1.0e-2
   pretraining:
     num_train_epochs: 0.3

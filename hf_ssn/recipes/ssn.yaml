@@ -9,7 +9,7 @@ small:
     token_dropout: 0.2
     word_loss_weight: 0.15
   order:
-    num_train_epochs: 8
+    num_train_epochs: 10
     per_device_train_batch_size: 32
     learning_rate: 8.0e-3
     weight_decay: 0.1
@@ -43,5 +43,5 @@ demo:
     token_dropout: 0.1
     word_loss_weight: 0
   order:
-    num_train_epochs: 3
+    num_train_epochs: 1.5
     learning_rate: 1.0e-2

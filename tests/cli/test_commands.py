@@ -1,0 +1,130 @@
+"""The commands as a user runs them, on the models of one real `hf-ssn demo`."""
+
+import json
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from hf_ssn import load_dialogues
+from hf_ssn.cli.main import main
+from hf_ssn.data_scripts.demo import ACTS
+from hf_ssn.metrics.reports import fit_judge
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    command = [Path(sys.executable).with_name("hf-ssn"), "demo"]
+    result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return folder / "runs/demo", result.stdout
+
+
+@pytest.fixture
+def models(demo):
+    return demo[0]
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*words):
+        assert main(list(map(str, words))) == 0
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_the_demo_replies_with_each_act_and_scores_a_dialogue_above_its_shuffle(demo):
+    replies = [re.search(rf"^  {act}: +([A-Z].*\w[.?!])$", demo[1], re.MULTILINE)[1] for act in ACTS]
+    assert fit_judge(load_dialogues("demo")["train"])(replies) == ACTS
+    ordered, shuffled = map(float, re.findall(r"coherence ([\d.]+)", demo[1]))
+    assert ordered > shuffled + 0.1
+
+
+def test_a_second_demo_shows_the_same_models(demo, run):
+    weights = demo[0] / "generator/model.safetensors"
+    written = weights.stat().st_mtime_ns
+    assert run("demo", "--output-dir", demo[0]) == demo[1]
+    assert weights.stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize(
+    ("name", "measure"), [("generator", "act_accuracy"), ("discriminator", "act_accuracy"), ("ssn", "order_accuracy")]
+)
+def test_evaluate_prints_one_object(run, models, name, measure):
+    assert json.loads(run("evaluate", models / name, "--data", "demo"))[measure] > 0.9
+
+
+def test_score_prints_a_line_for_each_dialogue_in_order(run, models, data, write_jsonl):
+    chats = [{"id": "é", "utterances": data["train"][0]["utterances"]}, {"messages": []}, {"utterances": ["Hi.", ""]}]
+    first, *rest = map(json.loads, run("score", models / "ssn", write_jsonl(chats)).splitlines())
+    assert (first["id"], len(first["turn_scores"])) == ("é", len(chats[0]["utterances"]))
+    assert 0.7 < first["score"] <= 1
+    assert rest == [{"id": "2", "score": 0.5, "turn_scores": []}, {"id": "3", "score": 0.5, "turn_scores": [0.5, 0.5]}]
+
+
+def test_reply_prints_the_reply_alone(run, models):
+    context = "Are you free for a swim this weekend?"
+    assert re.fullmatch(r"[A-Z].*\w\?\n", run("reply", models / "generator", "--act", "question", context))
+    assert re.fullmatch(r"[A-Z].*\w[.?!]\n", run("reply", models / "generator", context))
+
+
+def test_data_summarises_and_writes_every_dialogue(run, corpus_file, tmp_path):
+    summary = json.loads(run("data", corpus_file, "--output", tmp_path / "out.jsonl"))
+    written = list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
+    assert sum(row.pop("split") == "test" for row in written) == summary["test"]["dialogues"]
+    assert written == list(map(json.loads, corpus_file.read_text().splitlines()))
+
+
+def test_train_takes_any_training_argument_and_prints_only_its_result(run, corpus_file, tmp_path):
+    options = ["--max-steps=2", "--use_cpu", "--eval-strategy", "steps", "--logging-steps", "1"]
+    result = json.loads(run("train", "ssn", "--data", corpus_file, "--output-dir", tmp_path, *options))
+    assert result["ssn"] == str(tmp_path / "ssn")
+    assert result["validation"]["triples"] > 0
+    log = json.loads((tmp_path / "training/ssn/order/trainer_state.json").read_text())["log_history"]
+    assert [entry["step"] for entry in log if "eval_loss" in entry] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("reply {models}/generator --act joke Hi.", "inform, question, directive, commissive"),
+        ("reply {models}/ssn Hi.", "expected ActGenerator, but the model is SSNModel"),
+        ("reply {models} Hi.", "Models within it"),
+        ("score {models}/missing demo", "cannot load a model"),
+        ("score {models}/ssn missing.jsonl", "missing.jsonl: no such file"),
+        ("data {corpus} --output {corpus}", "is the source itself"),
+        ("train ssn --data demo --output-dir {models}", "already holds a finished run"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(models, corpus_file, capsys, command, message):
+    assert main([word.format(models=models, corpus=corpus_file) for word in command.split()]) == 2
+    output = capsys.readouterr()
+    assert output.out == ""
+    assert message in output.err.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("example", "last_line"), [("train_ssn", r"[01]\.\d\d  \w.*"), ("combine_rewards", r"\{'reply': .*'directive'\}")]
+)
+def test_the_examples_run(models, corpus_file, tmp_path, monkeypatch, capsys, example, last_line):
+    arguments = [corpus_file, tmp_path] if example == "train_ssn" else [models, corpus_file, tmp_path]
+    monkeypatch.setattr(sys, "argv", [example, *map(str, arguments)])
+    runpy.run_path(ROOT / "examples" / f"{example}.py")
+    assert re.fullmatch(last_line, capsys.readouterr().out.splitlines()[-1])
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/acts.md", "docs/coherence.md", "docs/data.md", "docs/evaluation.md"]
+)
+def test_the_python_in_the_docs_runs(models, monkeypatch, capsys, page):
+    monkeypatch.chdir(models.parents[1])
+    for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
+        exec(block, {})
+    assert capsys.readouterr().out
