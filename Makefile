@@ -2,13 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test gpu lint install
 
 demo: install
 	$(BIN)/hf-ssn demo
 
 test: install
 	$(BIN)/python -m pytest
+
+# Checks and times the GPU path: make gpu DATA=folder-with-DailyDialog
+gpu: install
+	$(BIN)/python -m pytest -m gpu
+	$(BIN)/python benchmarks/speed.py --data "$(DATA)" --device cuda --json
 
 lint: install
 	$(BIN)/ruff check .

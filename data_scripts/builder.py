@@ -1,6 +1,7 @@
 """What the `datasets` builders share: the schema, and a cache that follows the files' content."""
 
 import hashlib
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ from datasets import Dataset, DatasetInfo, GeneratorBasedBuilder, Split, SplitGe
 
 from hf_ssn.data_scripts.schema import Dialogue, dialogue_features
 from hf_ssn.modeling.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 
 def content_digest(paths: Iterable[Path]) -> str:
@@ -48,21 +51,32 @@ class DialogueBuilder(GeneratorBasedBuilder):
 
     def build(self) -> Dataset:
         self.download_and_prepare()
+        self._report()
         return self.as_dataset(Split.TRAIN)
+
+    def stream(self) -> Iterator[Dialogue]:
+        """The dialogues one by one, with no table and no cache."""
+        yield from self._read_some()
+        self._report()
+
+    def _read_some(self) -> Iterator[Dialogue]:
+        utterances = 0
+        for dialogue in self.read():
+            utterances += len(dialogue["utterances"])
+            yield dialogue
+        if not utterances:
+            raise InputError(f"{', '.join(map(str, self.files))}: there are no utterances.")
+
+    def _report(self) -> None:
+        if self.info.description:  # What `read` left out. It is kept with the cached table, so every load tells.
+            logger.warning(self.info.description)
 
     def _info(self) -> DatasetInfo:
         return DatasetInfo()  # The features depend on the acts: `_split_generators` sets them, and the cache has them.
 
     def _split_generators(self, dl_manager: Any) -> list[SplitGenerator]:
         # This first pass also raises a reader's errors as they are: `datasets` hides those from `_generate_examples`.
-        found: set[str] = set()
-        utterances = 0
-        for dialogue in self.read():
-            found.update(act for act in dialogue["acts"] if act is not None)
-            utterances += len(dialogue["utterances"])
-        if not utterances:
-            raise InputError(f"{', '.join(map(str, self.files))}: there are no utterances.")
-        names = self.acts(found)
+        names = self.acts({act for dialogue in self._read_some() for act in dialogue["acts"] if act is not None})
         self.info.features = dialogue_features(names)
         return [SplitGenerator(Split.TRAIN, gen_kwargs={"labels": {name: n for n, name in enumerate(names)}})]
 

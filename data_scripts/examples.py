@@ -2,51 +2,59 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
 import torch
-from datasets import Dataset, Features, Json, List, Value
+from datasets import Dataset
 from torch import Tensor
 
-from hf_ssn.data_scripts.schema import act_names, named_acts
+from hf_ssn.data_scripts.schema import act_names
+from hf_ssn.modeling.prompts import Prompt, floor_of
 from hf_ssn.modeling.triples import DRAWS_PER_SAMPLE, order_turns, sample_triples
 
-EXAMPLE_FEATURES = Features(
-    context=List(Value("string")),
-    speakers=List(Value("string")),
-    reply=Value("string"),
-    act=Value("string"),
-    meta=Json(),
-)
 MIN_META_DIALOGUES = 5
 
 
-def act_examples(dialogues: Dataset, context_window: int) -> Dataset:
-    """One row for each utterance after a dialogue's first. `speakers` ends with the replier; `act` may be None."""
-    names = act_names(dialogues)
+class Example(NamedTuple):
+    prompt: Prompt
+    reply: str
 
-    def explode(batch: dict[str, list[Any]]) -> dict[str, list[Any]]:
-        rows: dict[str, list[Any]] = {column: [] for column in EXAMPLE_FEATURES}
-        columns = (batch[column] for column in ("utterances", "speakers", "acts", "meta"))
-        for utterances, speakers, labels, meta in zip(*columns, strict=True):
-            for turn in range(1, len(utterances)):
-                start = max(0, turn - context_window)
-                rows["context"].append(utterances[start:turn])
-                rows["speakers"].append(speakers[start : turn + 1])
-            rows["reply"] += utterances[1:]
-            rows["act"] += named_acts(labels[1:], names)
-            rows["meta"] += [meta] * len(utterances[1:])
-        return rows
 
-    return dialogues.map(
-        explode,
-        batched=True,
-        remove_columns=dialogues.column_names,
-        features=EXAMPLE_FEATURES,
-        keep_in_memory=True,
-        load_from_cache_file=False,
-        desc="Deriving examples",
-    )
+class ActExamples(torch.utils.data.Dataset[Example]):
+    """One example for each utterance after a dialogue's first. Each utterance is stored once, not once a context.
+
+    Attributes:
+        texts: Every utterance, one dialogue after another.
+        places, turns: For each example, its reply's place in `texts` and in its dialogue.
+    """
+
+    def __init__(self, dialogues: Dataset, context_window: int) -> None:
+        self.context_window, self.names, self.meta = context_window, [*act_names(dialogues), None], dialogues["meta"][:]
+        tables = list(dialogues.select_columns(["utterances", "speakers", "acts"]).with_format("arrow").iter(10_000))
+
+        def joined(name: str, kind: pa.DataType) -> pa.Array:
+            chunks = [chunk.cast(pa.large_list(kind)) for table in tables for chunk in table[name].chunks]
+            return pa.chunked_array(chunks, pa.large_list(kind)).combine_chunks()
+
+        utterances = joined("utterances", pa.large_string())
+        self.texts, self.speakers = utterances.flatten(), joined("speakers", pa.large_string()).flatten()
+        self.acts = joined("acts", pa.int32()).flatten().to_numpy()
+        sizes = utterances.value_lengths().to_numpy()
+        owners = np.repeat(np.arange(len(sizes)), sizes)
+        turns = np.arange(len(owners)) - (sizes.cumsum() - sizes)[owners]
+        self.places = turns.nonzero()[0]
+        self.turns, self.owners = turns[self.places], owners[self.places]
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, index: int) -> Example:
+        place, size = int(self.places[index]), min(int(self.turns[index]), self.context_window)
+        *context, reply = self.texts.slice(place - size, size + 1).to_pylist()
+        floor = floor_of(self.speakers.slice(place - size, size + 1).to_pylist(), size)
+        return Example(Prompt(context, floor, self.names[self.acts[place]], self.meta[self.owners[index]]), reply)
 
 
 def meta_values(dialogues: Dataset) -> dict[str, list[str]]:
@@ -64,16 +72,24 @@ def order_triples(
     sampling: str,
     context_window: int,
     samples: int,
-    generator: torch.Generator | None = None,
+    seeds: Sequence[int] | None = None,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Balanced triples: each of `samples` draws for every turn that can be judged, both ordered and misordered.
+
+    With `seeds`, one a dialogue, a dialogue's triples do not depend on the others.
 
     Returns:
         For each triple, its dialogue's index [n], its target and references [n, 3, 3], and whether the target is
         misordered [n].
     """
-    targets = [(row, turn) for row, dialogue in enumerate(dialogues) for turn in order_turns(len(dialogue), sampling)]
+    judged = [order_turns(len(dialogue), sampling) for dialogue in dialogues]
+    targets = [(row, turn) for row, turns in enumerate(judged) for turn in turns]
     owners, turns = torch.tensor(targets, dtype=torch.long).view(-1, 2).repeat_interleave(2 * samples, dim=0).unbind(1)
-    draws = torch.rand(len(turns) // 2, DRAWS_PER_SAMPLE, generator=generator).repeat_interleave(2, dim=0)
+    generators = [None] * len(judged) if seeds is None else [torch.Generator().manual_seed(seed) for seed in seeds]
+    parts = [
+        torch.rand(samples * len(found), DRAWS_PER_SAMPLE, generator=generator)
+        for found, generator in zip(judged, generators, strict=True)
+    ]
+    draws = torch.cat(parts).repeat_interleave(2, dim=0)
     misordered = torch.arange(len(turns)) % 2 == 1
     return owners, sample_triples(turns, misordered, draws, sampling, context_window), misordered

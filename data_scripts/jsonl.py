@@ -1,20 +1,15 @@
 """JSON Lines, one dialogue a line: chat `messages`, or the schema's own columns as `hf-ssn data` writes them."""
 
 import json
-import logging
 import reprlib
 from collections.abc import Iterator
 from typing import Any
-
-from datasets import Dataset
 
 from hf_ssn.data_scripts.builder import DialogueBuilder, numbered_lines
 from hf_ssn.data_scripts.schema import SPLITS, Dialogue, alternating_speakers
 from hf_ssn.data_scripts.splits import assign_split
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.messages import checked_text, spoken_turn
-
-logger = logging.getLogger(__name__)
 
 
 def _list(record: dict[str, Any], key: str, length: int | None = None) -> list[Any]:
@@ -83,11 +78,5 @@ class JsonLinesBuilder(DialogueBuilder):
                     if "messages" in record:
                         unspoken += len(record["messages"]) - len(dialogue["utterances"])
                     yield dialogue
-        if unspoken:  # Kept with the cached table, so that every load reports it.
+        if unspoken:
             self.info.description = f"Left out {unspoken} system, tool or contentless messages."
-
-    def build(self) -> Dataset:
-        dialogues = super().build()
-        if self.info.description:
-            logger.warning(self.info.description)
-        return dialogues

@@ -1,7 +1,7 @@
 """The one dialogue schema that every reader yields."""
 
-from collections.abc import Sequence
-from typing import TypedDict
+from collections.abc import Iterator, Sequence
+from typing import Any, TypedDict
 
 from datasets import ClassLabel, Dataset, Features, Json, List, Value
 
@@ -42,3 +42,13 @@ def named_acts(labels: Sequence[int], names: Sequence[str]) -> list[str | None]:
 
 def alternating_speakers(num_utterances: int) -> list[str]:
     return ["AB"[turn % 2] for turn in range(num_utterances)]
+
+
+def column(dialogues: Dataset, name: str) -> Iterator[Any]:
+    """A column's values, without holding them all."""
+    for batch in dialogues.select_columns(name).iter(batch_size=1000):
+        yield from batch[name]
+
+
+def all_utterances(dialogues: Dataset) -> Iterator[str]:
+    return (text for utterances in column(dialogues, "utterances") for text in utterances)

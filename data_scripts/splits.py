@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 from datasets import Dataset
 
+from hf_ssn.data_scripts.schema import column
+
 NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
@@ -22,6 +24,6 @@ def assign_split(utterances: Sequence[str]) -> str:
 
 def without_copies(dialogues: Dataset, training: Dataset) -> Dataset:
     """The dialogues that have no copy in `training`."""
-    seen = set(map(text_key, training["utterances"][:]))
-    keys = map(text_key, dialogues["utterances"][:])
+    seen = set(map(text_key, column(training, "utterances")))
+    keys = map(text_key, column(dialogues, "utterances"))
     return dialogues.select([row for row, key in enumerate(keys) if key not in seen])

@@ -1,7 +1,7 @@
 """The SSN's score of a reply: Eq. 5 of "Self-Supervised Dialogue Learning"."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from statistics import fmean
 
@@ -68,6 +68,20 @@ def turn_scores(
     prefixes = [dialogue[max(0, turn - window) : turn + 1] for dialogue in dialogues for turn in range(len(dialogue))]
     scores = iter(reply_scores(model, tokenizer, prefixes))
     return [[next(scores) for _ in dialogue] for dialogue in dialogues]
+
+
+def stream_scores(
+    model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Iterable[Sequence[str]]
+) -> Iterator[list[float]]:
+    """`turn_scores` for any number of dialogues, reading only a few batches ahead."""
+    batch, turns = [], 0
+    for dialogue in dialogues:
+        batch.append(dialogue)
+        turns += 1 + len(dialogue)
+        if turns >= 4 * TURNS_PER_BATCH:
+            yield from turn_scores(model, tokenizer, batch)
+            batch, turns = [], 0
+    yield from turn_scores(model, tokenizer, batch)
 
 
 def dialogue_score(scores: Sequence[float]) -> float:

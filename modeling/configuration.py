@@ -9,6 +9,7 @@ from .errors import InputError
 
 FORMAT_VERSION = 1
 SAMPLINGS = ("strict", "paper")
+CONTEXT_ENCODERS = ("hierarchical", "flat")
 
 
 class DialogueConfig(PreTrainedConfig):
@@ -90,7 +91,7 @@ class ConditionalConfig(DialogueConfig):
 
     acts: list[str] = field(default_factory=list)
     meta_values: dict[str, list[str]] = field(default_factory=dict)
-    max_context_tokens: int = 128
+    max_context_tokens: int = 512
     condition_size: int = 32
     condition_dropout: float = 0.1
 
@@ -99,6 +100,8 @@ class ActGeneratorConfig(ConditionalConfig):
     """Config of `ActGenerator`.
 
     Args:
+        context_encoder: "hierarchical" reads each utterance once for all the contexts that hold it. "flat" is the
+            paper's, and reads every context whole.
         context_hidden_size: The width of each direction of the BiGRU over the context's tokens.
         encoder_hidden_size: The width of the GRU that reads the BiGRU's output and the conversational floor.
         tie_word_embeddings: Project the decoder's state to `embedding_size` and score it against the embeddings. The
@@ -109,11 +112,19 @@ class ActGeneratorConfig(ConditionalConfig):
 
     is_encoder_decoder: bool = True
     decoder_start_token_id: int = 1
+    context_encoder: str = "hierarchical"
     context_hidden_size: int = 64
     encoder_hidden_size: int = 128
     decoder_hidden_size: int = 256
     tie_word_embeddings: bool = True
     dropout: float = 0.1
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.context_encoder not in CONTEXT_ENCODERS:
+            raise InputError(
+                f"context_encoder must be one of {', '.join(CONTEXT_ENCODERS)}, not {self.context_encoder!r}."
+            )
+        super().__post_init__(**kwargs)
 
 
 class TokenDiscriminatorConfig(ConditionalConfig):

@@ -135,8 +135,9 @@ def encode_pairs(
         row_of_place.append(rows.setdefault((dialogue[end - 1] if end else None, dialogue[end]), len(rows)))
 
     limit = config.max_utterance_tokens
-    firsts = tokenize(tokenizer, (first for first, _ in rows if first is not None), limit, keep_end=True)
-    seconds = tokenize(tokenizer, (second for _, second in rows), limit)
+    seconds = tokenize(tokenizer, (text for pair in rows for text in pair if text is not None), limit)
+    cut = (first for first, _ in rows if first is not None and len(seconds[first]) == limit)
+    firsts = seconds | tokenize(tokenizer, cut, limit, keep_end=True)
     padding = [config.pad_token_id, config.eos_token_id]
     input_ids, attention_mask = pad(
         [(padding if first is None else firsts[first]) + seconds[second] for first, second in rows], config.pad_token_id

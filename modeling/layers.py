@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers import initialization as init
@@ -31,45 +30,6 @@ def no_dropout(model: nn.Module) -> Iterator[None]:
     finally:
         for module in active:
             module.train()
-
-
-def take_steps(sequence: Tensor, steps: Tensor) -> Tensor:
-    """`sequence[b, steps[b, s]]`: [batch, time, width] and [batch, s] to [batch, s, width]."""
-    batch, time, width = sequence.shape
-    rows = steps + time * torch.arange(batch, device=steps.device)[:, None]
-    return sequence.reshape(-1, width).index_select(0, rows.flatten()).view(batch, -1, width)
-
-
-def real_steps_first(mask: Tensor) -> Tensor:
-    """The steps [batch, time] that move each row's padding, wherever it is, to the row's end."""
-    return (mask == 0).to(torch.uint8).argsort(dim=1, stable=True)
-
-
-class Bidirectional(nn.Module):
-    """A bidirectional recurrent layer over right-padded rows, whose outputs do not depend on the padding.
-
-    Each row is reversed within its own length for the second direction. That gives the result of a packed sequence,
-    which on a CPU falls off the fused kernels and is up to three times slower.
-    """
-
-    def __init__(self, layer: type[nn.GRU] | type[nn.LSTM], input_size: int, hidden_size: int) -> None:
-        super().__init__()
-        self.onward = layer(input_size, hidden_size, batch_first=True)
-        self.backward = layer(input_size, hidden_size, batch_first=True)
-
-    def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
-        """Both directions' states at every step: [batch, time, 2 * hidden]."""
-        time = inputs.shape[1]
-        mirror = (lengths[:, None] - 1 - torch.arange(time, device=lengths.device)) % time
-        backward = take_steps(self.backward(take_steps(inputs, mirror))[0], mirror)
-        return torch.cat([self.onward(inputs)[0], backward], dim=-1)
-
-
-def final_states(states: Tensor, lengths: Tensor) -> Tensor:
-    """From `Bidirectional`'s states, each direction's once it has read the whole row: [batch, 2 * hidden]."""
-    ends = take_steps(states, torch.stack([lengths - 1, torch.zeros_like(lengths)], dim=1))
-    onward, backward = ends.chunk(2, dim=-1)
-    return torch.cat([onward[:, 0], backward[:, 1]], dim=-1)
 
 
 class LabelEmbedding(nn.Module):

@@ -1,6 +1,7 @@
 """The discriminator of "An Efficient Policy Gradient Method for Conditional Dialogue Generation", section III-E."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +10,7 @@ from transformers.utils import ModelOutput
 
 from .configuration import TokenDiscriminatorConfig
 from .layers import DialogueModel, LabelEmbedding, meta_embedding
+from .products import linear
 
 
 @dataclass
@@ -27,16 +29,24 @@ def discriminator_loss(
     """Eq. 7: the global loss (Eq. 1), the act loss (Eq. 2) and the local loss (Eq. 6), each a mean cross-entropy.
 
     Only people's replies teach the act head: a generated reply may well lack the act that was requested. The local
-    loss is a mean over tokens where the paper writes a sum, which would outweigh the others by a reply's length.
+    loss is a mean over a reply's tokens where the paper writes a sum, which would outweigh the others by its length.
 
     Shapes: `logits`, `is_human` and `act_ids` [batch]; `act_logits` [batch, acts]; the others [batch, time].
     """
     human = is_human.float()
     global_loss = F.binary_cross_entropy_with_logits(logits.float(), human)
-    labelled = is_human.bool() & (act_ids >= 0)
-    act_loss = F.cross_entropy(act_logits[labelled].float(), act_ids[labelled], reduction="sum")
-    local_loss = F.binary_cross_entropy_with_logits(token_logits[mask].float(), human[:, None].expand_as(mask)[mask])
-    return global_loss + act_loss / labelled.sum().clamp(min=1) + local_loss
+    taught = act_ids.masked_fill(human == 0, -1)
+    act_loss = F.cross_entropy(act_logits.float(), taught, ignore_index=-1, reduction="sum")
+    token_losses = F.binary_cross_entropy_with_logits(
+        token_logits.float(), human[:, None].expand_as(mask), reduction="none"
+    )
+    local_loss = ((token_losses * mask).sum(dim=1) / mask.sum(dim=1).clamp(min=1)).mean()
+    return global_loss + act_loss / (taught >= 0).sum().clamp(min=1) + local_loss
+
+
+def _starts(mask: Tensor) -> Tensor:
+    """Where each row of a [rows, time] mask begins among all the true places."""
+    return F.pad(mask.sum(dim=1).cumsum(dim=0), (1, -1))
 
 
 class ContextSummary(nn.Module):
@@ -48,11 +58,12 @@ class ContextSummary(nn.Module):
         self.meta_embedding = meta_embedding(config)
         self.projection = nn.Linear(2 * config.embedding_size + config.condition_size, output_size)
 
-    def forward(self, context_ids: Tensor, embedded: Tensor, mask: Tensor, meta_ids: Tensor | None) -> Tensor:
+    def forward(self, context_ids: Tensor, embeddings: Tensor, mask: Tensor, meta_ids: Tensor | None) -> Tensor:
         ends_from_here = ((context_ids == self.eos_token_id) & mask).flip(1).cumsum(1).flip(1)
-        spans = torch.stack([mask, mask & (ends_from_here <= 1)], dim=1).to(embedded.dtype)
-        means = spans @ embedded / spans.sum(dim=2, keepdim=True).clamp(min=1)
-        return self.projection(torch.cat([means.flatten(1), self.meta_embedding(meta_ids, len(mask))], dim=-1))
+        spans = torch.stack([mask, mask & (ends_from_here <= 1)], dim=1)
+        ids = context_ids[:, None].expand_as(spans)[spans]
+        means = F.embedding_bag(ids, embeddings, _starts(spans.flatten(end_dim=1)), mode="mean").view(len(mask), -1)
+        return self.projection(torch.cat([means, self.meta_embedding(meta_ids, len(mask))], dim=-1))
 
 
 class TokenDiscriminator(DialogueModel):
@@ -78,6 +89,21 @@ class TokenDiscriminator(DialogueModel):
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.embeddings
+
+    def convolve(self, embedded: Tensor, mask: Tensor) -> Tensor:
+        """The convolutions at the real tokens only: [batch, time, embedding] to [tokens, kernels * channels]."""
+        widest = max(self.config.kernel_sizes)
+        margins = (widest // 2, (widest - 1) // 2)
+        # Padding is zeroed like the margins, so a row's features do not depend on its batch.
+        stream = F.pad(embedded * mask[..., None], (0, 0, *margins)).flatten(end_dim=1)
+        centres = F.pad(mask, margins).flatten().nonzero()
+        outputs = []
+        for convolution in cast(list[nn.Conv1d], self.convolutions):
+            size = convolution.kernel_size[0]
+            places = centres + torch.arange(size, device=mask.device) - size // 2
+            windows = stream.index_select(0, places.flatten()).view(len(centres), -1)
+            outputs.append(linear(windows, convolution.weight.transpose(1, 2).flatten(1), convolution.bias))
+        return torch.cat(outputs, dim=1)
 
     def forward(
         self,
@@ -107,19 +133,16 @@ class TokenDiscriminator(DialogueModel):
         if act_ids is None:
             act_ids = torch.full((len(mask),), -1, device=mask.device)
 
-        # Zeroed padding is what the convolutions pad with, so a row's features do not depend on its batch.
-        reply = (embedded * mask[..., None]).transpose(1, 2)
-        convolved = [
-            convolution(F.pad(reply, (size // 2, (size - 1) // 2)))
-            for size, convolution in zip(self.config.kernel_sizes, self.convolutions, strict=True)
-        ]
-        context = self.context_summary(context_ids, self.embeddings(context_ids), context_mask.bool(), meta_ids)
-        features = F.relu(torch.cat(convolved, dim=1).transpose(1, 2) + context[:, None]) * mask[..., None]
+        rows = mask.nonzero()[:, 0]
+        context = self.context_summary(context_ids, self.embeddings.weight, context_mask.bool(), meta_ids)
+        features = self.convolve(embedded, mask).add_(context.index_select(0, rows)).relu_()
 
-        pooled = self.dropout(features.max(dim=1).values)
+        tokens = torch.arange(len(rows), device=mask.device)
+        pooled = self.dropout(F.embedding_bag(tokens, features, _starts(mask), mode="max"))
         logits, act_logits = self.global_head(pooled)[:, 0], self.act_head(pooled)
-        hidden = F.relu(self.token_hidden(features) + self.requested_act(act_ids, len(mask))[:, None])
-        token_logits = self.token_head(hidden)[..., 0] * mask
+        hidden = linear(features, self.token_hidden.weight, self.token_hidden.bias)
+        judged = self.token_head(F.relu(hidden + self.requested_act(act_ids, len(mask)).index_select(0, rows)))
+        token_logits = judged.new_zeros(mask.shape).masked_scatter(mask, judged)
 
         loss = None if labels is None else discriminator_loss(logits, act_logits, token_logits, mask, labels, act_ids)
         return TokenDiscriminatorOutput(loss=loss, logits=logits, act_logits=act_logits, token_logits=token_logits)

@@ -11,10 +11,12 @@ from transformers.modeling_outputs import BaseModelOutput
 from transformers.utils import ModelOutput
 
 from .configuration import ActGeneratorConfig
-from .layers import Bidirectional, DialogueModel, LabelEmbedding, meta_embedding, real_steps_first, take_steps
+from .context_encoders import ENCODERS
+from .layers import DialogueModel, LabelEmbedding, meta_embedding
+from .packing import Packing, run
+from .products import linear, target_logps
 
 IGNORED_LABEL = -100
-STEPS_PER_SEGMENT = 8
 
 
 @dataclass
@@ -36,47 +38,6 @@ class ActGeneratorOutput(ModelOutput):
     cache: DecoderCache | None = None
 
 
-def alternating_floor(input_ids: Tensor, eos_token_id: int) -> Tensor:
-    """The floor [batch, time] of two speakers who take turns: every second utterance back is the replier's."""
-    ends_from_here = (input_ids == eos_token_id).flip(1).cumsum(1).flip(1)
-    return (ends_from_here % 2 == 0).long()
-
-
-class ContextEncoder(nn.Module):
-    """Eq. 8 to 13: a BiGRU over the context's tokens, then a GRU over its outputs and the conversational floor."""
-
-    main_input_name = "input_ids"
-
-    def __init__(self, config: ActGeneratorConfig) -> None:
-        super().__init__()
-        self.eos_token_id = config.eos_token_id
-        self.embeddings = nn.Embedding(config.vocab_size, config.embedding_size)
-        self.context_gru = Bidirectional(nn.GRU, config.embedding_size, config.context_hidden_size)
-        self.gru = nn.GRU(2 * config.context_hidden_size + 2, config.encoder_hidden_size, batch_first=True)
-
-    def forward(
-        self,
-        input_ids: Tensor | None = None,
-        attention_mask: Tensor | None = None,
-        floor_ids: Tensor | None = None,
-        inputs_embeds: Tensor | None = None,
-        **kwargs: Any,
-    ) -> BaseModelOutput:
-        """The paper's h_e, as a `last_hidden_state` of [batch, 1, hidden]."""
-        embedded = self.embeddings(input_ids) if inputs_embeds is None else inputs_embeds
-        if attention_mask is None:
-            attention_mask = torch.ones_like(embedded[..., 0], dtype=torch.long)
-        if floor_ids is None:
-            unmarked = torch.zeros_like(attention_mask, dtype=torch.long)
-            floor_ids = unmarked if input_ids is None else alternating_floor(input_ids, self.eos_token_id)
-
-        steps, lengths = real_steps_first(attention_mask), attention_mask.sum(dim=1)
-        tokens = self.context_gru(take_steps(embedded, steps), lengths)
-        floor = F.one_hot(floor_ids.gather(1, steps), 2).to(tokens.dtype)
-        states, _ = self.gru(torch.cat([tokens, floor], dim=-1))
-        return BaseModelOutput(last_hidden_state=take_steps(states, lengths[:, None] - 1))
-
-
 class ActGenerator(DialogueModel, GenerationMixin):
     """Replies to a context with a requested dialogue act."""
 
@@ -84,7 +45,7 @@ class ActGenerator(DialogueModel, GenerationMixin):
 
     def __init__(self, config: ActGeneratorConfig) -> None:
         super().__init__(config)
-        self.encoder = ContextEncoder(config)
+        self.encoder = ENCODERS[config.context_encoder](config)
         self.meta_embedding = meta_embedding(config)
         self.act_embedding = LabelEmbedding(len(config.acts), config.condition_size, config.condition_dropout)
         self.bridge = nn.Linear(config.encoder_hidden_size + 2 * config.condition_size, config.decoder_hidden_size)
@@ -108,42 +69,42 @@ class ActGenerator(DialogueModel, GenerationMixin):
         conditions = [self.meta_embedding(meta_ids, len(encoded)), self.act_embedding(act_ids, len(encoded))]
         return self.bridge(torch.cat([encoded[:, 0], *conditions], dim=-1))
 
-    def decode(self, embedded: Tensor, state: Tensor, needed: Tensor | None = None) -> Tensor:
-        """Eq. 14: the decoder's states [batch, time, hidden] after each embedded token, from `state`.
+    def output_layer(self) -> tuple[Tensor, Tensor]:
+        """The weight and bias of Eq. 15, which apply to `output_features`."""
+        tied = self.config.tie_word_embeddings
+        return (self.encoder.embeddings.weight if tied else self.head.weight), self.token_bias
 
-        Given the mask of the states that are `needed`, a row stops soon after its last one.
-        """
-        if needed is None:
-            return self.decoder(self.dropout(embedded), state[None].contiguous())[0]
-        segments = []
-        for number, inputs in enumerate(embedded.split(STEPS_PER_SEGMENT, dim=1)):
-            rows = needed[:, number * STEPS_PER_SEGMENT :].any(dim=1).nonzero()[:, 0]
-            states = self.decode(inputs.index_select(0, rows), state.index_select(0, rows))
-            segments.append(states.new_zeros(len(inputs), *states.shape[1:]).index_copy(0, rows, states))
-            state = segments[-1][:, -1]
-        return torch.cat(segments, dim=1)
+    def output_features(self, states: Tensor) -> Tensor:
+        states = self.dropout(states)
+        return self.head(states) if self.config.tie_word_embeddings else states
 
     def project(self, states: Tensor) -> Tensor:
         """Eq. 15, before the softmax: [..., hidden] to [..., vocabulary]."""
-        projected = self.head(self.dropout(states))
-        if self.config.tie_word_embeddings:
-            return F.linear(projected, self.encoder.embeddings.weight, self.token_bias)
-        return projected + self.token_bias
+        return linear(self.output_features(states), *self.output_layer())
 
     def prepare_decoder_input_ids_from_labels(self, labels: Tensor) -> Tensor:
         shifted = F.pad(labels[:, :-1], (1, 0), value=self.config.decoder_start_token_id)
         return shifted.masked_fill(shifted == IGNORED_LABEL, self.config.pad_token_id)
 
+    def decode(self, embedded: Tensor, state: Tensor, needed: Tensor) -> Tensor:
+        """Eq. 14: the states [tokens, hidden] where [batch, time] is `needed`. A row stops after its last one."""
+        batch, time = needed.shape
+        lengths = (needed * torch.arange(time, device=needed.device)).amax(dim=1) + 1
+        packing = Packing(lengths, time * torch.arange(batch, device=needed.device))
+        inputs = self.dropout(embedded.flatten(end_dim=1).index_select(0, packing.places))
+        places, positions = packing.places.sort()
+        return run(self.decoder, inputs, packing, state).index_select(0, positions[needed.flatten()[places]])
+
     def reply_states(self, state: Tensor, reply_ids: Tensor, reply_mask: Tensor) -> Tensor:
-        """The state [batch, time, hidden] from which each token of a reply is predicted."""
+        """The state [tokens, hidden] from which each real token of the replies is predicted."""
         embedded = self.encoder.embeddings(self.prepare_decoder_input_ids_from_labels(reply_ids))
         return self.decode(embedded, state, reply_mask.bool())
 
     def per_token_logps(self, state: Tensor, reply_ids: Tensor, reply_mask: Tensor) -> Tensor:
-        """The terms of Eq. 16: each reply token's log-probability [batch, time], and zero on padding."""
+        """The terms of Eq. 16: each reply token's log-probability [batch, time] in float32, and zero on padding."""
         real = reply_mask.bool()
-        logits = self.project(self.reply_states(state, reply_ids, real)[real])
-        logps = -F.cross_entropy(logits.float(), reply_ids[real], reduction="none")
+        features = self.output_features(self.reply_states(state, reply_ids, real))
+        logps = target_logps(features, *self.output_layer(), reply_ids[real])
         return logps.new_zeros(real.shape).masked_scatter(real, logps)
 
     def forward(
@@ -166,6 +127,7 @@ class ActGenerator(DialogueModel, GenerationMixin):
         """
         Args:
             input_ids: [batch, time], the context's utterances in a row, each closed by the end token.
+                The hierarchical encoder finds the utterances by it, so `inputs_embeds` alone are one utterance.
             floor_ids: [batch, time], 1 on the replier's own utterances. By default speakers alternate.
             act_ids: [batch], places in `config.acts`, or -1 for no act.
             meta_ids: [batch, features], places in the joined lists of `config.meta_values`, or -1 for unknown.
@@ -186,16 +148,19 @@ class ActGenerator(DialogueModel, GenerationMixin):
             decoder_inputs_embeds = self.encoder.embeddings(decoder_input_ids)
 
         if labels is None:
-            states = self.decode(decoder_inputs_embeds, state)
+            first = state[None].to(decoder_inputs_embeds.dtype).contiguous()
+            states = self.decoder(self.dropout(decoder_inputs_embeds), first)[0]
             cache = DecoderCache(states[:, -1]) if use_cache else None
             return ActGeneratorOutput(logits=self.project(states), cache=cache)
 
         # The projection is the decoder's largest cost, and most of a batch of replies is padding.
         real = labels != IGNORED_LABEL
-        logits = self.project(self.decode(decoder_inputs_embeds, state, real)[real])
-        total = F.cross_entropy(logits.float(), labels[real], reduction="sum")
-        loss = total / (len(logits) if num_items_in_batch is None else num_items_in_batch)
+        states, logits = self.decode(decoder_inputs_embeds, state, real), None
         if self.training:
-            return ActGeneratorOutput(loss=loss)
-        padded = logits.new_zeros(*real.shape, logits.shape[-1]).index_put((real,), logits)
-        return ActGeneratorOutput(loss=loss, logits=padded)
+            total = -target_logps(self.output_features(states), *self.output_layer(), labels[real]).sum()
+        else:
+            projected = self.project(states)
+            total = F.cross_entropy(projected.float(), labels[real], reduction="sum")
+            logits = projected.new_zeros(*real.shape, projected.shape[-1]).index_put((real,), projected)
+        loss = total / (len(states) if num_items_in_batch is None else num_items_in_batch)
+        return ActGeneratorOutput(loss=loss, logits=logits)

@@ -1,6 +1,7 @@
 """The self-supervised network of "Self-Supervised Dialogue Learning", section 3.2."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import torch
 from torch import Tensor, nn
@@ -9,10 +10,11 @@ from transformers import initialization as init
 from transformers.utils import ModelOutput
 
 from .configuration import SSNConfig
-from .layers import Bidirectional, DialogueModel, final_states, real_steps_first
+from .layers import DialogueModel
+from .packing import Packing, direction_weights, run
+from .products import linear, target_logps
 from .triples import NUM_PADDING_PAIRS
 
-PAIRS_PER_BUCKET = 64
 MAX_FORGET_BIAS = 3.0
 MAX_GUESSES = 768
 
@@ -37,26 +39,22 @@ class PairEncoder(nn.Module):
         super().__init__()
         self.embeddings = nn.Embedding(config.vocab_size, config.embedding_size)
         self.token_dropout = nn.Dropout(config.token_dropout)
-        self.lstm = Bidirectional(nn.LSTM, config.embedding_size, config.pair_hidden_size)
+        self.lstm = nn.LSTM(config.embedding_size, config.pair_hidden_size, bidirectional=True)
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Reads [pairs, time] tokens in buckets of like length, so that little of the work is on padding.
+        """Reads [pairs, time] tokens.
 
         Returns:
             The pairs' embeddings [pairs, 2 * hidden]. Then, for the tokens that dropout hid, the LSTM's states in
             their place [tokens, 2 * hidden], and their ids [tokens].
         """
-        input_ids, lengths = input_ids.gather(1, real_steps_first(attention_mask)), attention_mask.sum(dim=1)
-        by_length = lengths.argsort(stable=True)
-        buckets = []
-        for rows in by_length.split(PAIRS_PER_BUCKET):
-            ids = input_ids[rows, : int(lengths[rows[-1]])]
-            kept = self.token_dropout(torch.ones_like(ids, dtype=self.embeddings.weight.dtype))
-            states = self.lstm(self.embeddings(ids) * kept[..., None], lengths[rows])
-            hidden = (kept == 0) & (torch.arange(ids.shape[1], device=ids.device) < lengths[rows, None])
-            buckets.append((final_states(states, lengths[rows]), states[hidden], ids[hidden]))
-        pairs, hidden_states, hidden_ids = map(torch.cat, zip(*buckets, strict=True))
-        return pairs.index_select(0, by_length.argsort()), hidden_states, hidden_ids
+        real = attention_mask.bool()
+        packing = Packing(real.sum(dim=1))
+        ids = input_ids[real][packing.places]
+        kept = self.token_dropout(torch.ones_like(ids, dtype=self.embeddings.weight.dtype))
+        states = run(self.lstm, self.embeddings(ids) * kept[:, None], packing)
+        hidden = (kept == 0).nonzero()[:, 0]
+        return packing.final_states(states), states.index_select(0, hidden), ids[hidden]
 
 
 class WordGuesser(nn.Module):
@@ -70,8 +68,31 @@ class WordGuesser(nn.Module):
     def forward(self, states: Tensor, ids: Tensor, embeddings: Tensor) -> Tensor:
         """The mean cross-entropy of the [tokens] ids, from their [tokens, 2 * hidden] states."""
         stride = 1 + len(ids) // MAX_GUESSES  # A guess costs several times more than reading a token.
-        logits = F.linear(self.projection(states[::stride]), embeddings, self.token_bias)
-        return F.cross_entropy(logits.float(), ids[::stride], reduction="sum") / max(len(logits), 1)
+        logps = target_logps(self.projection(states[::stride]), embeddings, self.token_bias, ids[::stride])
+        return -logps.sum() / max(len(logps), 1)
+
+
+def prefix_states(lstm: nn.LSTM, reverse: bool, pairs: Tensor, triples: Tensor) -> list[Tensor]:
+    """One direction's states [triples, hidden] after each step, over [triples, 3] rows of [pairs, width].
+
+    A state depends only on the pairs read so far. So the input product is taken once a pair, and the recurrent one
+    once for each distinct prefix, of which a dialogue has far fewer than it has triples.
+    """
+    weight_ih, bias_ih, weight_hh, bias_hh = direction_weights(lstm, reverse)
+    pair_gates = linear(pairs, weight_ih, bias_ih + bias_hh)
+    prefix_of = torch.zeros_like(triples[:, 0])
+    h = c = pair_gates.new_zeros(1, lstm.hidden_size)
+    states = []
+    for step, column in enumerate((triples.flip(1) if reverse else triples).unbind(dim=1)):
+        prefixes, prefix_of = (prefix_of * len(pairs) + column).unique(return_inverse=True)
+        parents, gates = prefixes // len(pairs), pair_gates.index_select(0, prefixes % len(pairs))
+        if step:
+            gates += linear(h, weight_hh).index_select(0, parents)
+        i, f, g, o = gates.chunk(4, dim=1)
+        c = f.sigmoid() * c.index_select(0, parents) + i.sigmoid() * g.tanh()
+        h = o.sigmoid() * c.tanh()
+        states.append(h.index_select(0, prefix_of))
+    return states
 
 
 class SSNModel(DialogueModel):
@@ -100,20 +121,34 @@ class SSNModel(DialogueModel):
         super()._init_weights(module)
         if isinstance(module, nn.LSTM) and module is not self.reasoning:
             # Only the final states are read, so some forget gates start nearly open, or early words never reach them.
-            biases = module.bias_ih_l0.detach().clone()
-            biases.chunk(4)[1].uniform_(0, MAX_FORGET_BIAS)
-            init.copy_(module.bias_ih_l0, biases)
+            for parameter in map(module.get_parameter, ("bias_ih_l0", "bias_ih_l0_reverse")):
+                biases = parameter.detach().clone()
+                biases.chunk(4)[1].uniform_(0, MAX_FORGET_BIAS)
+                init.copy_(parameter, biases)
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.pair_encoder.embeddings
 
     def encode_triples(self, pairs: Tensor, triples: Tensor) -> Tensor:
-        """Eq. 4: [pairs, width] and [triples, 3] rows of it, to [triples, 2 * hidden]. Repeats are computed once."""
-        place_values = len(pairs) ** torch.arange(3, device=triples.device)
-        keys, inverse = (triples * place_values).sum(dim=1).unique(return_inverse=True)
-        distinct = keys[:, None] // place_values % len(pairs)
-        states, _ = self.reasoning(F.embedding(distinct, pairs))
-        return states.max(dim=1).values.index_select(0, inverse)
+        """Eq. 4: [pairs, width] and [triples, 3] rows of it, to [triples, 2 * hidden]."""
+        onward = prefix_states(self.reasoning, False, pairs, triples)
+        backward = prefix_states(self.reasoning, True, pairs, triples)
+        return torch.cat([reduce(torch.maximum, states) for states in (onward, backward)], dim=1)
+
+    def judge(self, pairs: Tensor, samples: Tensor) -> Tensor:
+        """The logits [samples] of [samples, 3, 3] rows of `pairs`.
+
+        The MLP's first layer is a sum over the three roles, so each distinct triple goes through it once a role.
+        """
+        place_values = len(pairs) ** torch.arange(3, device=samples.device)
+        keys, triple_of = (samples * place_values).sum(dim=2).unique(return_inverse=True)
+        encoded = self.encode_triples(pairs, keys[:, None] // place_values % len(pairs))
+        weights, bias = self.mlp[0].parameters()
+        hidden: Tensor = bias
+        for weight, triples in zip(weights.chunk(3, dim=1), triple_of.unbind(dim=1), strict=True):
+            distinct, places = triples.unique(return_inverse=True)
+            hidden = hidden + linear(encoded.index_select(0, distinct), weight.contiguous()).index_select(0, places)
+        return self.mlp[2](self.mlp[1](hidden))[:, 0]
 
     def forward(
         self, input_ids: Tensor, attention_mask: Tensor, triples: Tensor, labels: Tensor | None = None
@@ -128,8 +163,7 @@ class SSNModel(DialogueModel):
         """
         pairs, *hidden_tokens = self.pair_encoder(input_ids, attention_mask)
         pairs = torch.cat([self.padding_pairs, self.dropout(pairs)])
-        encoded = self.encode_triples(pairs, triples.reshape(-1, 3) + NUM_PADDING_PAIRS)
-        logits = self.mlp(encoded.view(len(triples), -1))[:, 0]
+        logits = self.judge(pairs, triples + NUM_PADDING_PAIRS)
         if labels is None:
             return SSNOutput(logits=logits)
         loss = order_loss(logits, labels)

@@ -34,7 +34,7 @@ class Prompt:
             raise InputError(f'"meta" must be a dictionary, not {reprlib.repr(meta)}.')
         return cls(
             context=context,
-            floor=_floor(speakers, len(context)),
+            floor=floor_of(speakers, len(context)),
             act=None if act is None else checked_text(act, '"act"'),
             meta={name: str(value) for name, value in meta.items()},
         )
@@ -49,7 +49,7 @@ def _parse_context(context: Any) -> tuple[list[str], list[Any]]:
     return [checked_text(text, "A context utterance") for text in context], [turn % 2 for turn in range(len(context))]
 
 
-def _floor(speakers: Sequence[Any], num_utterances: int) -> list[bool]:
+def floor_of(speakers: Sequence[Any], num_utterances: int) -> list[bool]:
     """Unless the replier is named, it is whoever last spoke before the current speaker."""
     if len(speakers) > num_utterances:
         replier = speakers[-1]

@@ -5,25 +5,32 @@ import logging
 import random
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from itertools import tee
 
+import torch
 from tqdm.auto import tqdm
-from transformers import pipeline
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, pipeline
 
 from hf_ssn.data_scripts.export import summary, write_jsonl
-from hf_ssn.data_scripts.loading import find_builder, load_dialogues, read_dialogues
+from hf_ssn.data_scripts.loading import find_builder, load_dialogues
 from hf_ssn.metrics.reports import NothingToMeasure, report
 from hf_ssn.modeling.auto import MODELS, load_model
-from hf_ssn.modeling.coherence import dialogue_score, turn_scores
+from hf_ssn.modeling.coherence import dialogue_score, stream_scores, turn_scores
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.recipes import launch
+from hf_ssn.training.processes import is_main_process
 
 logger = logging.getLogger(__name__)
 
 Command = Callable[[Namespace], Iterator[str]]
-DIALOGUES_PER_BATCH = 64
 DEMO_CONTEXT = ["Are you free for a swim this weekend?", "Good idea, please choose a place for the swim."]
+
+
+def _on_best_device(path: str, *kinds: type[PreTrainedModel]) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    model, tokenizer = load_model(path, *kinds)
+    return model.to("cuda" if torch.cuda.is_available() else "cpu"), tokenizer
 
 
 def demo(args: Namespace) -> Iterator[str]:
@@ -63,9 +70,11 @@ def train(args: Namespace) -> Iterator[str]:
     """Train a recipe, and measure the result on the validation split."""
     run, corpus = launch.prepare(args.recipe, args.data, args.output_dir, args.size, args.settings, args.overwrite)
     launch.train(run, corpus)
+    if not is_main_process():
+        return
     folders = {name: str(args.output_dir / name) for name in run.recipe.outputs}
     try:
-        measures = report(*load_model(folders[run.recipe.outputs[0]], *MODELS), corpus, "validation")
+        measures = report(*_on_best_device(folders[run.recipe.outputs[0]], *MODELS), corpus, "validation")
     except NothingToMeasure as reason:
         logger.warning(f"Trained, but not measured. {reason}")
         measures = None
@@ -74,21 +83,19 @@ def train(args: Namespace) -> Iterator[str]:
 
 def evaluate(args: Namespace) -> Iterator[str]:
     """Measure a model on held-out dialogues that have no copy in the training split."""
-    measures = report(*load_model(args.model, *MODELS), load_dialogues(args.data), args.split)
+    measures = report(*_on_best_device(args.model, *MODELS), load_dialogues(args.data), args.split)
     yield json.dumps(measures, indent=2, ensure_ascii=False)
 
 
 def score(args: Namespace) -> Iterator[str]:
     """Score the coherence of each dialogue and each turn, from 0 to 1."""
-    model, tokenizer = load_model(args.model, SSNModel)
-    dialogues = read_dialogues(args.source).select_columns(["id", "utterances"])
-    with tqdm(total=len(dialogues), desc="Scoring", unit=" dialogues", leave=False) as progress:
-        for batch in dialogues.iter(DIALOGUES_PER_BATCH):
-            for name, turns in zip(batch["id"], turn_scores(model, tokenizer, batch["utterances"]), strict=True):
-                rounded = [round(turn, 4) for turn in turns]
-                result = {"id": name, "score": round(dialogue_score(turns), 4), "turn_scores": rounded}
-                yield json.dumps(result, ensure_ascii=False)
-            progress.update(len(batch["id"]))
+    model, tokenizer = _on_best_device(args.model, SSNModel)
+    dialogues, ahead = tee(find_builder(args.source).stream())
+    scores = stream_scores(model, tokenizer, (dialogue["utterances"] for dialogue in ahead))
+    for dialogue, turns in tqdm(zip(dialogues, scores, strict=True), desc="Scoring", unit=" dialogues", leave=False):
+        rounded = [round(turn, 4) for turn in turns]
+        result = {"id": dialogue["id"], "score": round(dialogue_score(turns), 4), "turn_scores": rounded}
+        yield json.dumps(result, ensure_ascii=False)
 
 
 def reply(args: Namespace) -> Iterator[str]:

@@ -15,6 +15,7 @@ from hf_ssn.cli import commands
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.launch import RECIPES
 from hf_ssn.recipes.settings import SIZES
+from hf_ssn.training.processes import is_main_process
 
 SOURCE = "demo, a JSON Lines file, a DailyDialog zip, or a folder with one such file for each split"
 TRAIN_EPILOG = """Any other option changes a setting: --learning-rate 1e-3 in every stage, or
@@ -87,7 +88,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # oneDNN keeps a kernel for each tensor shape that it meets. Text has thousands: gigabytes, for no gain in speed.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
     logging.basicConfig(format="%(message)s")
-    logging.getLogger("hf_ssn").setLevel(logging.INFO)
+    logging.getLogger("hf_ssn").setLevel(logging.INFO if is_main_process() else logging.ERROR)
     transformers.logging.disable_progress_bar()  # Those of loading and saving, which take no time at these sizes.
     results = sys.stdout
     try:

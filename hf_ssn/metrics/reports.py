@@ -4,7 +4,7 @@ import logging
 import math
 import random
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from statistics import fmean
 from typing import Any
 
@@ -13,8 +13,8 @@ from datasets import Dataset, DatasetDict
 from tqdm.auto import tqdm
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_ssn.data_scripts.examples import act_examples, order_triples
-from hf_ssn.data_scripts.schema import act_names, named_acts
+from hf_ssn.data_scripts.examples import ActExamples, order_triples
+from hf_ssn.data_scripts.schema import act_names, all_utterances, column, named_acts
 from hf_ssn.data_scripts.splits import without_copies
 from hf_ssn.metrics import load_metric
 from hf_ssn.metrics.judge import ActJudge
@@ -39,6 +39,7 @@ logger = logging.getLogger(__name__)
 EXAMPLES_PER_BATCH = 256
 DIALOGUES_PER_BATCH = 32
 TRIPLE_SAMPLES = 8
+MAX_JUDGE_TEXTS = 100_000
 
 
 class NothingToMeasure(InputError):
@@ -77,11 +78,12 @@ def order_measures(model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogue
     dialogues = [dialogue for dialogue in dialogues if len(dialogue) > FIRST_ORDERED_TURN]
     if not dialogues:
         raise NothingToMeasure(f"Measuring order takes dialogues of {FIRST_ORDERED_TURN + 1} or more utterances.")
-    config, generator, shuffler = model.config, torch.Generator().manual_seed(0), random.Random(0)
+    config, shuffler = model.config, random.Random(0)
     right, right_on_whole_pairs, wins = [], [], []
     for start in tqdm(range(0, len(dialogues), DIALOGUES_PER_BATCH), desc="Evaluating", leave=False):
         batch = dialogues[start : start + DIALOGUES_PER_BATCH]
-        owners, triples, labels = order_triples(batch, "strict", config.context_window, TRIPLE_SAMPLES, generator)
+        seeds = range(start, start + len(batch))
+        owners, triples, labels = order_triples(batch, "strict", config.context_window, TRIPLE_SAMPLES, seeds)
         logits = model(**to_device(encode_pairs(tokenizer, config, batch, owners, triples), model.device)).logits
         hits = (logits.cpu() > 0) == labels
         right += hits.tolist()
@@ -98,18 +100,18 @@ def order_measures(model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogue
 
 
 def fit_judge(dialogues: Dataset) -> ActJudge | None:
-    """A judge fitted to every labelled utterance, if there are any."""
-    acts = named_acts(list(chain.from_iterable(dialogues["acts"][:])), act_names(dialogues))
-    texts = chain.from_iterable(dialogues["utterances"][:])
-    labelled = [(text, act) for text, act in zip(texts, acts, strict=True) if act is not None]
+    """A judge fitted to the labelled utterances, if there are any. Of very many, it takes an even spread."""
+    acts = named_acts(list(chain.from_iterable(column(dialogues, "acts"))), act_names(dialogues))
+    every = ((text, act) for text, act in zip(all_utterances(dialogues), acts, strict=True) if act is not None)
+    labelled = list(islice(every, 0, None, 1 + (len(acts) - acts.count(None)) // MAX_JUDGE_TEXTS))
     return ActJudge([text for text, _ in labelled], [act for _, act in labelled]) if labelled else None
 
 
 def _example_batches(dialogues: Dataset, context_window: int) -> Iterator[tuple[list[Prompt], list[str]]]:
-    examples = sorted(act_examples(dialogues, context_window), key=lambda example: sum(map(len, example["context"])))
+    examples = ActExamples(dialogues, context_window)
     for start in tqdm(range(0, len(examples), EXAMPLES_PER_BATCH), desc="Evaluating", leave=False):
-        batch = examples[start : start + EXAMPLES_PER_BATCH]
-        yield [Prompt.parse(example) for example in batch], [example["reply"] for example in batch]
+        batch = [examples[index] for index in range(len(examples))[start : start + EXAMPLES_PER_BATCH]]
+        yield [example.prompt for example in batch], [example.reply for example in batch]
 
 
 def _act_accuracy(gold: Sequence[str | None], found: Sequence[str]) -> dict[str, Any]:

@@ -1,14 +1,13 @@
 """The `acts` recipe: Algorithm 1 of "An Efficient Policy Gradient Method for Conditional Dialogue Generation"."""
 
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 from datasets import DatasetDict
 from transformers import TrainingArguments
 
 from hf_ssn.data_scripts.examples import meta_values
-from hf_ssn.data_scripts.schema import act_names
+from hf_ssn.data_scripts.schema import act_names, all_utterances, column
 from hf_ssn.modeling.auto import load_model
 from hf_ssn.modeling.configuration import ActGeneratorConfig, TokenDiscriminatorConfig
 from hf_ssn.modeling.errors import InputError
@@ -83,7 +82,7 @@ def _check_start(run: Run, start: StartSettings, acts: list[str]) -> None:
 def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     settings, start = run.settings, StartSettings(**run.settings["start"])
     acts = act_names(data["train"])
-    if not any(label >= 0 for labels in data["train"]["acts"][:] for label in labels[1:]):
+    if not any(label >= 0 for labels in column(data["train"], "acts") for label in labels[1:]):
         raise InputError(
             'The acts recipe needs replies with acts, and the training split has none. Add "act" to messages.'
         )
@@ -91,7 +90,7 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     labels = {"acts": acts, "meta_values": meta_values(data["train"])}
 
     def likelihood() -> GeneratorTrainer:
-        tokenizer = train_tokenizer(chain.from_iterable(data["train"]["utterances"][:]), **settings["tokenizer"])
+        tokenizer = train_tokenizer(all_utterances(data["train"]), **settings["tokenizer"])
         model = ActGenerator(ActGeneratorConfig(vocab_size=len(tokenizer), **labels, **settings["generator"]))
         args = run.arguments("likelihood")
         return GeneratorTrainer(model, args, processing_class=tokenizer, **splits_for(args, data))

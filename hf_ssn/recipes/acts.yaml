@@ -37,8 +37,8 @@ paper:
   tokenizer:
     vocab_size: 10000
   embedding_size: 200
-  max_context_tokens: 512
   generator:
+    context_encoder: flat
     context_hidden_size: 600
     encoder_hidden_size: 300
     decoder_hidden_size: 400
@@ -56,7 +56,6 @@ demo:
   tokenizer:
     vocab_size: 1500
   embedding_size: 64
-  max_context_tokens: 48
   max_utterance_tokens: 32
   generator:
     context_hidden_size: 32

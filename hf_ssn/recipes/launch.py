@@ -13,6 +13,7 @@ from hf_ssn.recipes.acts import ACTS
 from hf_ssn.recipes.run import Run
 from hf_ssn.recipes.settings import SIZES, Recipe, Settings, apply, defaults, read_yaml
 from hf_ssn.recipes.ssn import SSN
+from hf_ssn.training.processes import on_main_process
 
 RECIPES = {recipe.name: recipe for recipe in (ACTS, SSN)}
 
@@ -53,4 +54,5 @@ def prepare(
 
 
 def train(run: Run, data: DatasetDict) -> None:
-    run.finish(run.recipe.train(run, data))
+    results = run.recipe.train(run, data)
+    on_main_process(lambda: run.finish(results))

@@ -19,6 +19,7 @@ from transformers import Trainer, TrainerState, TrainingArguments, set_seed
 from hf_ssn.data_scripts.splits import without_copies
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.settings import Recipe, Settings
+from hf_ssn.training.processes import join_processes, on_main_process, process_count
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ class Run:
     def __init__(self, recipe: Recipe, settings: Settings, data_digest: str, output_dir: Path, overwrite: bool) -> None:
         self.recipe, self.settings, self.output_dir, self.overwrite = recipe, settings, output_dir, overwrite
         self.folder = output_dir / "training" / recipe.name
-        self.identity = {"data": data_digest, "settings": settings}
+        self.identity = {"data": data_digest, "settings": settings, "processes": process_count()}
 
     @property
     def started_alike(self) -> bool:
@@ -68,9 +69,12 @@ class Run:
             )
         if not self.overwrite and any(self.folder.glob("*/*")):
             raise InputError(
-                f"{self.output_dir} holds an unfinished run with other settings or data. Repeat its command to resume "
-                "it, choose another --output-dir, or pass --overwrite."
+                f"{self.output_dir} holds an unfinished run with other settings or data, or another number of "
+                "processes. Repeat its command to resume it, choose another --output-dir, or pass --overwrite."
             )
+        on_main_process(self._start_afresh)
+
+    def _start_afresh(self) -> None:
         if self.folder.exists():
             shutil.rmtree(self.folder)
         self.folder.mkdir(parents=True)
@@ -80,7 +84,9 @@ class Run:
         """The training arguments of a stage."""
         common = {"dataloader_pin_memory": torch.cuda.is_available(), "save_total_limit": 1}
         values = {**common, **self.settings[stage], **fixed, "output_dir": str(self.folder / stage)}
-        return (kind or self.recipe.sections[stage])(**values)
+        args = (kind or self.recipe.sections[stage])(**values)
+        join_processes(args)
+        return args
 
     def stage(self, stage: str, build: Callable[[], Trainer]) -> Path:
         """Train a stage, or what is left of it, and return the folder of its model."""
@@ -92,7 +98,7 @@ class Run:
             trainer.train(resume_from_checkpoint=last_checkpoint(result.parent))
             trainer.save_state()
             trainer.save_model(str(result.with_suffix(".partial")))
-            result.with_suffix(".partial").rename(result)
+            on_main_process(lambda: result.with_suffix(".partial").rename(result))
         return result
 
     def finish(self, results: Mapping[str, Path]) -> None:

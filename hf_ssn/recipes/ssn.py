@@ -1,12 +1,12 @@
 """The `ssn` recipe: train the SSN on the order of turns."""
 
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 from datasets import DatasetDict
 from transformers import TrainingArguments
 
+from hf_ssn.data_scripts.schema import all_utterances
 from hf_ssn.modeling.configuration import SSNConfig
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.tokenization import train_tokenizer
@@ -23,10 +23,10 @@ class TripleSettings:
 
 def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     def order() -> SSNTrainer:
-        texts = list(chain.from_iterable(data["train"]["utterances"][:]))
-        tokenizer = train_tokenizer(texts, **run.settings["tokenizer"])
+        tokenizer = train_tokenizer(all_utterances(data["train"]), **run.settings["tokenizer"])
         model = SSNModel(SSNConfig(vocab_size=len(tokenizer), **run.settings["ssn"]))
-        model.get_input_embeddings().weight.data.copy_(word_vectors(tokenizer, texts, model.config.embedding_size))
+        vectors = word_vectors(tokenizer, all_utterances(data["train"]), model.config.embedding_size)
+        model.get_input_embeddings().weight.data.copy_(vectors)
         args = run.arguments("order")
         return SSNTrainer(model, args, processing_class=tokenizer, **splits_for(args, data), **run.settings["triples"])
 

@@ -1,68 +1,96 @@
-"""What the trainers share: they take dialogues, and batch them by length."""
+"""What the trainers share: they take dialogues, and their losses do not depend on how a step's rows are divided."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 from datasets import Dataset
-from torch.utils.data import Sampler
-from transformers import Trainer
+from torch import Tensor, nn
+from torch.utils.data import Sampler, SequentialSampler
+from transformers import Trainer, TrainingArguments
 
-BATCHES_PER_POOL = 50
-
-
-class BucketSampler(Sampler[int]):
-    """Shuffled batches of rows with like lengths.
-
-    The order depends only on the seed and the epoch. Trainer's own length grouping draws from the global random
-    state, so a run resumed in mid-epoch would see other batches.
-    """
-
-    def __init__(self, lengths: Sequence[int], batch_size: int, seed: int) -> None:
-        self.lengths = torch.tensor(lengths)
-        self.batch_size = batch_size
-        self.seed = seed
-        self.epoch = 0
-
-    def set_epoch(self, epoch: int) -> None:
-        self.epoch = epoch
-
-    def __len__(self) -> int:
-        return len(self.lengths)
-
-    def __iter__(self) -> Iterator[int]:
-        generator = torch.Generator().manual_seed(self.seed + self.epoch)
-        pools = torch.randperm(len(self), generator=generator).split(BATCHES_PER_POOL * self.batch_size)
-        rows = torch.cat([pool[self.lengths[pool].argsort(stable=True)] for pool in pools])
-        whole = len(rows) - len(rows) % self.batch_size  # A short batch must come last, or it would shift the rest.
-        batches = rows[:whole].view(-1, self.batch_size)
-        yield from batches[torch.randperm(len(batches), generator=generator)].flatten().tolist()
-        yield from rows[whole:].tolist()
+from hf_ssn.training.processes import SeedEachProcess, join_processes, summed, wait_for_all
+from hf_ssn.training.samplers import Order, SeededSampler
 
 
 class DialogueTrainer(Trainer):
     """A `Trainer` whose datasets are splits from `load_dialogues`. Subclasses derive their own rows from them."""
 
-    def __init__(self, *, train_dataset: Dataset | None, eval_dataset: Dataset | None, **kwargs: Any) -> None:
-        train_rows, eval_rows = (None if data is None else self.derive(data) for data in (train_dataset, eval_dataset))
-        super().__init__(train_dataset=train_rows, eval_dataset=eval_rows, **kwargs)
-        self.args.remove_unused_columns = False  # The collators read text columns, which no `forward` names.
+    loss_is_scaled_for_ga = True
 
-    def derive(self, dialogues: Dataset) -> Dataset:
+    def __init__(
+        self,
+        *,
+        args: TrainingArguments | None,
+        train_dataset: Dataset | None,
+        eval_dataset: Dataset | None,
+        **kwargs: Any,
+    ) -> None:
+        args = args or TrainingArguments()
+        join_processes(args)
+        train_rows, eval_rows = (None if data is None else self.derive(data) for data in (train_dataset, eval_dataset))
+        super().__init__(args=args, train_dataset=train_rows, eval_dataset=eval_rows, **kwargs)
+        self.args.remove_unused_columns = False  # The collators read text, which no `forward` names.
+        self.add_callback(SeedEachProcess)
+
+    def derive(self, dialogues: Dataset) -> Any:
         """The rows to train or evaluate on."""
         raise NotImplementedError
 
-    def lengths(self, rows: Dataset) -> Sequence[int]:
-        """What to bucket the rows by."""
+    def order(self, rows: Any, step_size: int) -> Order:
+        """How an epoch is shuffled, given the number of rows in an update."""
+        return lambda generator: torch.randperm(len(rows), generator=generator)
+
+    def mean_loss(self, model: nn.Module, inputs: dict[str, Any]) -> Tensor:
+        """The training loss of a batch."""
         raise NotImplementedError
+
+    def count(self, inputs: dict[str, Any]) -> Tensor | int:
+        """How many terms `mean_loss` is the mean of."""
+        raise NotImplementedError
+
+    def row_losses(self, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
+        """For evaluation, each row's summed loss and its number of terms: both [batch]."""
+        raise NotImplementedError
+
+    def _get_train_sampler(self, train_dataset: Any = None) -> Sampler[int]:
+        args, rows = self.args, self.train_dataset if train_dataset is None else train_dataset
+        seed = args.seed if args.data_seed is None else args.data_seed
+        order = self.order(rows, self._train_batch_size * args.gradient_accumulation_steps * args.world_size)
+        return SeededSampler(len(rows), order, lambda: seed + int(self.state.epoch or 0))
+
+    def _get_eval_sampler(self, eval_dataset: Any) -> Sampler[int]:
+        return SequentialSampler(eval_dataset)
+
+    def get_batch_samples(self, batches: Iterator[Any], number: int, device: torch.device) -> tuple[list[Any], Tensor]:
+        """An update's batches, and their terms in all processes together."""
+        samples = [batch for _, batch in zip(range(number), batches, strict=False)]
+        return samples, summed(torch.as_tensor(sum(map(self.count, samples)), device=device))
+
+    def compute_loss(
+        self, model: nn.Module, inputs: dict[str, Any], *, num_items_in_batch: Tensor | None = None
+    ) -> Tensor:
+        loss = self.mean_loss(model, inputs)
+        if num_items_in_batch is None:
+            return loss
+        return loss * (self.count(inputs) * self.args.world_size / num_items_in_batch)  # The processes are averaged.
+
+    def _save_rng_state(self, output_dir: str) -> None:
+        super()._save_rng_state(output_dir)
+        wait_for_all()  # Next, the main process marks this checkpoint as whole, and deletes the one before.
 
     def evaluate(self, eval_dataset: Dataset | None = None, *args: Any, **kwargs: Any) -> dict[str, float]:
         return super().evaluate(None if eval_dataset is None else self.derive(eval_dataset), *args, **kwargs)
 
-    def _get_train_sampler(self, train_dataset: Dataset | None = None) -> BucketSampler:
-        seed = self.args.seed if self.args.data_seed is None else self.args.data_seed
-        rows = self.train_dataset if train_dataset is None else train_dataset
-        return BucketSampler(self.lengths(rows), self._train_batch_size, seed)
+    def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> Any:
+        # Trainer's loss is a mean of batch means, which counts the rows that fill up the processes' last batches.
+        self._eval_totals = torch.zeros(2, dtype=torch.float64)
+        output = super().evaluation_loop(*args, metric_key_prefix=metric_key_prefix, **kwargs)
+        output.metrics[f"{metric_key_prefix}_loss"] = float(self._eval_totals[0] / self._eval_totals[1])
+        return output
 
-    def _get_eval_sampler(self, eval_dataset: Dataset) -> BucketSampler:
-        return BucketSampler(self.lengths(eval_dataset), self.args.eval_batch_size, seed=0)
+    @torch.no_grad()
+    def prediction_step(self, model: nn.Module, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        rows = torch.stack([part.float() for part in self.row_losses(self._prepare_inputs(inputs))], dim=1)
+        self._eval_totals += self.accelerator.gather_for_metrics(rows).sum(dim=0).cpu()
+        return None, None, None

@@ -10,8 +10,10 @@ from hf_ssn.modeling.layers import no_dropout
 from hf_ssn.modeling.modeling_generator import IGNORED_LABEL, ActGenerator
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.training.monitor import Monitor
-from hf_ssn.training.replies import Replies, sample
+from hf_ssn.training.processes import summed
+from hf_ssn.training.replies import Replies
 from hf_ssn.training.rewards.base import Reward
+from hf_ssn.training.sampling import sample
 
 BASELINE_DECAY = 0.9
 MIN_DEVIATION = 1e-8
@@ -23,7 +25,7 @@ def policy_gradient_loss(per_token_logps: Tensor, advantages: Tensor, mask: Tens
 
 
 class Baseline(nn.Module):
-    """Turns rewards into advantages, by running statistics that are saved with a checkpoint.
+    """Turns rewards into advantages, by running statistics that all processes share and a checkpoint saves.
 
     Each requested act has its own mean, since a rare act earns less whatever the generator says. The result is scaled
     to unit deviation, so that the likelihood share means the same under any reward.
@@ -42,14 +44,16 @@ class Baseline(nn.Module):
     def forward(self, rewards: Tensor, mask: Tensor, act_ids: Tensor) -> Tensor:
         """[batch, time] rewards and mask, and [batch] act ids, to [batch, time] advantages."""
         groups = act_ids + 1
-        self.weights.mul_(BASELINE_DECAY).index_add_(0, groups, mask.sum(dim=1).float())
         surprises = ((rewards - self.means[groups, None]) * mask).sum(dim=1)
-        self.means.index_add_(0, groups, surprises / self.weights[groups])
+        totals = self.means.new_zeros(2, len(self.means)).index_add_(1, groups, torch.stack([mask.sum(1), surprises]))
+        counts, surprises = summed(totals)
+        self.weights.mul_(BASELINE_DECAY).add_(counts)
+        self.means.add_(surprises / self.weights.clamp(min=1))
 
         means = self.means[groups, None]
         # A constant reward must leave exactly nothing: scaling, and then Adam, would blow rounding error up.
         advantages = (rewards - means) * (mask & ~torch.isclose(rewards, means))
-        self.squares.mul_(BASELINE_DECAY).add_(advantages.square().sum())
+        self.squares.mul_(BASELINE_DECAY).add_(summed(advantages.square().sum()))
         return advantages / (self.squares / self.weights.sum()).sqrt().clamp(min=MIN_DEVIATION)
 
 

@@ -8,9 +8,9 @@ from datasets import Dataset
 from torch import Tensor, nn
 from transformers import PreTrainedTokenizerBase
 
+from hf_ssn.data_scripts.examples import Example
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.modeling_generator import ActGenerator
-from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.training.gan import DialogueGAN
 from hf_ssn.training.gan_arguments import DialogueGANArguments
 from hf_ssn.training.generator_trainer import ExampleCollator, ExampleTrainer
@@ -20,8 +20,8 @@ from hf_ssn.training.rewards.base import ModelReward, Reward
 class PromptCollator(ExampleCollator):
     """Also passes the prompts on as text, for rewards that have their own tokenizer."""
 
-    def __call__(self, rows: list[dict[str, Any]]) -> dict[str, Any]:
-        return {**super().__call__(rows), "prompts": [Prompt.parse(row) for row in rows]}
+    def __call__(self, examples: list[Example]) -> dict[str, Any]:
+        return {**super().__call__(examples), "prompts": [example.prompt for example in examples]}
 
 
 class DialogueGANTrainer(ExampleTrainer):
@@ -36,8 +36,6 @@ class DialogueGANTrainer(ExampleTrainer):
         processing_class: The generator's tokenizer.
         train_dataset: Dialogues, as from `load_dialogues`.
     """
-
-    loss_is_scaled_for_ga = False
 
     def __init__(
         self,
@@ -60,7 +58,7 @@ class DialogueGANTrainer(ExampleTrainer):
         if not (args.generator_steps or reward.learns):
             raise InputError("Nothing would be trained: generator_steps is 0, and the reward does not learn.")
 
-        self.config = model.config
+        self.generator = model
         self.saved_models = {"generator": (model, processing_class)}
         for module in reward.modules():
             if isinstance(module, ModelReward) and all(module.model is not m for m, _ in self.saved_models.values()):
@@ -82,12 +80,11 @@ class DialogueGANTrainer(ExampleTrainer):
         cycle = self.args.generator_steps + self.args.discriminator_steps * self.model.reward.learns
         return self.state.global_step % cycle < self.args.generator_steps
 
-    def compute_loss(self, model: nn.Module, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Tensor:
+    def mean_loss(self, model: nn.Module, inputs: dict[str, Any]) -> Tensor:
         return model(self.is_generator_step(), **inputs)
 
-    @torch.no_grad()
-    def prediction_step(self, model: nn.Module, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        return self.model.generator(**self._prepare_inputs(inputs)).loss, None, None
+    def count(self, inputs: dict[str, Any]) -> Tensor | int:
+        return super().count(inputs) if self.is_generator_step() else len(inputs["prompts"])
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         """One optimiser with a group for each network, since Trainer restores only one on resume."""

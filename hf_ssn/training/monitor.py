@@ -25,16 +25,15 @@ class Monitor:
     def __init__(self, reward: Reward) -> None:
         self.rewards = [module for module in reward.modules() if isinstance(module, Reward)]
         self.values: dict[str, list[Tensor]] = defaultdict(list)
-        self.recent: deque[dict[str, Any]] = deque(maxlen=RECENT_REPLIES)
-        self.references: deque[str] = deque(maxlen=RECENT_REPLIES)
+        self.recent: deque[tuple[Replies, Replies]] = deque()
 
     def see(self, real: Replies, generated: Replies) -> None:
         self.values["replies/length"].append(generated.mask.sum(dim=1).float().mean())
-        self.references += real.texts
-        self.recent += (
-            {"context": list(prompt.context[-1:]), "act": prompt.act, "reply": reply}
-            for prompt, reply in zip(generated.prompts, generated.texts, strict=True)
-        )
+        self.recent.append((real, generated))  # Only those that are left at the next entry get decoded.
+        while (
+            sum(len(replies.prompts) for replies, _ in self.recent) - len(self.recent[0][0].prompts) >= RECENT_REPLIES
+        ):
+            self.recent.popleft()
 
     def record(self, losses: Mapping[str, Tensor]) -> None:
         """Take a step's losses, and whatever the rewards have logged in it."""
@@ -50,9 +49,11 @@ class Monitor:
         """The means since the last call, and the variety of the latest replies."""
         figures = {name: fmean(map(float, values)) for name, values in sorted(self.values.items())}
         self.values.clear()
-        replies = [sample["reply"] for sample in self.recent]
+        references, replies = (
+            [text for batch in self.recent for text in batch[side].texts][-RECENT_REPLIES:] for side in (0, 1)
+        )
         # People's replies set the standard: in some corpora most of them are "Uh-huh."
-        if len(set(replies)) < COLLAPSE_RATIO * len(set(self.references)):
+        if len(set(replies)) < COLLAPSE_RATIO * len(set(references)):
             commonest, count = Counter(replies).most_common(1)[0]
             logger.warning(
                 f"The generator may have collapsed: its last {len(replies)} replies hold {len(set(replies))} different "
@@ -61,7 +62,11 @@ class Monitor:
         return figures | {f"replies/distinct_{n}": distinct_n(replies, n) for n in (1, 2)}
 
     def samples(self) -> list[dict[str, Any]]:
-        samples = list(self.recent)[-LOGGED_SAMPLES:]
+        latest = [pair for _, batch in self.recent for pair in zip(batch.prompts, batch.texts, strict=True)]
+        samples: list[dict[str, Any]] = [
+            {"context": list(prompt.context[-1:]), "act": prompt.act, "reply": reply}
+            for prompt, reply in latest[-LOGGED_SAMPLES:]
+        ]
         for sample in samples:
             logger.info(f"{' '.join(sample['context'])[-80:]!r} -> [{sample['act']}] {sample['reply']!r}")
         return samples

@@ -1,7 +1,7 @@
 """Word vectors from the training text itself, as a start for an embedding table."""
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Iterable
+from itertools import chain, islice
 
 import torch
 from torch import Tensor
@@ -9,7 +9,8 @@ from torch.nn import functional as F
 from transformers import PreTrainedTokenizerBase
 
 WINDOW = 5
-MAX_TEXTS = 200_000
+MAX_TEXTS = 100_000
+TEXTS_PER_CALL = 4096
 NEIGHBOUR_SMOOTHING = 0.75
 DEVIATION = 0.4
 
@@ -30,10 +31,12 @@ def positive_pmi(ids: Tensor, vocab_size: int) -> Tensor:
     return torch.sparse_coo_tensor(counts.indices(), pmi, counts.shape, check_invariants=True)
 
 
-def word_vectors(tokenizer: PreTrainedTokenizerBase, texts: Sequence[str], size: int) -> Tensor:
+def word_vectors(tokenizer: PreTrainedTokenizerBase, texts: Iterable[str], size: int) -> Tensor:
     """[vocabulary, size] vectors of one length: the leading singular vectors of the texts' positive PMI."""
-    rows = tokenizer(texts[:MAX_TEXTS], return_attention_mask=False)["input_ids"]
-    pmi = positive_pmi(torch.tensor(list(chain.from_iterable(rows))), len(tokenizer))
+    first_texts, parts = islice(texts, MAX_TEXTS), []
+    while batch := list(islice(first_texts, TEXTS_PER_CALL)):
+        parts.append(torch.tensor(list(chain.from_iterable(tokenizer(batch)["input_ids"]))))
+    pmi = positive_pmi(torch.cat(parts), len(tokenizer))
     left, singular, _ = torch.svd_lowrank(pmi, q=min(size + 16, len(tokenizer)), niter=4)
     vectors = (left * singular.sqrt())[:, :size]
     vectors = F.pad(vectors - vectors.mean(dim=0), (0, size - vectors.shape[1]))

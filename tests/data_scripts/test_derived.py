@@ -1,5 +1,6 @@
-from hf_ssn.data_scripts.examples import act_examples, meta_values, order_triples
+from hf_ssn.data_scripts.examples import ActExamples, meta_values, order_triples
 from hf_ssn.data_scripts.loading import read_dialogues
+from hf_ssn.modeling.prompts import Prompt
 
 
 def test_each_reply_becomes_an_example_with_its_newest_context(write_jsonl):
@@ -9,14 +10,14 @@ def test_each_reply_becomes_an_example_with_its_newest_context(write_jsonl):
         "acts": ["ask", "tell", None, "ask"],
         "meta": {"k": "v"},
     }
-    examples = act_examples(read_dialogues(write_jsonl([chat, {"utterances": ["alone"]}])), context_window=2)
-    assert examples[:] == {
-        "context": [["a"], ["a", "b"], ["b", "c"]],
-        "speakers": [["x", "y"], ["x", "y", "y"], ["y", "y", "x"]],
-        "reply": ["b", "c", "d"],
-        "act": ["tell", None, "ask"],
-        "meta": [{"k": "v"}] * 3,
-    }
+    others = [{"utterances": ["alone"]}, {"utterances": []}, {"utterances": ["e", "f"]}]
+    examples = ActExamples(read_dialogues(write_jsonl([chat, *others])).select([3, 2, 1, 0]), context_window=2)
+    assert list(examples) == [
+        (Prompt(["e"], [False], None, {}), "f"),
+        (Prompt(["a"], [False], "tell", {"k": "v"}), "b"),
+        (Prompt(["a", "b"], [False, True], None, {"k": "v"}), "c"),
+        (Prompt(["b", "c"], [False, False], "ask", {"k": "v"}), "d"),
+    ]
 
 
 def test_meta_values_leave_out_those_too_rare_to_learn(write_jsonl):

@@ -30,7 +30,8 @@ def test_loss_is_the_sum_of_the_global_act_and_local_terms():
         is_human=torch.tensor([1, 0]),
         act_ids=torch.tensor([1, 1]),
     )
-    assert loss.item() == pytest.approx(-(log(0.9) + log(0.8)) / 2 - log(0.75) - (log(0.5) + log(0.6) + log(0.7)) / 3)
+    local = ((log(0.5) + log(0.6)) / 2 + log(0.7)) / 2
+    assert loss.item() == pytest.approx(-(log(0.9) + log(0.8)) / 2 - log(0.75) - local)
 
 
 def test_only_the_per_token_head_is_told_the_act(discriminator, inputs):

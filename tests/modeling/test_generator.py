@@ -8,6 +8,11 @@ from hf_ssn.modeling.encoding import decode_replies, encode_prompts, encode_repl
 REPLIES = ["Yes.", "I would like a large tea with milk and a slice of that cake, please.", "Small or large?"]
 
 
+@pytest.fixture(params=["hierarchical", "flat"])
+def generator(request, make_generator):
+    return make_generator(context_encoder=request.param)
+
+
 @pytest.fixture
 def inputs(generator, tokenizer, prompts):
     return encode_prompts(tokenizer, generator.config, prompts)
@@ -25,12 +30,38 @@ def logits_of(generator, inputs):
 
 @pytest.mark.parametrize("tied", [True, False])
 def test_loss_and_gradient_equal_the_plain_padded_computation(make_generator, inputs, labels, tied):
-    generator = make_generator(tie_word_embeddings=tied)
+    generator = make_generator(tie_word_embeddings=tied, dropout=0.0, condition_dropout=0.0)
+    labels[1, 2] = -100
     logits = generator(**inputs, decoder_input_ids=generator.prepare_decoder_input_ids_from_labels(labels)).logits
     plain, fast = F.cross_entropy(logits.transpose(1, 2), labels), generator(**inputs, labels=labels)
     assert_close(fast.loss, plain)
     assert_close(fast.logits[labels >= 0], logits[labels >= 0])
-    assert_close(*(torch.autograd.grad(loss, list(generator.parameters())) for loss in (fast.loss, plain)))
+    training = generator.train()(**inputs, labels=labels).loss
+    assert_close(training, plain)
+    assert_close(*(torch.autograd.grad(loss, list(generator.parameters())) for loss in (training, plain)))
+
+
+def test_the_encoder_equals_stock_layers_on_one_context_at_a_time(generator, inputs):
+    encoder, plain = generator.encoder, []
+    for ids, mask, floor in zip(inputs["input_ids"], inputs["attention_mask"], inputs["floor_ids"], strict=True):
+        ids, floor = ids[mask == 1], floor[mask == 1]
+        if generator.config.context_encoder == "flat":
+            read = encoder.context_gru(encoder.embeddings(ids))[0]
+        else:
+            utterances = ids.tensor_split((ids == 2).nonzero()[:-1, 0] + 1)
+            read = torch.stack([encoder.context_gru(encoder.embeddings(part))[1].flatten() for part in utterances])
+            floor = floor[ids == 2]
+        plain.append(encoder.gru(torch.cat([read, F.one_hot(floor, 2)], dim=1))[1])
+    both = encoder(**inputs).last_hidden_state, torch.stack(plain)
+    assert_close(*both)
+    assert_close(*(torch.autograd.grad(states.square().sum(), list(encoder.parameters())) for states in both))
+
+
+def test_the_hierarchical_encoder_reads_each_utterance_once(make_generator, inputs):
+    generator, read = make_generator(), []
+    generator.get_input_embeddings().register_forward_hook(lambda module, args, output: read.append(len(output)))
+    generator.encoder(**inputs)
+    assert read == [inputs["attention_mask"].sum(dim=1).max()]  # The longest context holds the other two.
 
 
 def test_no_output_projection_is_computed_on_padding(generator, inputs, labels):
@@ -61,7 +92,10 @@ def test_speakers_alternate_by_default_and_embeddings_can_replace_ids(generator,
     assert_close(logits_of(generator, inputs | {"floor_ids": None}), expected)
     embed = generator.get_input_embeddings()
     embedded = {"inputs_embeds": embed(inputs["input_ids"]), "decoder_inputs_embeds": embed(torch.tensor([[1, 9]] * 3))}
-    assert_close(generator(**inputs | {"input_ids": None}, **embedded).logits, expected)
+    assert_close(generator(**inputs, **embedded).logits, expected)
+    without_ids = generator(**inputs | {"input_ids": None}, **embedded).logits
+    rows = slice(None if generator.config.context_encoder == "flat" else 1)  # The first context is one utterance.
+    assert_close(without_ids[rows], expected[rows])
 
 
 @pytest.mark.parametrize(

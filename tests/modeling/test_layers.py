@@ -1,24 +1,8 @@
 import pytest
 import torch
-from torch import nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from torch.testing import assert_close
 
-from hf_ssn.modeling.layers import Bidirectional, LabelEmbedding, final_states, no_dropout
-
-
-@pytest.mark.parametrize("kind", [nn.GRU, nn.LSTM])
-def test_bidirectional_equals_the_stock_layer_on_a_packed_sequence(kind):
-    layer, stock = Bidirectional(kind, 3, 4), kind(3, 4, batch_first=True, bidirectional=True)
-    reverse = {f"{name}_reverse": weight for name, weight in layer.backward.state_dict().items()}
-    stock.load_state_dict(layer.onward.state_dict() | reverse)
-    inputs, lengths = torch.randn(3, 6, 3), torch.tensor([2, 6, 1])
-
-    packed, final = stock(pack_padded_sequence(inputs, lengths, batch_first=True, enforce_sorted=False))
-    final = final[0] if kind is nn.LSTM else final
-    mask = torch.arange(6) < lengths[:, None]
-    assert_close(layer(inputs, lengths)[mask], pad_packed_sequence(packed, batch_first=True)[0][mask])
-    assert_close(final_states(layer(inputs, lengths), lengths), torch.cat([final[0], final[1]], dim=-1))
+from hf_ssn.modeling.layers import LabelEmbedding, no_dropout
 
 
 def test_training_shows_the_model_unknown_labels():

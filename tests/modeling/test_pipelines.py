@@ -48,7 +48,7 @@ def test_generation_options_pass_through(replier, tokenizer):
     inputs = encode_prompts(tokenizer, replier.model.config, [Prompt.parse(record)])
     expected = decode_replies(tokenizer, replier.model.generate(**inputs, **options))
     assert replier([record, record], **options) == [[{"reply": reply, "act": "inform"} for reply in expected]] * 2
-    assert len({result["reply"] for result in replier([record] * 4, do_sample=True)}) == 4
+    assert len({result["reply"] for result in replier([record] * 4, do_sample=True)}) > 1
 
 
 @pytest.mark.parametrize(

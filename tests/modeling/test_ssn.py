@@ -5,7 +5,6 @@ import torch
 from torch.testing import assert_close
 
 from hf_ssn.data_scripts.examples import order_triples
-from hf_ssn.modeling import modeling_ssn
 from hf_ssn.modeling.coherence import coherence, dialogue_score, reply_scores, turn_scores
 from hf_ssn.modeling.encoding import encode_pairs
 from hf_ssn.modeling.modeling_ssn import order_loss
@@ -30,8 +29,7 @@ def test_coherence_is_the_mean_probability():
     assert_close(coherence(torch.tensor([[0.9, 0.5], [0.1, 0.2]]).logit()), torch.tensor([0.7, 0.15]))
 
 
-def test_shared_encoding_equals_nine_encodings_a_sample(ssn, tokenizer, monkeypatch):
-    monkeypatch.setattr(modeling_ssn, "PAIRS_PER_BUCKET", 3)
+def test_shared_encoding_equals_nine_encodings_a_sample(ssn, tokenizer):
     dialogues = [DIALOGUE, DIALOGUE[2:]]
     owners, triples, _ = order_triples(dialogues, "strict", 21, samples=1)
 
@@ -39,8 +37,8 @@ def test_shared_encoding_equals_nine_encodings_a_sample(ssn, tokenizer, monkeypa
         if end < 0:
             return ssn.padding_pairs[end + 3]
         first = tokenizer(dialogue[end - 1]).input_ids if end else [tokenizer.pad_token_id, tokenizer.eos_token_id]
-        ids = torch.tensor([first + tokenizer(dialogue[end]).input_ids])
-        return ssn.pair_encoder(ids, torch.ones_like(ids))[0][0]
+        embedded = ssn.get_input_embeddings()(torch.tensor(first + tokenizer(dialogue[end]).input_ids))
+        return ssn.pair_encoder.lstm(embedded)[1][0].flatten()
 
     def triple(dialogue, ends):
         return ssn.reasoning(torch.stack([pair(dialogue, end) for end in ends]))[0].max(dim=0).values
@@ -49,7 +47,9 @@ def test_shared_encoding_equals_nine_encodings_a_sample(ssn, tokenizer, monkeypa
         ssn.mlp(torch.cat([triple(dialogues[owner], ends) for ends in sample]))
         for owner, sample in zip(owners.tolist(), triples.tolist(), strict=True)
     ]
-    assert_close(ssn(**encode_pairs(tokenizer, ssn.config, dialogues, owners, triples)).logits, torch.cat(plain))
+    both = ssn(**encode_pairs(tokenizer, ssn.config, dialogues, owners, triples)).logits, torch.cat(plain)
+    assert_close(*both)
+    assert_close(*(torch.autograd.grad(logits.square().sum(), list(ssn.parameters())) for logits in both))
 
 
 def test_each_distinct_pair_is_encoded_once_a_batch(ssn, tokenizer):

@@ -10,8 +10,9 @@ from torch.testing import assert_close
 from hf_ssn import ConstantReward, FunctionReward, LocalReward, Reward, RolloutReward, SSNReward
 from hf_ssn.modeling.coherence import reply_scores
 from hf_ssn.modeling.encoding import encode_conditions, encode_replies
-from hf_ssn.training.replies import Replies, sample
+from hf_ssn.training.replies import Replies
 from hf_ssn.training.rewards.ssn import adversarial_loss
+from hf_ssn.training.sampling import sample
 
 TEXTS = ["Yes.", "I would like a large tea, please.", "Small or large?"]
 OTHER_TEXTS = ["tea tea", "", "The the the bike?"]
@@ -120,9 +121,10 @@ class Checksum(Reward):
         )
 
 
-@pytest.fixture
-def small_world(make_generator, tokenizer, prompts):
+@pytest.fixture(params=[(1, 256), (3, 5000)], ids=["cpu_pace", "accelerator_pace"])
+def small_world(request, make_generator, tokenizer, prompts, monkeypatch):
     """Four tokens and replies of up to four, so that every completion can be listed."""
+    monkeypatch.setattr("hf_ssn.training.sampling.pace", lambda device: request.param)
     generator = make_generator(vocab_size=4, max_utterance_tokens=4, initializer_range=0.8)
     generator.generation_config.update(do_sample=True, top_k=1)  # Sampling must ignore this.
     ids = torch.tensor([[3, 1, 3, 0], [END, 0, 0, 0], [1, 3, END, 0]])
@@ -163,7 +165,7 @@ def test_sampling_follows_the_policy_and_has_the_form_of_peoples_replies(small_w
 def test_real_and_generated_replies_are_encoded_alike(generator, tokenizer, make_replies, monkeypatch):
     real = make_replies(TEXTS)
     script = iter(real.ids[real.mask[:, step], step] for step in range(real.ids.shape[1]))
-    monkeypatch.setattr("hf_ssn.training.replies.draw_tokens", lambda logits: next(script))
+    monkeypatch.setattr("hf_ssn.training.sampling.draw_tokens", lambda logits: next(script))
     ids, mask = sample(generator, real.state)
     assert torch.equal(ids, real.ids)
     assert torch.equal(mask, real.mask)

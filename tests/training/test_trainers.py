@@ -8,7 +8,6 @@ from transformers import AutoModel, AutoTokenizer, TrainerCallback, TrainingArgu
 import hf_ssn
 from hf_ssn import ConstantReward, FunctionReward, LocalReward, RolloutReward, SSNReward
 from hf_ssn.metrics.reports import order_measures
-from hf_ssn.training.base import BucketSampler
 
 
 @pytest.fixture
@@ -39,18 +38,6 @@ def last_log(trainer):
     return next(entry for entry in reversed(trainer.state.log_history) if "loss" in entry)
 
 
-def test_buckets_hold_like_lengths_and_every_row_once_an_epoch():
-    lengths = torch.randint(1, 100, (1003,))
-    sampler = BucketSampler(lengths.tolist(), batch_size=10, seed=0)
-    first = list(sampler)
-    assert sorted(first) == list(range(1003))
-    batches = lengths[first[:1000]].view(-1, 10)
-    assert 10 * batches.max(dim=1).values.sum() < 1.05 * batches.sum()
-    assert list(sampler) == first
-    sampler.set_epoch(1)
-    assert list(sampler) != first
-
-
 def test_the_ssn_learns_order(build, make_ssn, tokenizer, data):
     ssn = make_ssn(initializer_range=0.2, pair_hidden_size=16)
     trainer = build(ssn, dialogues=160, num_train_epochs=6, learning_rate=2e-2)
@@ -66,12 +53,38 @@ def test_likelihood_training_lowers_the_held_out_loss(build, generator):
     assert trainer.evaluate()["eval_loss"] < before - 1
 
 
-def test_accumulated_likelihood_equals_one_larger_batch(build, make_generator):
-    small = make_generator(dropout=0.0, condition_dropout=0.0)
-    large, common = copy.deepcopy(small), {"dialogues": 2, "max_steps": 1, "optim": "sgd", "learning_rate": 1.0}
-    build(small, per_device_train_batch_size=4, gradient_accumulation_steps=8, **common).train()
-    build(large, per_device_train_batch_size=32, **common).train()
-    assert_close(weights(small), weights(large))
+@pytest.mark.parametrize("kind", ["hierarchical", "flat", "ssn", "discriminator"])
+def test_accumulation_equals_one_larger_batch(
+    build, make_generator, make_ssn, make_discriminator, tokenizer, monkeypatch, kind
+):
+    monkeypatch.setattr("hf_ssn.training.sampling.draw_tokens", lambda logits: logits.argmax(dim=1))
+
+    def train(steps, batch_size, accumulation):
+        torch.manual_seed(0)
+        still, reward = {"dropout": 0.0, "condition_dropout": 0.0}, None
+        options = {"per_device_train_batch_size": batch_size, "gradient_accumulation_steps": accumulation}
+        if kind == "discriminator":
+            model, reward = make_generator(), LocalReward(make_discriminator(**still), tokenizer)
+            options |= {"generator_steps": 0, "discriminator_learning_rate": 1.0}
+        elif kind == "ssn":
+            model = make_ssn(dropout=0.0, token_dropout=0.0)
+        else:
+            model = make_generator(context_encoder=kind, **still)
+        trainer = build(model, reward, 21 if kind == "ssn" else 3, max_steps=steps, optim="sgd", **options)
+        trainer.args.learning_rate = 1.0
+        if steps:
+            trainer.train()
+        return weights(trainer.model)
+
+    # Three updates pass the epoch's end, where the last batch is short.
+    assert_close(train(3, 4, 4), large := train(3, 16, 1))
+    assert (large - train(0, 16, 1)).abs().max() > 0.01
+
+
+@pytest.mark.parametrize("name", ["generator", "ssn"])
+def test_the_evaluation_loss_does_not_depend_on_the_batch_size(request, build, name):
+    losses = [build(request.getfixturevalue(name), per_device_eval_batch_size=size).evaluate() for size in (3, 100)]
+    assert losses[0]["eval_loss"] == pytest.approx(losses[1]["eval_loss"])
 
 
 def test_the_real_reward_beats_a_constant_one(build, make_generator, tokenizer):

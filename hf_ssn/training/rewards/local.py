@@ -62,7 +62,11 @@ class LocalReward(ModelReward):
         return ids.to(replies.ids.device), mask.to(replies.mask)
 
     def _conditions(self, replies: Replies) -> dict[str, Tensor]:
-        return to_device(encode_conditions(self.tokenizer, self.model.config, replies.prompts), replies.ids.device)
+        distinct = {id(prompt): prompt for prompt in replies.prompts}  # Rollouts hold each one hundreds of times.
+        conditions = encode_conditions(self.tokenizer, self.model.config, list(distinct.values()))
+        places = {key: place for place, key in enumerate(distinct)}
+        rows = torch.tensor([places[id(prompt)] for prompt in replies.prompts], device=replies.ids.device)
+        return {name: tensor[rows] for name, tensor in to_device(conditions, rows.device).items()}
 
     def _judge(self, replies: Replies, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """The whole replies' rewards [batch], and each token's P(human) [batch, time]."""

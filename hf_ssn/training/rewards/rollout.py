@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.layers import no_dropout
-from hf_ssn.training.replies import Replies, complete
+from hf_ssn.training.replies import Replies
 from hf_ssn.training.rewards.base import Reward
+from hf_ssn.training.sampling import complete, pace
 
-ROLLOUTS_PER_BATCH = 512
+BATCHES_PER_SEARCH = 16  # This bounds memory, whatever the batch size and the number of rollouts.
 
 
 class RolloutReward(Reward):
@@ -38,17 +40,24 @@ class RolloutReward(Reward):
         generator = replies.generator
         with no_dropout(generator):
             states = generator.reply_states(replies.state, replies.ids, replies.mask)
-        unfinished = replies.mask[:, 1:].nonzero()  # Row and step of every token that another one follows.
+        # The row and step of every token, in the order of `states`. Those that another one follows are completed.
+        places = replies.mask.nonzero()
+        unfinished = F.pad(replies.mask, (-1, 1))[replies.mask].nonzero()[:, 0]
         totals = torch.zeros_like(replies.mask, dtype=torch.float32)
-        rollouts = unfinished.repeat_interleave(self.num_rollouts, dim=0)
-        for start in range(0, len(rollouts), ROLLOUTS_PER_BATCH):
-            rows, steps = rollouts[start : start + ROLLOUTS_PER_BATCH].unbind(dim=1)
-            ids, mask = complete(generator, states[rows, steps], replies.ids[rows], steps + 1)
-            prompts = [replies.prompts[row] for row in rows.tolist()]
-            scores = self.scorer.score(replace(replies, prompts=prompts, ids=ids, mask=mask, state=replies.state[rows]))
+        rollouts, size = unfinished.repeat_interleave(self.num_rollouts), pace(states.device)[1]
+        for start in range(0, len(rollouts), BATCHES_PER_SEARCH * size):
+            tokens = rollouts[start : start + BATCHES_PER_SEARCH * size]
+            rows, steps = places[tokens].unbind(dim=1)
+            ids, mask = complete(generator, states[tokens], replies.ids[rows], steps + 1)
+            batches = zip(rows.split(size), ids.split(size), mask.split(size), strict=True)
+            scores = torch.cat([self._score(replies, *batch) for batch in batches])
             totals.index_put_((rows, steps), scores.float(), accumulate=True)
         last = replies.mask.sum(dim=1, keepdim=True) - 1
         return (totals / self.num_rollouts).scatter(1, last, self.scorer.score(replies).float()[:, None])
+
+    def _score(self, replies: Replies, rows: Tensor, ids: Tensor, mask: Tensor) -> Tensor:
+        prompts = [replies.prompts[row] for row in rows.tolist()]
+        return self.scorer.score(replace(replies, prompts=prompts, ids=ids, mask=mask, state=replies.state[rows]))
 
     def loss(self, real: Replies, generated: Replies) -> Tensor:
         return self.scorer.loss(real, generated)

@@ -45,7 +45,7 @@ class SSNReward(ModelReward):
             [dialogue for dialogue in _dialogues(replies) if len(dialogue) > FIRST_ORDERED_TURN]
             for replies in (real, generated)
         )
-        if not people:  # Batches are bucketed by length, so some hold only contexts too short to have an order.
+        if not people:  # A batch may hold only contexts too short to have an order.
             return 0 * self.model.padding_pairs.sum()
         adversarial = adversarial_loss(*misorder_logits(self.model, self.tokenizer, people + machines).chunk(2))
 

@@ -1,0 +1,61 @@
+"""What training needs when `torchrun` or `accelerate launch` starts several processes."""
+
+import logging
+import os
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, distributed
+from transformers import TrainerCallback, TrainingArguments, set_seed
+
+logger = logging.getLogger(__name__)
+
+
+def is_main_process() -> bool:
+    return os.environ.get("RANK", "0") == "0"
+
+
+def process_count() -> int:
+    return int(os.environ.get("WORLD_SIZE", "1"))
+
+
+def join_processes(args: TrainingArguments) -> None:
+    """Give each launched process one device, and connect them."""
+    if process_count() > args.world_size and not torch.accelerator.is_available():
+        # accelerate joins CPU processes only under `use_cpu`. Without it, each would train alone in the same folder.
+        args.use_cpu = True
+        del args._setup_devices  # A cached property.
+        logger.debug(f"Joined {args.world_size} CPU processes.")
+    if args.n_gpu > 1:
+        # Trainer would use DataParallel, which cuts every input along its first axis. Ours are not all batches.
+        logger.warning(f"Training on one of {args.n_gpu} GPUs. To use them all, start with torchrun or accelerate.")
+        args._n_gpu = 1
+
+
+def summed(tensor: Tensor) -> Tensor:
+    """The sum over all processes, in place."""
+    if distributed.is_available() and distributed.is_initialized():
+        distributed.all_reduce(tensor)
+    return tensor
+
+
+def wait_for_all() -> None:
+    if distributed.is_available() and distributed.is_initialized():
+        distributed.barrier()
+
+
+def on_main_process(change: Callable[[], object]) -> None:
+    """Change shared files once, while no other process looks at them."""
+    wait_for_all()
+    if is_main_process():
+        change()
+    wait_for_all()
+
+
+class SeedEachProcess(TrainerCallback):
+    """Trainer seeds all processes alike, so they would draw the same samples and dropout masks."""
+
+    def on_train_begin(self, args: TrainingArguments, *others: Any, **kwargs: Any) -> None:
+        if args.world_size > 1:
+            set_seed(args.seed + args.process_index)

@@ -1,0 +1,47 @@
+"""The orders in which trainers read their rows.
+
+An order depends only on the seed and the epoch, so a run resumed in mid-epoch sees the same batches. Trainer's own
+length grouping draws from the global random state.
+"""
+
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+from torch.utils.data import Sampler
+
+BATCHES_PER_POOL = 50
+TURNS_PER_RUN = 16
+
+Order = Callable[[torch.Generator], Tensor]
+
+
+def by_length(lengths: Tensor, batch_size: int, generator: torch.Generator) -> Tensor:
+    """Shuffled batches of rows with like lengths."""
+    pools = torch.randperm(len(lengths), generator=generator).split(BATCHES_PER_POOL * batch_size)
+    rows = torch.cat([pool[lengths[pool].argsort(stable=True)] for pool in pools])
+    whole = len(rows) - len(rows) % batch_size  # A short batch must come last, or it would shift the rest.
+    batches = rows[:whole].view(-1, batch_size)
+    return torch.cat([batches[torch.randperm(len(batches), generator=generator)].flatten(), rows[whole:]])
+
+
+def by_dialogue(turns: Tensor, generator: torch.Generator) -> Tensor:
+    """Shuffled runs of consecutive examples, which share their history. `turns` counts from 1 in each dialogue.
+
+    A long dialogue is cut into several runs, or it would fill whole batches by itself.
+    """
+    runs = ((turns - 1) % TURNS_PER_RUN == 0).cumsum(dim=0) - 1
+    return torch.randperm(int(runs[-1]) + 1, generator=generator)[runs].argsort(stable=True)
+
+
+class SeededSampler(Sampler[int]):
+    """Asks for its seed at each pass. accelerate's wrappers lose `set_epoch` when several processes resume."""
+
+    def __init__(self, size: int, order: Order, seed: Callable[[], int]) -> None:
+        self.size, self.order, self.seed = size, order, seed
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __iter__(self) -> Iterator[int]:
+        yield from map(int, self.order(torch.Generator().manual_seed(self.seed())).numpy())

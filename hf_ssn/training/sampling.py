@@ -1,0 +1,102 @@
+"""Sampling replies from the generator's own distribution, whatever its generation config says."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from hf_ssn.modeling.modeling_generator import ActGenerator
+from hf_ssn.modeling.packing import direction_weights
+from hf_ssn.modeling.products import multiplier
+
+TOKENS_PER_BLOCK = 64
+
+
+def pace(device: torch.device) -> tuple[int, int]:
+    """How many steps pass between looks for finished rows, and how many rows' logits are held at once.
+
+    A look makes the host wait for an accelerator. A CPU gains most by dropping rows at once and staying in its cache.
+    """
+    return (1, 256) if device.type == "cpu" else (8, 8192)
+
+
+def _invert_cdf(weights: Tensor) -> Tensor:
+    """A column [rows, 1] for each row, in proportion to its weights. One of weight zero is never drawn."""
+    cdf = weights.cumsum(dim=1)
+    draws = (1 - torch.rand_like(cdf[:, :1])) * cdf[:, -1:]
+    return torch.searchsorted(cdf, draws).clamp_(max=cdf.shape[1] - 1)
+
+
+def draw_tokens(logits: Tensor) -> Tensor:
+    """One token for each row of [rows, vocabulary] logits, which are overwritten.
+
+    It draws a block of tokens, and then one within it. A running sum over the whole vocabulary cannot be vectorised.
+    """
+    logits, size = logits.float(), logits.shape[1]
+    weights, whole = torch.softmax(logits, dim=1, out=logits), size - size % TOKENS_PER_BLOCK
+    blocks = weights[:, :whole].unflatten(1, (-1, TOKENS_PER_BLOCK)).sum(dim=2)
+    block = _invert_cdf(torch.cat([blocks, weights[:, whole:].sum(dim=1, keepdim=True)], dim=1))
+    tokens = block * TOKENS_PER_BLOCK + torch.arange(TOKENS_PER_BLOCK, device=logits.device)
+    valid = tokens.clamp(max=size - 1)
+    return valid.gather(1, _invert_cdf(weights.gather(1, valid) * (tokens < size)))[:, 0]
+
+
+class Policy:
+    """The decoder as a step function without dropout or gradients, for as long as its weights stay the same."""
+
+    def __init__(self, generator: ActGenerator) -> None:
+        weights = direction_weights(generator.decoder)
+        self.embeddings = generator.get_input_embeddings().weight
+        self.read, self.recur = multiplier(*weights[:2]), multiplier(*weights[2:])
+        self.narrow = multiplier(generator.head.weight) if generator.config.tie_word_embeddings else None
+        self.output = multiplier(*generator.output_layer())
+
+    def advance(self, state: Tensor, tokens: Tensor) -> Tensor:
+        """Eq. 14: the [rows, hidden] state after it has read [rows] tokens."""
+        sizes = [2 * state.shape[1], state.shape[1]]
+        input_rz, input_n = self.read(self.embeddings.index_select(0, tokens)).float().split_with_sizes(sizes, dim=1)
+        state_rz, state_n = self.recur(state).float().split_with_sizes(sizes, dim=1)
+        r, z = (input_rz + state_rz).sigmoid_().chunk(2, dim=1)
+        return torch.addcmul(input_n, r, state_n).tanh_().lerp_(state.float(), z)
+
+    def logits(self, state: Tensor) -> Tensor:
+        """Eq. 15."""
+        return self.output(state if self.narrow is None else self.narrow(state))
+
+
+@torch.no_grad()
+def complete(generator: ActGenerator, state: Tensor, prefix_ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """Sample the rest of each reply.
+
+    Args:
+        state: [rows, hidden], the decoder's state before it reads the prefix's last token.
+        prefix_ids: [rows, time]; row r holds `lengths[r]` tokens, which may be none, and has not ended.
+
+    Returns:
+        The whole replies' ids and mask, [rows, time].
+    """
+    config, policy, (interval, rows_at_once) = generator.config, Policy(generator), pace(state.device)
+    limit, end = config.max_utterance_tokens, config.eos_token_id
+    rows = torch.arange(len(state), device=state.device)
+    tokens = F.pad(prefix_ids, (1, 0), value=config.decoder_start_token_id)[rows, lengths]
+    # Twice the limit leaves room for the tokens that a finished row draws until it is dropped.
+    ids, places = F.pad(prefix_ids, (0, 2 * limit - prefix_ids.shape[1])), lengths.clone()
+    running = torch.ones_like(rows).bool()
+    for step in range(1, limit + 1):
+        state = policy.advance(state, tokens)
+        tokens = torch.cat([draw_tokens(policy.logits(part)) for part in state.split(rows_at_once)])
+        ids[rows, places] = tokens
+        running &= (tokens != end) & (places.add_(1) < limit)
+        if step % interval == 0 and len(kept := running.nonzero()[:, 0]) < len(rows):
+            if not len(kept):
+                break
+            rows, state, tokens, places, running = (part[kept] for part in (rows, state, tokens, places, running))
+
+    mask = F.pad(ids[:, :limit] == end, (1, -1)).cumsum(dim=1) == 0
+    width = int(mask.sum(dim=1).max())
+    return ids[:, :width].masked_fill(~mask[:, :width], config.pad_token_id), mask[:, :width]
+
+
+def sample(generator: ActGenerator, state: Tensor) -> tuple[Tensor, Tensor]:
+    """One reply from each first decoder state: ids and mask, [batch, time]."""
+    nothing = torch.zeros(len(state), 0, dtype=torch.long, device=state.device)
+    return complete(generator, state, nothing, nothing.sum(dim=1))

@@ -1,0 +1,68 @@
+"""Running a recurrent layer over sequences of unlike lengths, with no work on padding."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence
+
+from .products import linear
+from .recurrences import GRURecurrence, LSTMRecurrence
+
+
+class Packing:
+    """The layout of a packed sequence: step 0 of every sequence from the longest down, then step 1, and so on.
+
+    Args:
+        lengths: [sequences], each at least 1.
+        starts: [sequences], where each begins in a flat stream. By default they follow one another.
+
+    Attributes:
+        places: [packed], the place in the stream of each packed position.
+        firsts, lasts: [sequences], the packed positions of each sequence's two ends.
+    """
+
+    def __init__(self, lengths: Tensor, starts: Tensor | None = None) -> None:
+        starts = lengths.cumsum(dim=0) - lengths if starts is None else starts
+        descending, self.order = lengths.sort(descending=True, stable=True)
+        running = torch.arange(int(descending[0]), device=lengths.device)[:, None] < descending
+        sizes = running.sum(dim=1)
+        steps, ranks = running.nonzero(as_tuple=True)
+        self.sizes = sizes.cpu()
+        self.places = starts[self.order][ranks] + steps
+        self.firsts = self.order.argsort()
+        self.lasts = (sizes.cumsum(dim=0) - sizes)[lengths - 1] + self.firsts
+
+    def final_states(self, packed: Tensor) -> Tensor:
+        """From a bidirectional layer's states, each direction's once it has read the sequence: [sequences, width]."""
+        ends = packed.index_select(0, torch.cat([self.lasts, self.firsts])).view(2, len(self.lasts), 2, -1)
+        return torch.cat([ends[0, :, 0], ends[1, :, 1]], dim=-1)
+
+
+def direction_weights(layer: nn.GRU | nn.LSTM, reverse: bool = False) -> list[Tensor]:
+    """The input weight and bias, and the recurrent weight and bias."""
+    suffix = "_l0_reverse" if reverse else "_l0"
+    return [getattr(layer, name + suffix) for name in ("weight_ih", "bias_ih", "weight_hh", "bias_hh")]
+
+
+def run_stock(layer: nn.GRU | nn.LSTM, inputs: Tensor, packing: Packing, state: Tensor | None) -> Tensor:
+    """By PyTorch's own layer, which on a GPU is cuDNN's."""
+    first = None if state is None else state.index_select(0, packing.order)[None].to(inputs.dtype)
+    return layer(PackedSequence(inputs, packing.sizes), first)[0].data
+
+
+def run_on_cpu(layer: nn.GRU | nn.LSTM, inputs: Tensor, packing: Packing, state: Tensor | None) -> Tensor:
+    recurrence = GRURecurrence if isinstance(layer, nn.GRU) else LSTMRecurrence
+    if state is None:
+        first = inputs.new_zeros(len(packing.order), layer.hidden_size)
+    else:
+        first = state.index_select(0, packing.order)
+    directions = []
+    for reverse in (False, True)[: 1 + layer.bidirectional]:
+        weight_ih, bias_ih, *recurrent = direction_weights(layer, reverse)
+        gates = linear(inputs, weight_ih, bias_ih)
+        directions.append(recurrence.apply(gates, first, *recurrent, packing.sizes.tolist(), reverse))
+    return torch.cat(directions, dim=1) if layer.bidirectional else directions[0]
+
+
+def run(layer: nn.GRU | nn.LSTM, inputs: Tensor, packing: Packing, state: Tensor | None = None) -> Tensor:
+    """A one-layer network's states [packed, width] for [packed, in] inputs. A GRU may start from [sequences, width]."""
+    return (run_on_cpu if inputs.is_cpu else run_stock)(layer, inputs, packing, state)

@@ -1,0 +1,110 @@
+"""Matrix products, which are most of the models' cost.
+
+PyTorch gives float32 products on a CPU to MKL, which leaves AVX-512 unused on AMD processors and rearranges the weight
+on every call. These functions give the large ones to oneDNN, and are `F.linear` everywhere else.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+USE_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+# oneDNN compiles a kernel for each new shape, in about a millisecond. Smaller work does not repay that.
+MIN_WEIGHTS = 2**17
+MIN_MULTIPLICATIONS = 2**27
+LAYOUT_ROWS = 32
+
+
+def _suits_onednn(weight: Tensor) -> bool:
+    plain = weight.is_cpu and weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return USE_ONEDNN and plain and not torch.compiler.is_compiling()
+
+
+def _is_large(inputs: Tensor, weight: Tensor) -> bool:
+    # A few rows take as long as 32 do: the time goes into reading the weight.
+    return max(inputs.shape[:-1].numel(), LAYOUT_ROWS) * weight.numel() >= MIN_MULTIPLICATIONS and inputs.numel() > 0
+
+
+def _onednn(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+
+
+def _laid_out(weight: Tensor) -> Tensor:
+    return torch.ops.mkldnn._reorder_linear_weight(weight.detach(), LAYOUT_ROWS)
+
+
+def multiplier(weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
+    """`F.linear` without gradients, for a weight that many steps will use: it is laid out once."""
+    if not _suits_onednn(weight) or weight.numel() < MIN_WEIGHTS:
+        if torch.is_autocast_enabled(device := weight.device.type):
+            dtype = torch.get_autocast_dtype(device)
+            weight, bias = weight.to(dtype), None if bias is None else bias.to(dtype)
+        return lambda inputs: F.linear(inputs, weight, bias)
+    laid_out = _laid_out(weight)
+    return lambda inputs: _onednn(inputs, laid_out, bias)
+
+
+def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear` without gradients."""
+    if not _suits_onednn(weight) or not _is_large(inputs, weight):
+        return F.linear(inputs, weight, bias)
+    worth_laying_out = weight.is_contiguous() and inputs.shape[:-1].numel() > LAYOUT_ROWS
+    return _onednn(inputs, _laid_out(weight) if worth_laying_out else weight, bias)
+
+
+def weight_gradient(grad: Tensor, inputs: Tensor) -> Tensor:
+    """[rows, out] and [rows, in] to [out, in]."""
+    return grad.t() @ inputs
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(inputs, weight)
+        return multiply(inputs, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, weight = ctx.saved_tensors
+        rows, needed = grad.flatten(end_dim=-2), ctx.needs_input_grad
+        return (
+            multiply(grad, weight.t()) if needed[0] else None,
+            weight_gradient(rows, inputs.flatten(end_dim=-2)) if needed[1] else None,
+            rows.sum(dim=0) if needed[2] else None,
+        )
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear`."""
+    if _suits_onednn(weight) and _is_large(inputs, weight):
+        return _Linear.apply(inputs, weight, bias)
+    return F.linear(inputs, weight, bias)
+
+
+class _TargetLogps(torch.autograd.Function):
+    """Works in one [tokens, vocabulary] buffer, where autograd would fill four."""
+
+    @staticmethod
+    def forward(ctx: Any, states: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+        table = multiply(states, weight, bias)
+        logps = torch.log_softmax(table, dim=1, out=table).gather(1, targets[:, None])
+        if any(ctx.needs_input_grad):
+            errors = table.exp_().scatter_(1, targets[:, None], logps.expm1())
+            ctx.save_for_backward(states, weight, errors)
+        return logps[:, 0]
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        states, weight, errors = ctx.saved_tensors
+        scale = -grad[:, None]
+        return multiply(errors, weight.t()) * scale, weight_gradient(errors, states * scale), -grad @ errors, None
+
+
+def target_logps(states: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+    """The float32 log-probability of each of [tokens] targets, under the softmax of `F.linear` of [tokens, in]."""
+    if states.is_cpu and weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu"):
+        return _TargetLogps.apply(states, weight, bias, targets)
+    return -F.cross_entropy(F.linear(states, weight, bias).float(), targets, reduction="none")

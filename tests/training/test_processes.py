@@ -1,0 +1,75 @@
+"""Two CPU processes on loopback, against each other and against one process with twice the batch."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+SCRIPT = Path(__file__).with_name("two_processes.py")
+KINDS = ["generator", "ssn", "gan"]
+
+
+def launch(launcher, *arguments):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    words = {
+        "python": "",
+        "torchrun": f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}",
+        "accelerate": "-m accelerate.commands.launch --multi_gpu --num_processes 2 "
+        f"--main_process_ip 127.0.0.1 --main_process_port {port}",
+    }
+    command = [sys.executable, *words[launcher].split(), *map(str, arguments)]
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"}
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory, corpus_file, tokenizer, make_generator, make_discriminator, make_ssn):
+    folder = tmp_path_factory.mktemp("processes")
+    torch.manual_seed(0)
+    tokenizer.save_pretrained(folder)
+    make_generator(dropout=0.0, condition_dropout=0.0).save_pretrained(folder / "generator")
+    make_ssn(dropout=0.0, token_dropout=0.0).save_pretrained(folder / "ssn")
+    make_discriminator().save_pretrained(folder / "discriminator")
+    launch("torchrun", SCRIPT, folder, corpus_file, 4)
+    launch("python", SCRIPT, folder, corpus_file, 8)
+    return [torch.load(folder / f"results-{name}.pt") for name in ("4-0", "4-1", "8-0")]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_ranks_keep_equal_weights_and_resume_exactly(results, kind):
+    first, second, _ = (result[kind] for result in results)
+    for weights in (second["weights"], *first["resumed"], *second["resumed"]):
+        assert_close(weights, first["weights"], rtol=0, atol=0)
+
+
+def test_ranks_sample_apart_and_share_the_baseline(results):
+    first, second, alone = (result["gan"] for result in results)
+    assert first["samples"] and not set(first["samples"]) & set(second["samples"])
+    assert results[0]["ssn"]["next_draw"] != results[1]["ssn"]["next_draw"]
+    # DDP would also make the ranks' buffers equal by copying the first's, but that would count half the tokens.
+    tokens = first["weights"]["baseline.weights"].sum() / alone["weights"]["baseline.weights"].sum()
+    assert tokens == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("kind", KINDS[:2])
+def test_two_processes_train_and_evaluate_like_one(results, kind):
+    first, second, alone = (result[kind] for result in results)
+    assert_close(first["weights"], alone["weights"])
+    assert first["eval_loss"] == second["eval_loss"] == pytest.approx(alone["eval_loss"], rel=1e-5)
+
+
+def test_a_recipe_runs_under_accelerate_launch(corpus_file, tmp_path):
+    options = ["--data", corpus_file, "--output-dir", tmp_path, "--max-steps", 4, "--per-device-train-batch-size", 8]
+    assert json.loads(launch("accelerate", "-m", "hf_ssn", "train", "acts", *options))["validation"]["perplexity"] > 1
+    assert (tmp_path / "training/acts/adversarial/checkpoint-4/rng_state_1.pth").exists()
+    assert (tmp_path / "discriminator/model.safetensors").exists()
