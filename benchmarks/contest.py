@@ -12,14 +12,13 @@ from timing import Clocks, EpochClock
 from transformers import TrainingArguments, pipeline
 
 import hf_ssn
-from hf_ssn.data_scripts.examples import ActExamples, Example
 from hf_ssn.data_scripts.schema import act_names
 from hf_ssn.modeling.coherence import turn_scores
 from hf_ssn.modeling.encoding import pad, to_device, tokenize
 from hf_ssn.modeling.products import multiply
 from hf_ssn.modeling.triples import DRAWS_PER_SAMPLE, FIRST_ORDERED_TURN, sample_triples
 from hf_ssn.recipes.settings import Settings
-from hf_ssn.training.generator_trainer import ExampleCollator
+from hf_ssn.training.generator_trainer import ExampleCollator, TokenizedExample, TokenizedExamples
 from hf_ssn.training.replies import Replies
 from hf_ssn.training.sampling import sample
 
@@ -54,7 +53,8 @@ class Contest:
             return hf_ssn.ActGenerator(hf_ssn.ActGeneratorConfig(**labels, **values)).to(self.device)
 
         self.generator, flat = generator("hierarchical"), generator("flat")
-        self.trainer(self.generator, max_steps=warm_steps, learning_rate=3e-3).run()
+        self.first_run = self.trainer(self.generator, None, dialogues, max_steps=warm_steps, learning_rate=3e-3)
+        self.first_run.run()
         flat.load_state_dict(self.generator.state_dict())
         config = hf_ssn.TokenDiscriminatorConfig(**labels, **settings["discriminator"])
         self.discriminator = hf_ssn.TokenDiscriminator(config).to(self.device)
@@ -70,39 +70,45 @@ class Contest:
     def reward(self) -> hf_ssn.LocalReward:
         return hf_ssn.LocalReward(deepcopy(self.discriminator), self.tokenizer)
 
-    def trainer(self, model: hf_ssn.ActGenerator, reward: hf_ssn.Reward | None = None, **changes: Any) -> EpochClock:
+    def trainer(
+        self,
+        model: hf_ssn.ActGenerator,
+        reward: hf_ssn.Reward | None = None,
+        dialogues: Dataset | None = None,
+        **changes: Any,
+    ) -> EpochClock:
         on_cpu = self.device.type == "cpu"
         values: dict[str, Any] = {
             **{"output_dir": self.folder, "save_strategy": "no", "disable_tqdm": True, "num_train_epochs": 1},
             **{"use_cpu": on_cpu, "dataloader_pin_memory": not on_cpu, "per_device_train_batch_size": BATCH_SIZE},
             **{"learning_rate": IDLE_RATE, "max_grad_norm": 5.0, **changes},
         }
-        common = {"processing_class": self.tokenizer, "train_dataset": self.dialogues}
+        common = {"processing_class": self.tokenizer, "train_dataset": dialogues}
         if reward is None:
             return EpochClock(hf_ssn.GeneratorTrainer(model, TrainingArguments(**values), **common))
         args = hf_ssn.DialogueGANArguments(**values, discriminator_learning_rate=IDLE_RATE)
         return EpochClock(hf_ssn.DialogueGANTrainer(model, args, reward=reward, **common))
 
-    def draw(self, size: int) -> ActExamples:
+    def draw(self, size: int) -> TokenizedExamples:
         """Random dialogues, the last of them cut so that they hold this many examples."""
         rows = []
         while size:
             row = self.dialogues[self.random.randrange(len(self.dialogues))]
             rows.append(row | {column: row[column][: size + 1] for column in ("utterances", "speakers", "acts")})
             size -= len(rows[-1]["utterances"][1:])
-        return ActExamples(Dataset.from_list(rows, self.dialogues.features), self.generator.config.context_window)
+        return self.first_run.trainer.derive(Dataset.from_list(rows, self.dialogues.features))
 
-    def random_batches(self, examples: ActExamples) -> list[baseline.Batch]:
+    def random_batches(self, examples: TokenizedExamples) -> list[baseline.Batch]:
         rows = [examples[index] for index in self.random.sample(range(len(examples)), len(examples))]
         batches = (self.collate(rows[start : start + BATCH_SIZE]) for start in range(0, len(rows), BATCH_SIZE))
         return [to_device(batch, self.device) for batch in batches]
 
-    def scattered(self, size: int) -> list[Example]:
+    def scattered(self, size: int) -> list[TokenizedExample]:
         """Examples from the whole corpus."""
-        examples = ActExamples(self.dialogues, self.generator.config.context_window)
+        examples = self.first_run.trainer.train_dataset
         return [examples[index] for index in self.random.sample(range(len(examples)), size)]
 
-    def epoch(self, name: str, run: EpochClock, examples: ActExamples, steps: int) -> None:
+    def epoch(self, name: str, run: EpochClock, examples: TokenizedExamples, steps: int) -> None:
         run.trainer.train_dataset = examples
         self.clocks.add(name, run.run(), steps)
         self.clocks.add(f"{name}_data", run.waiting, steps)
@@ -144,7 +150,7 @@ class Contest:
         batch = to_device(self.collate(examples), self.device)
         state = generator.initial_state(generator.encoder(**batch)[0], batch["act_ids"], batch["meta_ids"])
         ids, mask = sample(generator, state)
-        replies = Replies([example.prompt for example in examples], ids, mask, self.tokenizer, generator, state)
+        replies = Replies([example.prompt for example, _ in examples], ids, mask, self.tokenizer, generator, state)
         local = self.reward().eval()
         with self.clocks.timing("local_reward_plain"):
             self.plain.discriminator.rewards(batch, ids, mask)
@@ -158,10 +164,11 @@ class Contest:
         return {name: int(tokens.sum()) / BATCH_SIZE for name, tokens in masks.items()}
 
     def scoring(self, count: int) -> None:
-        """Every turn that has an order, one dialogue a call."""
+        """Every turn that has an order, of this many dialogues."""
         config = self.ssn.config
         ordered = [texts for texts in self.dialogues["utterances"][:] if len(texts) > FIRST_ORDERED_TURN]
-        for dialogue in self.random.sample(ordered, count):
+        dialogues = self.random.sample(ordered, count)
+        for dialogue in dialogues:
             tokens = tokenize(self.tokenizer, dialogue, config.max_utterance_tokens)
             padding = [config.pad_token_id, config.eos_token_id]
             utterances = [padding, *(tokens[text] for text in dialogue)]
@@ -179,14 +186,16 @@ class Contest:
             with self.clocks.timing("ssn_plain"):
                 for pairs in inputs:
                     self.plain_ssn(*pairs)
-            with self.clocks.timing("ssn"):
+            with self.clocks.timing("ssn_one_dialogue"):
                 turn_scores(self.ssn, self.tokenizer, [dialogue])
+        with self.clocks.timing("ssn", count):
+            turn_scores(self.ssn, self.tokenizer, dialogues)
 
     def latency(self, count: int) -> None:
         """One input a call, from text to text."""
         replier = pipeline("dialogue-reply", self.generator, tokenizer=self.tokenizer, device=self.device)
         scorer = pipeline("dialogue-coherence", self.ssn, tokenizer=self.tokenizer, device=self.device)
-        for prompt, reply in self.scattered(count):
+        for (prompt, reply), _ in self.scattered(count):
             with self.clocks.timing("one_reply"):
                 replier({"context": prompt.context, "act": prompt.act}, do_sample=True, top_k=0)
             if len(prompt.context) >= FIRST_ORDERED_TURN:
@@ -196,4 +205,4 @@ class Contest:
     def gan_epoch(self, size: int, batch_size: int, **changes: Any) -> float:
         """The seconds in which this many examples go through a generator and a discriminator update each."""
         options = {"per_device_train_batch_size": batch_size, "max_steps": 2 * -(-size // batch_size), **changes}
-        return self.trainer(deepcopy(self.generator), self.reward(), **options).run()
+        return self.trainer(deepcopy(self.generator), self.reward(), self.dialogues, **options).run()

@@ -16,8 +16,8 @@ import hf_ssn
 from hf_ssn.recipes.launch import RECIPES
 from hf_ssn.recipes.settings import Settings, defaults
 
-WARM_STEPS = 200
-ROUNDS = 4
+WARM_STEPS = 150
+ROUNDS = 3
 SWITCHBOARD_EXAMPLES = 190_000
 
 
@@ -36,6 +36,7 @@ def ratios(clocks: Clocks) -> dict[str, float]:
         "gan_vs_plain_rollouts": plain_with_rollouts / clocks["gan_shared"],
         "rollout_speedup": clocks["rollouts_plain"] / clocks["rollouts"],
         "ssn_speedup": clocks["ssn_plain"] / clocks["ssn"],
+        "ssn_speedup_one_dialogue": clocks["ssn_plain"] / clocks["ssn_one_dialogue"],
         "flat_gan_vs_plain_local": clocks["gan_plain"] / clocks["gan_flat"],
         "flat_gan_vs_plain_rollouts": plain_with_rollouts / clocks["gan_flat"],
         "gan_vs_own_rollouts": with_rollouts / clocks["gan_shared"],
@@ -56,7 +57,7 @@ def measure(contest: Contest, rounds: int, peak_size: int) -> dict[str, Any]:
         contest.peak(peak_size)
         contest.adversarial(steps=2)
         lengths.append(contest.rewards())
-        contest.scoring(count=3)
+        contest.scoring(count=10)
         contest.latency(count=15)
     clocks = contest.clocks
     flops = [name for name in clocks.seconds if name.endswith("_flop")]

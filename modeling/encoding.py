@@ -16,19 +16,29 @@ from .prompts import Prompt
 # utterance costs no more than a long one.
 CHARACTERS_PER_TOKEN = 32
 
+Tokens = Mapping[str, list[int]]
+
 
 def tokenize(
-    tokenizer: PreTrainedTokenizerBase, texts: Iterable[str], limit: int, keep_end: bool = False
+    tokenizer: PreTrainedTokenizerBase,
+    texts: Iterable[str],
+    limit: int,
+    keep_end: bool = False,
+    known: Tokens | None = None,
 ) -> dict[str, list[int]]:
-    """Each distinct text's ids and end token, cut to the first `limit` of them, or the last with `keep_end`."""
-    distinct = list(dict.fromkeys(texts))
-    if not distinct:
-        return {}
+    """Each distinct text's ids and end token, cut to the first `limit` of them, or the last with `keep_end`.
+
+    Here and below, `known` holds the uncut ids of texts that need not be tokenized again.
+    """
+    kept, known = slice(-limit, None) if keep_end else slice(limit), known or {}
+    tokens = {text: known[text][kept] if text in known else [] for text in texts}
+    if not (new := [text for text, ids in tokens.items() if not ids]):
+        return tokens
     characters = limit * CHARACTERS_PER_TOKEN
-    clipped = [text.strip()[-characters:] if keep_end else text.strip()[:characters] for text in distinct]
+    clipped = [text.strip()[-characters:] if keep_end else text.strip()[:characters] for text in new]
     encoded = tokenizer(clipped, add_special_tokens=False, split_special_tokens=True, return_attention_mask=False)
-    end, kept = [tokenizer.eos_token_id], slice(-limit, None) if keep_end else slice(limit)
-    return {text: (ids + end)[kept] for text, ids in zip(distinct, encoded["input_ids"], strict=True)}
+    end = [tokenizer.eos_token_id]
+    return tokens | {text: (ids + end)[kept] for text, ids in zip(new, encoded["input_ids"], strict=True)}
 
 
 def pad(rows: Sequence[Sequence[int]], value: int) -> tuple[Tensor, Tensor]:
@@ -60,12 +70,15 @@ def _meta_ids(config: ConditionalConfig, meta: Mapping[str, str]) -> list[int]:
 
 
 def encode_prompts(
-    tokenizer: PreTrainedTokenizerBase, config: ConditionalConfig, prompts: Sequence[Prompt]
+    tokenizer: PreTrainedTokenizerBase,
+    config: ConditionalConfig,
+    prompts: Sequence[Prompt],
+    known: Tokens | None = None,
 ) -> dict[str, Tensor]:
     """The generator's inputs. Only the newest context is kept, and an empty one is a lone end token."""
     window, limit = config.context_window, config.max_context_tokens
     texts = chain.from_iterable(prompt.context[-window:] for prompt in prompts)
-    tokens = tokenize(tokenizer, texts, limit, keep_end=True)
+    tokens = tokenize(tokenizer, texts, limit, keep_end=True, known=known)
     contexts, floors = [], []
     for prompt in prompts:
         ids: list[int] = []
@@ -99,10 +112,10 @@ def encode_conditions(
 
 
 def encode_replies(
-    tokenizer: PreTrainedTokenizerBase, config: DialogueConfig, replies: Sequence[str]
+    tokenizer: PreTrainedTokenizerBase, config: DialogueConfig, replies: Sequence[str], known: Tokens | None = None
 ) -> tuple[Tensor, Tensor]:
     """Ids and mask. Like a sampled reply, each has no start token, and has an end token unless it was cut."""
-    tokens = tokenize(tokenizer, replies, config.max_utterance_tokens)
+    tokens = tokenize(tokenizer, replies, config.max_utterance_tokens, known=known)
     return pad([tokens[reply] for reply in replies], config.pad_token_id)
 
 
@@ -119,6 +132,7 @@ def encode_pairs(
     dialogues: Sequence[Sequence[str]],
     owners: Tensor,
     triples: Tensor,
+    known: Tokens | None = None,
 ) -> dict[str, Tensor]:
     """The SSN's inputs, with one row for each distinct pair of texts that the triples use.
 
@@ -135,7 +149,7 @@ def encode_pairs(
         row_of_place.append(rows.setdefault((dialogue[end - 1] if end else None, dialogue[end]), len(rows)))
 
     limit = config.max_utterance_tokens
-    seconds = tokenize(tokenizer, (text for pair in rows for text in pair if text is not None), limit)
+    seconds = tokenize(tokenizer, (text for pair in rows for text in pair if text is not None), limit, known=known)
     cut = (first for first, _ in rows if first is not None and len(seconds[first]) == limit)
     firsts = seconds | tokenize(tokenizer, cut, limit, keep_end=True)
     padding = [config.pad_token_id, config.eos_token_id]

@@ -13,8 +13,9 @@ from torch.nn import functional as F
 
 USE_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 # oneDNN compiles a kernel for each new shape, in about a millisecond. Smaller work does not repay that.
-MIN_WEIGHTS = 2**17
-MIN_MULTIPLICATIONS = 2**27
+MIN_MULTIPLICATIONS = 2**29
+MIN_WEIGHTS = 2**20  # With few rows the time goes into reading the weight, and there are few shapes.
+MIN_REUSED_WEIGHTS = 2**17
 LAYOUT_ROWS = 32
 
 
@@ -24,40 +25,37 @@ def _suits_onednn(weight: Tensor) -> bool:
 
 
 def _is_large(inputs: Tensor, weight: Tensor) -> bool:
-    # A few rows take as long as 32 do: the time goes into reading the weight.
-    return max(inputs.shape[:-1].numel(), LAYOUT_ROWS) * weight.numel() >= MIN_MULTIPLICATIONS and inputs.numel() > 0
+    rows = inputs.shape[:-1].numel()
+    return rows > 0 and (weight.numel() >= MIN_WEIGHTS or rows * weight.numel() >= MIN_MULTIPLICATIONS)
 
 
 def _onednn(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 
-def _laid_out(weight: Tensor) -> Tensor:
-    return torch.ops.mkldnn._reorder_linear_weight(weight.detach(), LAYOUT_ROWS)
-
-
 def multiplier(weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
     """`F.linear` without gradients, for a weight that many steps will use: it is laid out once."""
-    if not _suits_onednn(weight) or weight.numel() < MIN_WEIGHTS:
+    if not _suits_onednn(weight) or weight.numel() < MIN_REUSED_WEIGHTS:
         if torch.is_autocast_enabled(device := weight.device.type):
             dtype = torch.get_autocast_dtype(device)
             weight, bias = weight.to(dtype), None if bias is None else bias.to(dtype)
         return lambda inputs: F.linear(inputs, weight, bias)
-    laid_out = _laid_out(weight)
-    return lambda inputs: _onednn(inputs, laid_out, bias)
+    if weight.is_contiguous():  # A transposed one is already close to the kernels' layout.
+        weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), LAYOUT_ROWS)
+    return lambda inputs: _onednn(inputs, weight, bias)
 
 
 def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear` without gradients."""
-    if not _suits_onednn(weight) or not _is_large(inputs, weight):
-        return F.linear(inputs, weight, bias)
-    worth_laying_out = weight.is_contiguous() and inputs.shape[:-1].numel() > LAYOUT_ROWS
-    return _onednn(inputs, _laid_out(weight) if worth_laying_out else weight, bias)
+    return (_onednn if _suits_onednn(weight) and _is_large(inputs, weight) else F.linear)(inputs, weight, bias)
 
 
 def weight_gradient(grad: Tensor, inputs: Tensor) -> Tensor:
     """[rows, out] and [rows, in] to [out, in]."""
-    return grad.t() @ inputs
+    if not _suits_onednn(grad) or grad.numel() * inputs.shape[1] < MIN_MULTIPLICATIONS:
+        return grad.t() @ inputs
+    # oneDNN copies its first operand, so that is the narrower one.
+    return _onednn(grad.t(), inputs.t()) if grad.shape[1] <= inputs.shape[1] else _onednn(inputs.t(), grad.t()).t()
 
 
 class _Linear(torch.autograd.Function):

@@ -85,8 +85,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     if rest and args.command is not commands.train:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
 
-    # oneDNN keeps a kernel for each tensor shape that it meets. Text has thousands: gigabytes, for no gain in speed.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("hf_ssn").setLevel(logging.INFO if is_main_process() else logging.ERROR)
     transformers.logging.disable_progress_bar()  # Those of loading and saving, which take no time at these sizes.

@@ -4,11 +4,11 @@ small:
     vocab_size: 4000
   generator:
     initializer_range: 0.12
-    dropout: 0  # Two epochs are too few to overfit.
+    dropout: 0.1
   discriminator:
     dropout: 0.1
   likelihood:
-    num_train_epochs: 2
+    num_train_epochs: 4
     per_device_train_batch_size: 64
     learning_rate: 4.0e-3
     warmup_steps: 0.02
@@ -16,13 +16,13 @@ small:
     logging_steps: 0.1
     save_steps: 200
   pretraining:
-    num_train_epochs: 0.8
+    num_train_epochs: 1
     per_device_train_batch_size: 64
     learning_rate: 5.0e-3
     logging_steps: 0.1
     save_steps: 200
   adversarial:
-    num_train_epochs: 0.6
+    num_train_epochs: 1
     per_device_train_batch_size: 64
     learning_rate: 1.0e-3
     discriminator_learning_rate: 1.0e-3
@@ -62,6 +62,7 @@ demo:
     encoder_hidden_size: 96
     decoder_hidden_size: 128
     initializer_range: 0.2
+    dropout: 0
   discriminator:
     channels: 32
   likelihood:

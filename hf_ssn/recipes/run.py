@@ -19,7 +19,7 @@ from transformers import Trainer, TrainerState, TrainingArguments, set_seed
 from hf_ssn.data_scripts.splits import without_copies
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.settings import Recipe, Settings
-from hf_ssn.training.processes import join_processes, on_main_process, process_count
+from hf_ssn.training.processes import on_main_process, process_count
 
 logger = logging.getLogger(__name__)
 
@@ -82,11 +82,10 @@ class Run:
 
     def arguments(self, stage: str, kind: type[TrainingArguments] | None = None, **fixed: Any) -> Any:
         """The training arguments of a stage."""
-        common = {"dataloader_pin_memory": torch.cuda.is_available(), "save_total_limit": 1}
+        on_cpu = not torch.accelerator.is_available()
+        common = {"use_cpu": on_cpu, "dataloader_pin_memory": torch.cuda.is_available(), "save_total_limit": 1}
         values = {**common, **self.settings[stage], **fixed, "output_dir": str(self.folder / stage)}
-        args = (kind or self.recipe.sections[stage])(**values)
-        join_processes(args)
-        return args
+        return (kind or self.recipe.sections[stage])(**values)
 
     def stage(self, stage: str, build: Callable[[], Trainer]) -> Path:
         """Train a stage, or what is left of it, and return the folder of its model."""

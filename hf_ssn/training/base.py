@@ -7,7 +7,7 @@ import torch
 from datasets import Dataset
 from torch import Tensor, nn
 from torch.utils.data import Sampler, SequentialSampler
-from transformers import Trainer, TrainingArguments
+from transformers import PreTrainedTokenizerBase, Trainer, TrainingArguments
 
 from hf_ssn.training.processes import SeedEachProcess, join_processes, summed, wait_for_all
 from hf_ssn.training.samplers import Order, SeededSampler
@@ -22,14 +22,18 @@ class DialogueTrainer(Trainer):
         self,
         *,
         args: TrainingArguments | None,
+        processing_class: PreTrainedTokenizerBase,
         train_dataset: Dataset | None,
         eval_dataset: Dataset | None,
         **kwargs: Any,
     ) -> None:
         args = args or TrainingArguments()
         join_processes(args)
+        self.processing_class = processing_class
         train_rows, eval_rows = (None if data is None else self.derive(data) for data in (train_dataset, eval_dataset))
-        super().__init__(args=args, train_dataset=train_rows, eval_dataset=eval_rows, **kwargs)
+        super().__init__(
+            args=args, processing_class=processing_class, train_dataset=train_rows, eval_dataset=eval_rows, **kwargs
+        )
         self.args.remove_unused_columns = False  # The collators read text, which no `forward` names.
         self.add_callback(SeedEachProcess)
 

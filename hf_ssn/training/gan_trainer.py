@@ -1,5 +1,6 @@
 """Adversarial training on `Trainer`: the schedule, the optimiser, logging and saving."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,20 +9,19 @@ from datasets import Dataset
 from torch import Tensor, nn
 from transformers import PreTrainedTokenizerBase
 
-from hf_ssn.data_scripts.examples import Example
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.training.gan import DialogueGAN
 from hf_ssn.training.gan_arguments import DialogueGANArguments
-from hf_ssn.training.generator_trainer import ExampleCollator, ExampleTrainer
+from hf_ssn.training.generator_trainer import ExampleCollator, ExampleTrainer, TokenizedExample
 from hf_ssn.training.rewards.base import ModelReward, Reward
 
 
 class PromptCollator(ExampleCollator):
     """Also passes the prompts on as text, for rewards that have their own tokenizer."""
 
-    def __call__(self, examples: list[Example]) -> dict[str, Any]:
-        return {**super().__call__(examples), "prompts": [example.prompt for example in examples]}
+    def __call__(self, rows: Sequence[TokenizedExample]) -> dict[str, Any]:
+        return {**super().__call__(rows), "prompts": [example.prompt for example, _ in rows]}
 
 
 class DialogueGANTrainer(ExampleTrainer):

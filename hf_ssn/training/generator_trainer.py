@@ -1,5 +1,6 @@
 """Training the generator by likelihood."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -7,18 +8,34 @@ from typing import Any
 import torch
 from datasets import Dataset
 from torch import Tensor, nn
-from torch.nn import functional as F
 from transformers import PreTrainedTokenizerBase, TrainingArguments
 
 from hf_ssn.data_scripts.examples import ActExamples, Example
+from hf_ssn.data_scripts.schema import all_utterances
 from hf_ssn.modeling.configuration import ActGeneratorConfig
-from hf_ssn.modeling.encoding import encode_prompts, encode_replies, tokenize
+from hf_ssn.modeling.encoding import Tokens, encode_prompts, encode_replies
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.modeling_generator import IGNORED_LABEL, ActGenerator
 from hf_ssn.training.base import DialogueTrainer
 from hf_ssn.training.samplers import Order, by_dialogue, by_length
+from hf_ssn.training.token_store import TokenStore
 
-TEXTS_PER_CALL = 4096
+TokenizedExample = tuple[Example, Tokens]
+
+
+class TokenizedExamples(torch.utils.data.Dataset[TokenizedExample]):
+    """Each act example, with the ids of its texts."""
+
+    def __init__(self, dialogues: Dataset, context_window: int, tokenizer: PreTrainedTokenizerBase, limit: int) -> None:
+        self.examples = ActExamples(dialogues, context_window)
+        self.tokens = TokenStore(tokenizer, all_utterances(dialogues), limit)
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def __getitem__(self, index: int) -> TokenizedExample:
+        prompt, reply = example = self.examples[index]
+        return example, self.tokens.known(self.examples.places[index] - len(prompt.context), [*prompt.context, reply])
 
 
 @dataclass
@@ -28,9 +45,11 @@ class ExampleCollator:
     tokenizer: PreTrainedTokenizerBase
     config: ActGeneratorConfig
 
-    def __call__(self, examples: list[Example]) -> dict[str, Any]:
-        inputs = encode_prompts(self.tokenizer, self.config, [example.prompt for example in examples])
-        reply_ids, reply_mask = encode_replies(self.tokenizer, self.config, [example.reply for example in examples])
+    def __call__(self, rows: Sequence[TokenizedExample]) -> dict[str, Any]:
+        prompts, replies = zip(*(example for example, _ in rows), strict=True)
+        known = {text: ids for _, tokens in rows for text, ids in tokens.items()}
+        inputs = encode_prompts(self.tokenizer, self.config, prompts, known)
+        reply_ids, reply_mask = encode_replies(self.tokenizer, self.config, replies, known)
         return {**inputs, "labels": reply_ids.masked_fill(reply_mask == 0, IGNORED_LABEL)}
 
 
@@ -40,24 +59,19 @@ class ExampleTrainer(DialogueTrainer):
     generator: ActGenerator
     context_window: int
 
-    def derive(self, dialogues: Dataset) -> ActExamples:
-        examples = ActExamples(dialogues, self.context_window)
+    def derive(self, dialogues: Dataset) -> TokenizedExamples:
+        limit = self.generator.config.max_context_tokens
+        examples = TokenizedExamples(dialogues, self.context_window, self.processing_class, limit)
         if not len(examples):
             raise InputError("Learning to reply takes dialogues of 2 or more utterances, and there are none.")
         return examples
 
-    def order(self, rows: ActExamples, step_size: int) -> Order:
-        config, turns, places = self.generator.config, torch.from_numpy(rows.turns), torch.from_numpy(rows.places)
+    def order(self, rows: TokenizedExamples, step_size: int) -> Order:
+        config, examples, offsets = self.generator.config, rows.examples, rows.tokens.offsets
         if config.context_encoder == "hierarchical":
-            return partial(by_dialogue, turns)
-        sizes = []
-        for start in range(0, len(rows.texts), TEXTS_PER_CALL):
-            texts = rows.texts.slice(start, TEXTS_PER_CALL).to_pylist()
-            tokens = tokenize(self.processing_class, texts, config.max_context_tokens)
-            sizes.append(torch.tensor([len(tokens[text]) for text in texts]))
-        before = F.pad(torch.cat(sizes).cumsum(dim=0), (1, 0))
-        lengths = before[places] - before[places - turns.clamp(max=config.context_window)]
-        return partial(by_length, lengths.clamp(max=config.max_context_tokens), step_size)
+            return partial(by_dialogue, torch.from_numpy(examples.turns))
+        lengths = offsets[examples.places] - offsets[examples.places - examples.turns.clip(max=config.context_window)]
+        return partial(by_length, torch.from_numpy(lengths.clip(max=config.max_context_tokens)), step_size)
 
     def count(self, inputs: dict[str, Any]) -> Tensor | int:
         return (inputs["labels"] != IGNORED_LABEL).sum()

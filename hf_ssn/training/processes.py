@@ -25,8 +25,8 @@ def join_processes(args: TrainingArguments) -> None:
     if process_count() > args.world_size and not torch.accelerator.is_available():
         # accelerate joins CPU processes only under `use_cpu`. Without it, each would train alone in the same folder.
         args.use_cpu = True
-        del args._setup_devices  # A cached property.
-        logger.debug(f"Joined {args.world_size} CPU processes.")
+        del args._setup_devices  # A cached property, which reading `device` evaluates again.
+        _ = args.device
     if args.n_gpu > 1:
         # Trainer would use DataParallel, which cuts every input along its first axis. Ours are not all batches.
         logger.warning(f"Training on one of {args.n_gpu} GPUs. To use them all, start with torchrun or accelerate.")

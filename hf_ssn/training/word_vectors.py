@@ -1,16 +1,18 @@
 """Word vectors from the training text itself, as a start for an embedding table."""
 
 from collections.abc import Iterable
-from itertools import chain, islice
+from itertools import islice
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 from transformers import PreTrainedTokenizerBase
 
+from hf_ssn.training.token_store import TokenStore
+
 WINDOW = 5
 MAX_TEXTS = 100_000
-TEXTS_PER_CALL = 4096
+MAX_TOKENS = 128
 NEIGHBOUR_SMOOTHING = 0.75
 DEVIATION = 0.4
 
@@ -33,10 +35,8 @@ def positive_pmi(ids: Tensor, vocab_size: int) -> Tensor:
 
 def word_vectors(tokenizer: PreTrainedTokenizerBase, texts: Iterable[str], size: int) -> Tensor:
     """[vocabulary, size] vectors of one length: the leading singular vectors of the texts' positive PMI."""
-    first_texts, parts = islice(texts, MAX_TEXTS), []
-    while batch := list(islice(first_texts, TEXTS_PER_CALL)):
-        parts.append(torch.tensor(list(chain.from_iterable(tokenizer(batch)["input_ids"]))))
-    pmi = positive_pmi(torch.cat(parts), len(tokenizer))
+    ids = TokenStore(tokenizer, islice(texts, MAX_TEXTS), MAX_TOKENS).ids
+    pmi = positive_pmi(torch.from_numpy(ids).long(), len(tokenizer))
     left, singular, _ = torch.svd_lowrank(pmi, q=min(size + 16, len(tokenizer)), niter=4)
     vectors = (left * singular.sqrt())[:, :size]
     vectors = F.pad(vectors - vectors.mean(dim=0), (0, size - vectors.shape[1]))

@@ -9,12 +9,12 @@ from hf_ssn.modeling import products
 @pytest.fixture(autouse=True, params=[True, False], ids=["onednn", "stock"])
 def backend(request, monkeypatch):
     monkeypatch.setattr(products, "USE_ONEDNN", request.param and torch.backends.mkldnn.is_available())
-    monkeypatch.setattr(products, "MIN_MULTIPLICATIONS", 0)
-    monkeypatch.setattr(products, "MIN_WEIGHTS", 0)
+    monkeypatch.setattr(products, "MIN_MULTIPLICATIONS", 1)
+    monkeypatch.setattr(products, "MIN_REUSED_WEIGHTS", 0)
 
 
-def operands(*rows):
-    return [torch.randn(*shape, requires_grad=True) for shape in [(*rows, 5), (7, 5), (7,)]]
+def operands(*rows, width=5):
+    return [torch.randn(*shape, requires_grad=True) for shape in [(*rows, width), (7, width), (7,)]]
 
 
 def assert_same_values_and_gradients(fast, plain, sources):
@@ -25,8 +25,9 @@ def assert_same_values_and_gradients(fast, plain, sources):
 
 @pytest.mark.parametrize("rows", [(1,), (40,), (3, 20), (0,)])
 @pytest.mark.parametrize("count", [2, 3], ids=["no_bias", "bias"])
-def test_linear_equals_the_stock_function(rows, count):
-    sources = operands(*rows)[:count]
+@pytest.mark.parametrize("width", [5, 9])
+def test_linear_equals_the_stock_function(rows, count, width):
+    sources = operands(*rows, width=width)[:count]
     assert_same_values_and_gradients(products.linear(*sources), F.linear(*sources), sources)
 
 

@@ -1,11 +1,12 @@
 import math
+from itertools import islice, repeat
 
 import pytest
 import torch
 from torch.testing import assert_close
 
 from hf_ssn.data_scripts.examples import order_triples
-from hf_ssn.modeling.coherence import coherence, dialogue_score, reply_scores, turn_scores
+from hf_ssn.modeling.coherence import coherence, dialogue_score, reply_scores, stream_scores, turn_scores
 from hf_ssn.modeling.encoding import encode_pairs
 from hf_ssn.modeling.modeling_ssn import order_loss
 
@@ -95,3 +96,9 @@ def test_the_word_loss_guesses_hidden_tokens_and_only_in_training(make_ssn, toke
     real_tokens = inputs["input_ids"][inputs["attention_mask"] == 1]
     word_loss = -ssn.word_guesser.token_bias.log_softmax(dim=0)[real_tokens].mean()
     assert_close(output.loss, order_loss(output.logits, labels) + 0.5 * word_loss)
+
+
+def test_scores_stream_from_an_endless_source(ssn, tokenizer):
+    *_, last = islice(stream_scores(ssn, tokenizer, repeat(DIALOGUE)), 200)
+    assert last == pytest.approx(turn_scores(ssn, tokenizer, [DIALOGUE])[0], abs=1e-6)
+    assert list(stream_scores(ssn, tokenizer, [])) == []

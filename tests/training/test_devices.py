@@ -10,12 +10,12 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import AutoModel, TrainingArguments, pipeline
 
 import hf_ssn
-from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.modeling import packing
 from hf_ssn.modeling.encoding import to_device
 from hf_ssn.training import sampling
 from hf_ssn.training.gan import DialogueGAN
 from hf_ssn.training.gan_trainer import PromptCollator
+from hf_ssn.training.generator_trainer import TokenizedExamples
 from hf_ssn.training.replies import Replies
 
 GPU = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")]
@@ -37,7 +37,9 @@ def gan(request, make_generator, make_discriminator, make_ssn, tokenizer):
 
 @pytest.fixture
 def batch(gan, tokenizer, data):
-    return PromptCollator(tokenizer, gan.generator.config)(list(ActExamples(data["train"].select([0]), 10)))
+    return PromptCollator(tokenizer, gan.generator.config)(
+        list(TokenizedExamples(data["train"].select([0]), 10, tokenizer, 24))
+    )
 
 
 def gradients(gan, batch, device):

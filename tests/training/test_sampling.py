@@ -17,7 +17,7 @@ def test_tokens_are_drawn_by_their_probability(size):
 @pytest.mark.parametrize("tied", [True, False])
 @torch.no_grad()
 def test_the_policy_equals_the_models_forward_pass(make_generator, monkeypatch, tied):
-    monkeypatch.setattr(products, "MIN_WEIGHTS", 0)
+    monkeypatch.setattr(products, "MIN_REUSED_WEIGHTS", 0)
     generator, ids = make_generator(tie_word_embeddings=tied), torch.randint(300, (4, 3))
     encoded = generator.encoder(torch.randint(300, (4, 6)))
     policy, state = Policy(generator), generator.initial_state(encoded[0], None, None)

@@ -1,0 +1,106 @@
+"""How time and memory grow with the corpus and with a dialogue's length: python benchmarks/growth.py --data DIR"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from timing import Clocks, EpochClock, now
+from transformers import TrainingArguments
+
+import hf_ssn
+from hf_ssn.data_scripts.schema import act_names, all_utterances, named_acts
+from hf_ssn.modeling.auto import load_model
+from hf_ssn.modeling.coherence import turn_scores
+
+STEPS = 200
+COPIES = (1, 10)
+TURNS = (250, 2000)
+
+
+def write(path: Path, records: Iterable[dict[str, Any]]) -> Path:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(record) + "\n" for record in records)
+    return path
+
+
+def command(folder: Path, *words: object) -> dict[str, float]:
+    """The wall time and peak memory of one `hf-ssn` command, from an empty cache."""
+    start = now()
+    with tempfile.TemporaryDirectory(dir=folder) as cache, (folder / "log").open("w") as log:
+        line, environment = (
+            [sys.executable, "-m", "hf_ssn", *map(str, words)],
+            os.environ | {"HF_DATASETS_CACHE": cache},
+        )
+        child = subprocess.Popen(line, env=environment, stdout=subprocess.DEVNULL, stderr=log)
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit((folder / "log").read_text()[-2000:])
+    return {"seconds": round(now() - start), "peak_gb": round(usage.ru_maxrss / 2**20, 2)}
+
+
+def corpus_costs(data: Any, copies: int, folder: Path) -> dict[str, Any]:
+    """The training split is repeated, with a number after each utterance so that no two dialogues are alike."""
+    names = act_names(data["train"])
+    records = (
+        {
+            "utterances": [f"{text} {copy}" for text in row["utterances"]],
+            "acts": named_acts(row["acts"], names),
+            "split": split,
+        }
+        for split, count in {"train": copies, "validation": 1}.items()
+        for copy in range(count)
+        for row in data[split]
+    )
+    source, run = write(folder / f"{copies}.jsonl", records), folder / f"run-{copies}"
+    costs = {}
+    for recipe in ("acts", "ssn"):
+        costs[recipe] = command(folder, "train", recipe, "--data", source, "--output-dir", run, "--max-steps", STEPS)
+        for state in sorted(run.glob(f"training/{recipe}/*/trainer_state.json")):
+            rate = json.loads(state.read_text())["log_history"][-1]["train_samples_per_second"]
+            costs[recipe][f"{state.parent.name}_ms_an_example"] = round(1000 / rate, 2)
+    return costs | {"score": command(folder, "score", run / "ssn", source)}
+
+
+def length_costs(data: Any, run: Path, folder: Path) -> dict[str, float]:
+    """Milliseconds a turn, for the same utterances as dialogues of each length."""
+    clocks, texts = Clocks(), list(islice(all_utterances(data["train"]), max(TURNS)))
+    ssn, ssn_tokenizer = load_model(run / "ssn", hf_ssn.SSNModel)
+    generator, tokenizer = load_model(run / "generator", hf_ssn.ActGenerator)
+    for turns in chain(TURNS, TURNS):
+        dialogues = [texts[start : start + turns] for start in range(0, len(texts), turns)]
+        with clocks.timing(f"score_{turns}", len(texts)):
+            for dialogue in dialogues:
+                turn_scores(ssn.eval(), ssn_tokenizer, [dialogue])
+        source = write(folder / "long.jsonl", ({"utterances": dialogue, "split": "train"} for dialogue in dialogues))
+        kinds = [
+            ("order", hf_ssn.SSNTrainer, ssn, ssn_tokenizer, 1),
+            ("likelihood", hf_ssn.GeneratorTrainer, generator, tokenizer, 64),
+        ]
+        for name, kind, model, text, batch in kinds:
+            options = {"per_device_train_batch_size": batch, "num_train_epochs": 1, "save_strategy": "no"}
+            args = TrainingArguments(folder, use_cpu=True, disable_tqdm=True, **options)
+            trainer = kind(model, args, processing_class=text, train_dataset=hf_ssn.load_dialogues(source)["train"])
+            clocks.add(f"{name}_{turns}", EpochClock(trainer).run(), len(texts))
+    return {name: round(1000 * clocks[name], 2) for name in sorted(clocks.seconds)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", required=True, metavar="DIR", help="DailyDialog's zips")
+    data = hf_ssn.load_dialogues(parser.parse_args().data)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        results: dict[str, Any] = {f"{copies}x": corpus_costs(data, copies, folder) for copies in COPIES}
+        results["ms_a_turn"] = length_costs(data, folder / "run-1", folder)
+    print(json.dumps(results, indent=2))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+import pytest
+from torch.testing import assert_close
+
+from hf_ssn.data_scripts.examples import order_triples
+from hf_ssn.modeling.encoding import encode_pairs
+from hf_ssn.training import token_store
+from hf_ssn.training.generator_trainer import ExampleCollator, TokenizedExamples
+from hf_ssn.training.ssn_trainer import OrderedDialogues
+
+
+@pytest.fixture(autouse=True)
+def several_calls(monkeypatch):
+    monkeypatch.setattr(token_store, "TEXTS_PER_CALL", 7)
+
+
+@pytest.mark.parametrize("limit", [16, 100])
+def test_stored_tokens_give_the_examples_that_tokenizing_does(make_generator, tokenizer, data, limit):
+    collate = ExampleCollator(tokenizer, make_generator(max_context_tokens=limit, max_utterance_tokens=12).config)
+    rows = list(TokenizedExamples(data["train"].select([5, 2, 9]), 3, tokenizer, limit))
+    assert_close(collate(rows), collate([(example, {}) for example, _ in rows]))
+    assert {example.reply in known for example, known in rows} == ({True, False} if limit == 16 else {True})
+
+
+def test_stored_tokens_give_the_pairs_that_tokenizing_does(make_ssn, tokenizer, data):
+    config = make_ssn(max_utterance_tokens=16).config
+    row = OrderedDialogues(data["train"].select([5, 2, 9]), tokenizer, config)[2]
+    assert 0 < len(row.known) < len(row.utterances)
+    arguments = tokenizer, config, [row.utterances], *order_triples([row.utterances], "strict", 21, samples=1)[:2]
+    assert_close(encode_pairs(*arguments, row.known), encode_pairs(*arguments))
