@@ -27,8 +27,13 @@ setup(
     install_requires=[
         "accelerate>=1.16",
         "datasets>=5.2",
+        "defusedxml>=0.7.1",  # openpyxl uses it, when it is there, to refuse XML entities.
         "evaluate>=0.4.6",
         "huggingface-hub>=2.8",
+        "numpy>=2.4",
+        "openpyxl>=3.1.5",
+        "pyarrow>=27",
+        "pysubs2>=1.8",
         "pyyaml>=6.0",
         "sacrebleu>=2.6",
         "tokenizers>=0.23",
@@ -36,6 +41,8 @@ setup(
         "tqdm>=4.66",
         "transformers>=5.27,<6",
     ],
-    extras_require={"dev": ["mypy>=2.5", "pytest>=9", "ruff>=0.17", "types-PyYAML"]},
+    extras_require={
+        "dev": ["hypothesis>=6.177", "mypy>=2.5", "pytest>=9", "ruff>=0.17", "types-openpyxl", "types-PyYAML"]
+    },
     entry_points={"console_scripts": ["hf-ssn = hf_ssn.cli.main:main"]},
 )

@@ -1,85 +1,171 @@
-"""What the `datasets` builders share: the schema, and a cache that follows the files' content."""
+"""What the `datasets` builders share: the schema, a record of what was skipped, and a cache that follows content."""
 
 import hashlib
+import json
 import logging
+import pickle
+import tempfile
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from datasets import Dataset, DatasetInfo, GeneratorBasedBuilder, Split, SplitGenerator
+import pyarrow as pa
+from datasets import ArrowBasedBuilder, Dataset, DatasetInfo, Split, SplitGenerator
 
-from hf_ssn.data_scripts.schema import Dialogue, dialogue_features
+from hf_ssn.data_scripts.files import File
+from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS, Dialogue, dialogue_features
+from hf_ssn.data_scripts.splits import assign_split, text_key
 from hf_ssn.modeling.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-
-def content_digest(paths: Iterable[Path]) -> str:
-    digest = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:32]
+BATCH_CHARACTERS = 1_000_000
+SKIPPED = "skipped.jsonl"
+PACKAGE = Path(__file__).parents[1]
+READERS = sorted([*PACKAGE.glob("data_scripts/*.py"), PACKAGE / "modeling/messages.py"])
 
 
-def numbered_lines(lines: Iterable[bytes], source: str) -> Iterator[tuple[int, str]]:
-    """Each line of UTF-8 that is not blank, with its number in the file."""
-    for number, line in enumerate(lines, start=1):
-        try:
-            text = line.decode("utf-8-sig").strip()
-        except UnicodeDecodeError:
-            raise InputError(f"{source}, line {number}: this is not UTF-8. Save the file as UTF-8.") from None
-        if text:
-            yield number, text
+@dataclass(frozen=True)
+class ReadOptions:
+    """`columns` has the names that the user gave for each role. An empty list turns a role off."""
+
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    split_seed: int = 0
 
 
-class DialogueBuilder(GeneratorBasedBuilder):
-    """Builds one table in the files' order, with each dialogue's split as a column. A format implements `read`."""
+@contextmanager
+def at(place: str) -> Iterator[None]:
+    """Say where an `InputError` arose."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
-    def __init__(self, files: Sequence[Path]) -> None:
-        self.files = files
+
+def _file_digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def _batches(dialogues: Iterable[Dialogue]) -> Iterator[list[Dialogue]]:
+    batch, size = [], 0
+    for dialogue in dialogues:
+        batch.append(dialogue)
+        size += 100 + sum(map(len, dialogue["utterances"]))
+        if size >= BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+class DialogueBuilder(ArrowBasedBuilder):
+    """Builds one table in the files' order, with each dialogue's split as a column. A format implements `read`.
+
+    Attributes:
+        source: What messages call the source.
+        files: The files to read.
+        unread: The names of the source's other files, which are reported as skipped.
+        declared_acts: The label map that the source states, if it does. `read` may set it.
+    """
+
+    def __init__(self, source: str, files: Sequence[File], options: ReadOptions, unread: Sequence[str] = ()) -> None:
+        self.source, self.files, self.options, self.unread = source, files, options, unread
+        self.declared_acts: list[str] = []
+        self._reasons: Counter[str] = Counter()
+        self._log: IO[str] | None = None
         # `datasets` keys its cache on paths, and would serve stale rows after a file or a reader has changed.
-        readers = sorted(Path(__file__).parent.glob("*.py"))
-        super().__init__(dataset_name="hf_ssn", config_name=content_digest([*files, *readers]))
+        digest = hashlib.sha256(repr((type(self).__name__, options, unread, [file.name for file in files])).encode())
+        for part in self.content():
+            digest.update(part)
+        for path in READERS:
+            digest.update(_file_digest(path))
+        super().__init__(dataset_name="hf_ssn", config_name=digest.hexdigest()[:32])
+
+    def content(self) -> Iterator[bytes]:
+        """What tells this source from any other."""
+        return map(_file_digest, dict.fromkeys(file.origin for file in self.files))
 
     def read(self) -> Iterator[Dialogue]:
         raise NotImplementedError
 
-    def acts(self, found: set[str]) -> list[str]:
-        """The label map of the corpus, given the acts that it holds."""
-        return sorted(found)
+    def skip(self, place: str, reason: str) -> None:
+        """Record something that is in the source and will not be in the table."""
+        self._reasons[reason] += 1
+        if self._log:
+            self._log.write(json.dumps([place, reason]) + "\n")
 
     def build(self) -> Dataset:
         self.download_and_prepare()
-        self._report()
+        self._warn(self.info.description)
         return self.as_dataset(Split.TRAIN)
+
+    def skipped(self) -> Iterator[tuple[str, str]]:
+        """The place and the reason of all that `build` skipped."""
+        with Path(self.cache_dir, SKIPPED).open(encoding="utf-8") as log:
+            yield from (tuple(json.loads(line)) for line in log)
 
     def stream(self) -> Iterator[Dialogue]:
         """The dialogues one by one, with no table and no cache."""
-        yield from self._read_some()
-        self._report()
+        yield from self._read_all()
+        self._warn(self._tally())
 
-    def _read_some(self) -> Iterator[Dialogue]:
+    def _read_all(self) -> Iterator[Dialogue]:
+        for name in self.unread:
+            self.skip(name, "not read, being of another kind or split than the rest")
         utterances = 0
         for dialogue in self.read():
             utterances += len(dialogue["utterances"])
             yield dialogue
         if not utterances:
-            raise InputError(f"{', '.join(map(str, self.files))}: there are no utterances.")
+            raise InputError(f"{self.source}: there are no utterances. {self._tally()}".strip())
 
-    def _report(self) -> None:
-        if self.info.description:  # What `read` left out. It is kept with the cached table, so every load tells.
-            logger.warning(self.info.description)
+    def _tally(self) -> str:
+        counts = "; ".join(f"{reason} ({count:,})" for reason, count in self._reasons.most_common())
+        return counts and f"Skipped: {counts}."
+
+    def _warn(self, tally: str) -> None:
+        if tally:
+            logger.warning(f"{tally} `hf-ssn data` says where.")
+
+    def _label_map(self, found: set[str]) -> list[str]:
+        if found == set(DAILYDIALOG_ACTS) and not self.declared_acts:  # So that JSON Lines gives back the same ids.
+            return DAILYDIALOG_ACTS
+        return [*self.declared_acts, *sorted(found.difference(self.declared_acts))]
 
     def _info(self) -> DatasetInfo:
         return DatasetInfo()  # The features depend on the acts: `_split_generators` sets them, and the cache has them.
 
     def _split_generators(self, dl_manager: Any) -> list[SplitGenerator]:
-        # This first pass also raises a reader's errors as they are: `datasets` hides those from `_generate_examples`.
-        names = self.acts({act for dialogue in self._read_some() for act in dialogue["acts"] if act is not None})
-        self.info.features = dialogue_features(names)
-        return [SplitGenerator(Split.TRAIN, gen_kwargs={"labels": {name: n for n, name in enumerate(names)}})]
+        # Reading here, into a spool, finds the acts before the first table is written. It also raises a reader's errors
+        # as they are, where `datasets` would hide those from `_generate_tables`. `_output_dir` is a temporary folder
+        # that becomes the cache only if all goes well.
+        spool = tempfile.TemporaryFile(dir=self._output_dir)  # noqa: SIM115
+        acts: set[Any] = set()
+        count, references = 0, False
+        with Path(self._output_dir, SKIPPED).open("w", encoding="utf-8") as self._log:
+            for batch in _batches(self._read_all()):
+                acts.update(*(dialogue["acts"] for dialogue in batch))
+                references = references or any("references" in dialogue for dialogue in batch)
+                pickle.dump(batch, spool)
+                count += 1
+        self._log = None
+        names = self._label_map(acts - {None})
+        self.info.features, self.info.description = dialogue_features(names, references), self._tally()
+        return [SplitGenerator(Split.TRAIN, gen_kwargs={"spool": spool, "count": count, "names": tuple(names)})]
 
-    def _generate_examples(self, labels: dict[str | None, int]) -> Iterator[tuple[int, dict[str, Any]]]:
-        for key, dialogue in enumerate(self.read()):
-            yield key, {**dialogue, "acts": [labels.get(act, -1) for act in dialogue["acts"]]}
+    def _generate_tables(self, spool: IO[bytes], count: int, names: Sequence[str]) -> Iterator[tuple[int, pa.Table]]:
+        labels, seed = {name: number for number, name in enumerate(names)}, self.options.split_seed
+        with spool:
+            spool.seek(0)
+            for key in range(count):
+                rows = pickle.load(spool)
+                for row in rows:
+                    row["acts"] = [labels.get(act, -1) for act in row["acts"]]
+                    row["meta"] = json.dumps(row["meta"])
+                    row["split"] = row["split"] or assign_split(text_key(row["utterances"]), seed)
+                    row.setdefault("references", [[]] * len(row["acts"]))
+                yield key, pa.Table.from_pylist(rows, self.info.features.arrow_schema)

@@ -2,12 +2,15 @@
 
 import random
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-ACTS = ["inform", "question", "directive", "commissive"]
+from hf_ssn.data_scripts.builder import DialogueBuilder
+from hf_ssn.data_scripts.schema import Dialogue, make_dialogue
+
 SCRIPTS = Path(__file__).with_name("demo.yaml")
 
 _CHOICE = re.compile(r"\(([^()]*)\)")
@@ -65,3 +68,9 @@ def demo_dialogues(count: int = 3000, seed: int = 0) -> list[dict[str, Any]]:
             }
         )
     return dialogues
+
+
+class DemoBuilder(DialogueBuilder):
+    def read(self) -> Iterator[Dialogue]:
+        for row in demo_dialogues():
+            yield make_dialogue(row["id"], row["utterances"], row["speakers"], row["acts"], row["meta"])

@@ -1,7 +1,7 @@
 """What the models learn from, derived from dialogues: act-labelled examples and order triples."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import torch
 from datasets import Dataset
 from torch import Tensor
 
-from hf_ssn.data_scripts.schema import act_names
+from hf_ssn.data_scripts.schema import act_names, column
 from hf_ssn.modeling.prompts import Prompt, floor_of
 from hf_ssn.modeling.triples import DRAWS_PER_SAMPLE, order_turns, sample_triples
 
@@ -20,6 +20,16 @@ MIN_META_DIALOGUES = 5
 class Example(NamedTuple):
     prompt: Prompt
     reply: str
+
+
+def reply_meta(meta: Mapping[str, str], replier: str) -> dict[str, str]:
+    """A dialogue's meta as one speaker sees it: for A, `A.age` is `own.age` and `B.age` is `other.age`."""
+    if not any(name.startswith(f"{replier}.") for name in meta):
+        return dict(meta)
+    parts = ((*name.partition("."), value) for name, value in meta.items())
+    return {
+        f"{'own' if who == replier else 'other'}.{trait}" if dot else who: value for who, dot, trait, value in parts
+    }
 
 
 class ActExamples(torch.utils.data.Dataset[Example]):
@@ -53,13 +63,16 @@ class ActExamples(torch.utils.data.Dataset[Example]):
     def __getitem__(self, index: int) -> Example:
         place, size = int(self.places[index]), min(int(self.turns[index]), self.context_window)
         *context, reply = self.texts.slice(place - size, size + 1).to_pylist()
-        floor = floor_of(self.speakers.slice(place - size, size + 1).to_pylist(), size)
-        return Example(Prompt(context, floor, self.names[self.acts[place]], self.meta[self.owners[index]]), reply)
+        speakers = self.speakers.slice(place - size, size + 1).to_pylist()
+        meta = reply_meta(self.meta[self.owners[index]], speakers[-1])
+        return Example(Prompt(context, floor_of(speakers, size), self.names[self.acts[place]], meta), reply)
 
 
 def meta_values(dialogues: Dataset) -> dict[str, list[str]]:
     """Each meta feature's values that are common enough to learn, which leaves out ids and timestamps."""
-    counts = Counter(item for meta in dialogues["meta"][:] for item in meta.items())
+    counts: Counter[tuple[str, str]] = Counter()
+    for meta, speakers in zip(column(dialogues, "meta"), column(dialogues, "speakers"), strict=True):
+        counts.update({item for speaker in set(speakers) for item in reply_meta(meta, speaker).items()})
     values = defaultdict(list)
     for (name, value), count in sorted(counts.items()):
         if count >= MIN_META_DIALOGUES:

@@ -1,44 +1,102 @@
-"""A corpus as a summary and as a file."""
+"""A corpus as a file: its dialogues, its order triples or its act examples, in JSON Lines or Parquet."""
 
 import json
-from collections import Counter
-from itertools import chain
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from datasets import Dataset, DatasetDict
+import pyarrow as pa
+import pyarrow.parquet as pq
+from datasets import ClassLabel, Dataset, Features, Json, List, Value
 
+from hf_ssn.data_scripts.examples import order_triples, reply_meta
 from hf_ssn.data_scripts.schema import act_names, named_acts
-from hf_ssn.data_scripts.splits import without_copies
+from hf_ssn.modeling.configuration import ActGeneratorConfig, SSNConfig
 from hf_ssn.modeling.errors import InputError
 
+Rows = Iterator[dict[str, Any]]
 
-def summary(data: DatasetDict) -> dict[str, Any]:
-    """Each split's counts of dialogues, utterances and acts."""
-    result = {}
-    for split, dialogues in data.items():
-        labels = Counter(chain.from_iterable(dialogues["acts"][:]))
-        result[split] = {
-            "dialogues": len(dialogues),
-            "utterances": labels.total(),
-            "acts": {name: labels[label] for label, name in enumerate(act_names(dialogues))},
-            "without_act": labels[-1],
-        }
-        if split != "train":
-            result[split]["copies_of_training"] = len(dialogues) - len(without_copies(dialogues, data["train"]))
-    return result
+TEXT, TEXTS = Value("string"), List(Value("string"))
+TRIPLES = ("target", "ordered_reference", "misordered_reference")
 
 
-def write_jsonl(dialogues: Dataset, path: Path) -> None:
-    """One dialogue a line, with acts by name. The file appears whole or not at all."""
-    if path.suffix.lower() != ".jsonl":
-        raise InputError(f"{path}: the output is JSON Lines, so its name must end in .jsonl.")
-    names, partial = act_names(dialogues), path.with_name(path.name + ".partial")
+def _dialogues(dialogues: Dataset) -> Rows:
+    names = act_names(dialogues)
+    return ({**row, "acts": named_acts(row["acts"], names)} for row in dialogues)
+
+
+def _examples(dialogues: Dataset) -> Rows:
+    """Each row is also an input of the `dialogue-reply` pipeline."""
+    for row in _dialogues(dialogues):
+        for turn in range(1, len(row["utterances"])):
+            start = max(0, turn - ActGeneratorConfig.context_window)
+            yield {
+                "id": row["id"],
+                "turn": turn,
+                "context": row["utterances"][start:turn],
+                "reply": row["utterances"][turn],
+                "speakers": row["speakers"][start : turn + 1],
+                "act": row["acts"][turn],
+                "meta": reply_meta(row["meta"], row["speakers"][turn]),
+                "split": row["split"],
+            }
+
+
+def _triples(dialogues: Dataset) -> Rows:
+    """An ordered and a misordered target for each turn that strict sampling can judge. Padding is empty text."""
+    for seed, row in enumerate(dialogues):
+        texts = ["", *row["utterances"]]
+        _, samples, labels = order_triples([row["utterances"]], "strict", SSNConfig.context_window, 1, [seed])
+        for turns, label in zip(samples.tolist(), labels.tolist(), strict=True):
+            pairs = [[texts[turn : turn + 2] if turn >= 0 else ["", ""] for turn in triple] for triple in turns]
+            parts = dict(zip(TRIPLES, pairs, strict=True))
+            yield {"id": row["id"], **parts, "turns": turns, "label": int(label), "split": row["split"]}
+
+
+KINDS: dict[str, Callable[[Dataset], Rows]] = {"dialogues": _dialogues, "triples": _triples, "examples": _examples}
+
+
+def _features(kind: str, dialogues: Dataset) -> Features:
+    if kind == "triples":
+        turns, label = List(List(Value("int64"))), ClassLabel(names=["ordered", "misordered"])
+        return Features(id=TEXT, **dict.fromkeys(TRIPLES, List(TEXTS)), turns=turns, label=label, split=TEXT)
+    if kind == "examples":
+        turn = Value("int64")
+        return Features(
+            id=TEXT, turn=turn, context=TEXTS, reply=TEXT, speakers=TEXTS, act=TEXT, meta=Json(), split=TEXT
+        )
+    return dialogues.features
+
+
+def _write_jsonl(dialogues: Dataset, kind: str, path: Path) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in KINDS[kind](dialogues))
+
+
+def _write_parquet(dialogues: Dataset, kind: str, path: Path) -> None:
+    schema = _features(kind, dialogues).arrow_schema
+    rows = iter(dialogues) if kind == "dialogues" else KINDS[kind](dialogues)  # Parquet keeps the class labels.
+    with pq.ParquetWriter(path, schema) as writer:
+        while batch := [{**row, "meta": json.dumps(row.get("meta"))} for row in islice(rows, 2000)]:
+            writer.write_table(pa.Table.from_pylist(batch, schema))
+
+
+WRITERS = {".jsonl": _write_jsonl, ".parquet": _write_parquet}
+
+
+def check_output(path: Path) -> None:
+    if path.suffix.lower() not in WRITERS:
+        raise InputError(f"{path}: the output's name must end in {' or '.join(WRITERS)}.")
+
+
+def export(dialogues: Dataset, path: Path, kind: str = "dialogues") -> None:
+    """Write dialogues that have a `split` column. The file appears whole or not at all."""
+    check_output(path)
+    partial = path.with_name(f".{path.name}.partial")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with partial.open("w", encoding="utf-8") as file:
-            for row in dialogues:
-                print(json.dumps({**row, "acts": named_acts(row["acts"], names)}, ensure_ascii=False), file=file)
+        WRITERS[path.suffix.lower()](dialogues, kind, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -2,61 +2,124 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any, TypeAlias
 
-from datasets import Dataset, DatasetDict
+from datasets import Dataset, DatasetDict, load_from_disk
 
-from hf_ssn.data_scripts import demo
-from hf_ssn.data_scripts.builder import DialogueBuilder
+from hf_ssn.data_scripts import downloads
+from hf_ssn.data_scripts.builder import DialogueBuilder, ReadOptions
+from hf_ssn.data_scripts.columns import parse_columns
 from hf_ssn.data_scripts.dailydialog import DailyDialogBuilder
-from hf_ssn.data_scripts.jsonl import JsonLinesBuilder, parse_dialogue
-from hf_ssn.data_scripts.schema import SPLITS, Dialogue
+from hf_ssn.data_scripts.demo import SCRIPTS, DemoBuilder
+from hf_ssn.data_scripts.files import File, files_in
+from hf_ssn.data_scripts.json_files import JsonBuilder
+from hf_ssn.data_scripts.records import RecordBuilder
+from hf_ssn.data_scripts.schema import SPLITS
+from hf_ssn.data_scripts.splits import splits_by_name
+from hf_ssn.data_scripts.spreadsheets import CsvBuilder, WorkbookBuilder
+from hf_ssn.data_scripts.subtitles import CueBuilder, FilmTextBuilder, OpusBuilder
+from hf_ssn.data_scripts.swda import SwdaBuilder
+from hf_ssn.data_scripts.tables import MemoryBuilder, ParquetBuilder, Rows
 from hf_ssn.modeling.errors import InputError
 
-Source = str | PathLike[str]
-BUILDERS = {".zip": DailyDialogBuilder, ".jsonl": JsonLinesBuilder}
+Source: TypeAlias = str | PathLike[str] | Rows | Mapping[str, Rows]
+Columns = str | Mapping[str, Any] | None
+
+BUILDERS: dict[str, type[DialogueBuilder]] = {
+    **dict.fromkeys([".jsonl", ".json", ".ndjson"], JsonBuilder),
+    **dict.fromkeys([".csv", ".tsv"], CsvBuilder),
+    ".xlsx": WorkbookBuilder,
+    ".parquet": ParquetBuilder,
+    ".xml": OpusBuilder,
+    **dict.fromkeys([".srt", ".vtt"], CueBuilder),
+    ".txt": FilmTextBuilder,
+}
+HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+(:[\w.-]+)?")
 
 
-class DemoBuilder(DialogueBuilder):
-    def acts(self, found: set[str]) -> list[str]:
-        return demo.ACTS
+def _builder_for_files(source: str, files: Sequence[File], options: ReadOptions) -> DialogueBuilder:
+    for corpus in (DailyDialogBuilder, SwdaBuilder):
+        if own := corpus.own_files(files):
+            return corpus(source, own, options)
+    chosen = [file for file in files if file.suffix in BUILDERS]
+    chosen = [file for file in chosen if file.suffix != ".txt"] or chosen  # Beside other data, it is a README.
+    if all(issubclass(BUILDERS[file.suffix], RecordBuilder) for file in chosen):
+        splits = splits_by_name([str(file.path) for file in chosen])
+        chosen = [file for file in chosen if str(file.path) in splits or not splits]
+    kinds = {BUILDERS[file.suffix]: file for file in chosen}
+    if not kinds:
+        raise InputError(f"{source}: expected files that end in {', '.join(BUILDERS)}, which may be in .zip or .gz.")
+    if len(kinds) > 1:
+        examples = " and ".join(str(file.path) for file in kinds.values())
+        raise InputError(
+            f"{source}: it holds several formats, as in {examples}. Pass one file, or a folder of one format."
+        )
+    names = {file.name for file in chosen}
+    return kinds.popitem()[0](source, chosen, options, [file.name for file in files if file.name not in names])
 
-    def read(self) -> Iterator[Dialogue]:
-        return (parse_dialogue(record, record["id"], None) for record in demo.demo_dialogues())
+
+def _builder_for_rows(source: str, rows: Any, options: ReadOptions) -> DialogueBuilder:
+    splits = rows if isinstance(rows, Mapping) else {"": rows}
+    if not all(isinstance(part, Dataset | list | tuple) for part in splits.values()):
+        raise InputError(
+            f"Expected a path, a name, a Dataset, a list, or a dictionary of splits, not {type(rows).__name__}. "
+            "For a DataFrame, or a dictionary of columns, use Dataset.from_pandas or Dataset.from_dict."
+        )
+    return MemoryBuilder(source, splits, options)
 
 
-def find_builder(source: Source) -> DialogueBuilder:
+def _builder(source: Source, options: ReadOptions) -> DialogueBuilder:
+    if not isinstance(source, str | PathLike):
+        return _builder_for_rows(f"The {type(source).__name__}", source, options)
+    name, path = str(source), Path(source).expanduser()
     if source == "demo":
-        return DemoBuilder([demo.SCRIPTS])
-    path = Path(source).expanduser()
-    if path.is_file():
-        return BUILDERS.get(path.suffix.lower(), JsonLinesBuilder)([path])
-    if not path.is_dir():
-        raise InputError(f"{source}: no such file or folder. The built-in corpus is named demo.")
-    for suffix, builder in BUILDERS.items():
-        if files := [file for split in SPLITS if (file := path / f"{split}{suffix}").is_file()]:
-            return builder(files)
-    raise InputError(f"{source}: expected files named train, validation or test, ending in {' or '.join(BUILDERS)}.")
+        return DemoBuilder(name, files_in(SCRIPTS), options)
+    if (path / "dataset_dict.json").is_file() or ((path / "state.json").is_file() and any(path.glob("*.arrow"))):
+        return _builder_for_rows(name, load_from_disk(str(path)), options)
+    if name and path.exists():
+        if not path.is_file() and not path.is_dir():
+            raise InputError(f"{name}: expected a file or a folder. Save what a pipe gives to a file first.")
+        return _builder_for_files(name, files_in(path), options)
+    if isinstance(source, str) and name.lower() in downloads.CORPORA:
+        return _builder_for_files(name, downloads.CORPORA[name.lower()].download(), options)
+    looks_like_a_file = path.suffix.lower() in {*BUILDERS, ".zip", ".gz"} or path.parent.is_dir()
+    if isinstance(source, str) and HUB_ID.fullmatch(name) and not looks_like_a_file:
+        return _builder_for_rows(name, downloads.hub_dataset(name), options)
+    raise InputError(f"{name}: no such file or folder. The corpora by name are demo, {', '.join(downloads.CORPORA)}.")
 
 
-def read_dialogues(source: Source) -> Dataset:
-    """Every dialogue of a source in its own order, with a `split` column."""
-    return find_builder(source).build()
+def find_builder(source: Source, columns: Columns = None, split_seed: int = 0) -> DialogueBuilder:
+    builder = _builder(source, ReadOptions(parse_columns(columns), split_seed))
+    if columns and not isinstance(builder, RecordBuilder):
+        raise InputError(f"{builder.source}: this format has no columns to name.")
+    return builder
 
 
-def load_dialogues(source: Source) -> DatasetDict:
-    """Load `train`, `validation` and `test` dialogues, with `id`, `utterances`, `speakers`, `acts` and `meta`.
-
-    Args:
-        source: "demo", a JSON Lines file, one of DailyDialog's zips, or a folder with one such file for each split.
-    """
-    dialogues = read_dialogues(source)
+def by_split(dialogues: Dataset) -> DatasetDict:
     splits, table = dialogues["split"][:], dialogues.remove_columns("split")
     return DatasetDict(
         {split: table.select([row for row, name in enumerate(splits) if name == split]) for split in SPLITS}
     )
+
+
+def load_dialogues(source: Source, *, columns: Columns = None, split_seed: int = 0) -> DatasetDict:
+    """Load `train`, `validation` and `test` dialogues, with `id`, `utterances`, `speakers`, `acts` and `meta`.
+
+    Args:
+        source: A file, a folder or an archive in one of the formats of docs/data.md; "demo", "dailydialog" or "swda";
+            a Hub dataset; or a `Dataset`, a list, or a dictionary of either for each split.
+        columns: The columns whose names are not usual ones, as in `{"text": "Unit", "act": ["act_a", "act_b"]}`. The
+            roles are dialogue, text, speaker, act, order, split and meta. None turns a role off.
+        split_seed: Seeds the split of data that states none.
+
+    Raises:
+        ValueError: The source cannot be read. The message names the file, the place and the cause.
+    """
+    return by_split(find_builder(source, columns, split_seed).build())
 
 
 def data_digest(data: DatasetDict) -> str:

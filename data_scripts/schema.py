@@ -1,11 +1,18 @@
 """The one dialogue schema that every reader yields."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, TypedDict
+import datetime
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NotRequired, TypedDict
 
 from datasets import ClassLabel, Dataset, Features, Json, List, Value
 
+from hf_ssn.data_scripts import limits
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.messages import checked_text
+
 SPLITS = ("train", "validation", "test")
+DAILYDIALOG_ACTS = ["inform", "question", "directive", "commissive"]
 
 
 class Dialogue(TypedDict):
@@ -16,17 +23,70 @@ class Dialogue(TypedDict):
     speakers: list[str]
     acts: list[str | None]
     meta: dict[str, str]
-    split: str
+    split: str | None
+    references: NotRequired[list[list[str]]]
 
 
-def dialogue_features(acts: Sequence[str]) -> Features:
-    """In a dataset an act is a class label, and -1 where unknown."""
+def label(value: Any, what: str) -> str:
+    """An id, a speaker, an act or a meta value as text. One that is missing, as None or as NaN, is empty."""
+    if isinstance(value, str):
+        return checked_text(value, what).strip()
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer():  # pandas makes floats of integers that have gaps.
+        return str(int(value))
+    if isinstance(value, datetime.date | datetime.time):
+        return str(value)
+    return checked_text(json.dumps(value, ensure_ascii=False, default=str), what)
+
+
+def utterance(value: Any) -> str:
+    text = checked_text(value, "An utterance").strip()
+    if len(text) > limits.MAX_UTTERANCE_CHARACTERS:
+        raise InputError(f"An utterance is over the limit of {limits.MAX_UTTERANCE_CHARACTERS:,} characters.")
+    return text
+
+
+def check_turns(count: int) -> None:
+    if count > limits.MAX_TURNS:
+        raise InputError(f"A dialogue is over the limit of {limits.MAX_TURNS:,} turns.")
+
+
+def make_dialogue(
+    name: str,
+    texts: Sequence[Any],
+    speakers: Sequence[Any] | None = None,
+    acts: Sequence[Any] | None = None,
+    meta: Mapping[Any, Any] | None = None,
+    split: str | None = None,
+) -> Dialogue:
+    """Check and tidy what a reader found. Without a split, the builder chooses one."""
+    count = len(texts)
+    check_turns(count)
+    for what, values in (("speakers", speakers), ("acts", acts)):
+        if values is not None and len(values) != count:
+            raise InputError(f"{count} utterances, but {len(values)} {what}.")
+    names = ["AB"[turn % 2] for turn in range(count)] if speakers is None else [label(s, "A speaker") for s in speakers]
+    spellings: dict[str, str] = {}  # "Agent" and "agent" are one speaker.
+    return Dialogue(
+        id=name,
+        utterances=[utterance(text) for text in texts],
+        speakers=[spellings.setdefault(speaker.casefold(), speaker) for speaker in names],
+        acts=[None] * count if acts is None else [label(act, "An act").lower() or None for act in acts],
+        meta={label(key, "Meta"): text for key, value in (meta or {}).items() if (text := label(value, "Meta"))},
+        split=split,
+    )
+
+
+def dialogue_features(acts: Sequence[str], references: bool = False) -> Features:
+    """In a dataset an act is a class label, and -1 where unknown. Only a corpus that has references has the column."""
     return Features(
         id=Value("string"),
         utterances=List(Value("string")),
         speakers=List(Value("string")),
         acts=List(ClassLabel(names=list(acts))),
         meta=Json(),
+        **({"references": List(List(Value("string")))} if references else {}),
         split=Value("string"),
     )
 
@@ -38,10 +98,6 @@ def act_names(dialogues: Dataset) -> list[str]:
 
 def named_acts(labels: Sequence[int], names: Sequence[str]) -> list[str | None]:
     return [names[label] if label >= 0 else None for label in labels]
-
-
-def alternating_speakers(num_utterances: int) -> list[str]:
-    return ["AB"[turn % 2] for turn in range(num_utterances)]
 
 
 def column(dialogues: Dataset, name: str) -> Iterator[Any]:

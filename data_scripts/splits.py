@@ -2,28 +2,65 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Any
 
 from datasets import Dataset
 
-from hf_ssn.data_scripts.schema import column
+from hf_ssn.data_scripts.schema import SPLITS, column, label
+from hf_ssn.modeling.errors import InputError
 
 NOT_A_LETTER = re.compile(r"[\W_]+")
+SPLIT_NAMES = {
+    **{split: split for split in SPLITS},
+    **dict.fromkeys(["valid", "val", "dev", "eval"], "validation"),
+    "training": "train",
+    "testing": "test",
+}
 
 
 def text_key(utterances: Sequence[str]) -> bytes:
     """Equal for dialogues that differ only in letter case, spacing and punctuation."""
-    letters = NOT_A_LETTER.sub("", "".join(utterances).casefold())
-    return hashlib.sha256(letters.encode()).digest()
+    text = unicodedata.normalize("NFC", "".join(utterances)).casefold()
+    return hashlib.sha256((NOT_A_LETTER.sub("", text) or "".join(text.split())).encode()).digest()
 
 
-def assign_split(utterances: Sequence[str]) -> str:
-    """90% train, 5% validation, 5% test. The text alone decides, so copies stay together as a file grows."""
-    return {0: "test", 1: "validation"}.get(int.from_bytes(text_key(utterances)) % 20, "train")
+def assign_split(key: bytes, seed: int) -> str:
+    """90% train, 5% validation, 5% test. The key and the seed alone decide, so a split lasts as a file grows."""
+    draw = int.from_bytes(hashlib.sha256(key + str(seed).encode()).digest())
+    return {0: "test", 1: "validation"}.get(draw % 20, "train")
+
+
+def stated_split(value: Any) -> str | None:
+    """The split that a row's cell names, or None if the cell is empty."""
+    name = label(value, "A split")
+    if name and name.lower() not in SPLIT_NAMES:
+        raise InputError(f"A split must be one of {', '.join(SPLITS)}, not {name[:50]!r}.")
+    return SPLIT_NAMES.get(name.lower())
+
+
+def split_in_name(path: str | PurePosixPath) -> str | None:
+    """The split that a name such as `dev.csv`, `chats_train.jsonl` or `test/0001.parquet` tells."""
+    words = re.findall("[a-z]+", str(path).lower())
+    return next((SPLIT_NAMES[word] for word in reversed(words) if word in SPLIT_NAMES), None)
+
+
+def splits_by_name(names: Sequence[str]) -> dict[str, str]:
+    """The split of each file or sheet that is named after one.
+
+    One name alone does not count: a lone `train.jsonl` is all the data that there is, and needs splitting.
+    """
+    splits = {name: split for name in names if (split := split_in_name(name))}
+    return splits if len(set(splits.values())) > 1 else {}
+
+
+def text_keys(dialogues: Dataset) -> list[bytes]:
+    return list(map(text_key, column(dialogues, "utterances")))
 
 
 def without_copies(dialogues: Dataset, training: Dataset) -> Dataset:
     """The dialogues that have no copy in `training`."""
-    seen = set(map(text_key, column(training, "utterances")))
-    keys = map(text_key, column(dialogues, "utterances"))
-    return dialogues.select([row for row, key in enumerate(keys) if key not in seen])
+    seen = set(text_keys(training))
+    return dialogues.select([row for row, key in enumerate(text_keys(dialogues)) if key not in seen])

@@ -6,7 +6,8 @@ from typing import Any
 
 from .errors import InputError
 
-UNSPOKEN_ROLES = frozenset({"system", "developer", "tool", "function"})
+UNSPOKEN_ROLES = frozenset({"system", "developer", "tool", "function", "function_call", "observation"})
+CALLS = ("tool_calls", "function_call")
 
 
 def checked_text(value: Any, what: str) -> str:
@@ -22,12 +23,13 @@ def checked_text(value: Any, what: str) -> str:
 
 def spoken_turn(message: Any) -> tuple[str, str] | None:
     """A message's speaker and text, or None if nobody speaks in it: a system prompt, a tool call or its result."""
-    if not isinstance(message, Mapping) or "role" not in message or not {"content", "tool_calls"} & message.keys():
+    if not isinstance(message, Mapping) or "role" not in message or not {"content", *CALLS} & message.keys():
         raise InputError(f'A message needs "role" and "content", but this is {reprlib.repr(message)}.')
     role = checked_text(message["role"], '"role"').strip().lower()
     content = message.get("content")
-    if isinstance(content, list) and all(isinstance(part, Mapping) for part in content):
-        content = " ".join(checked_text(part["text"], '"text"') for part in content if "text" in part) or None
-    if role in UNSPOKEN_ROLES or content is None:
+    if isinstance(content, list) and all(isinstance(part, Mapping | str) for part in content):
+        texts = (part if isinstance(part, str) else part.get("text") for part in content)
+        content = " ".join(checked_text(text, '"text"') for text in texts if text is not None) or None
+    if role in UNSPOKEN_ROLES or content is None or (not content and any(map(message.get, CALLS))):
         return None
     return checked_text(message.get("name") or role, '"name"'), checked_text(content, '"content"')

@@ -6,21 +6,45 @@ from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_toke
 from transformers import PreTrainedTokenizerFast
 
 PAD, BOS, EOS = SPECIAL_TOKENS = ["<pad>", "<s>", "</s>"]  # In the order of the configs' default ids.
+UNK = "<unk>"
+
+# Words as GloVe has them: `don't` is `do` and `n't`. A Chinese or Japanese character is a word.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
+WORD = rf"[{UNSPACED}]|n't\b|(?<=\w)'\w+|(?:(?!n't\b|[{UNSPACED}])\w)+|\S"
+ADDED_SPACE = rf" (?=[.,!?;:%)。、！？，]|n't\b|'\w)|(?<=[($。、！？，]) |(?<=[{UNSPACED}]) (?=[{UNSPACED}])"
 
 
-def train_tokenizer(texts: Iterable[str], vocab_size: int = 4000, lowercase: bool = False) -> PreTrainedTokenizerFast:
-    """Learn a byte-level BPE tokenizer: no text has an unknown token, and decoding gives normally spaced text."""
+def _byte_level(vocab_size: int) -> tuple[Tokenizer, trainers.Trainer]:
     tokenizer = Tokenizer(models.BPE())
-    steps = [normalizers.NFC(), normalizers.Replace(Regex(r"\s+"), " "), normalizers.Strip()]
-    tokenizer.normalizer = normalizers.Sequence([*steps, normalizers.Lowercase()] if lowercase else steps)
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=True)
     tokenizer.decoder = decoders.Sequence([decoders.ByteLevel(), decoders.Replace(Regex("^ "), "")])
-    trainer = trainers.BpeTrainer(
-        vocab_size=vocab_size,
-        special_tokens=SPECIAL_TOKENS,
-        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
-        show_progress=False,
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    return tokenizer, trainers.BpeTrainer(
+        vocab_size=vocab_size, special_tokens=SPECIAL_TOKENS, initial_alphabet=alphabet, show_progress=False
     )
+
+
+def _word_level(vocab_size: int) -> tuple[Tokenizer, trainers.Trainer]:
+    tokenizer = Tokenizer(models.WordLevel(unk_token=UNK))
+    tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(WORD), "removed", invert=True)
+    spaced = decoders.WordPiece(cleanup=False)
+    tokenizer.decoder = decoders.Sequence([spaced, decoders.Fuse(), decoders.Replace(Regex(ADDED_SPACE), "")])
+    return tokenizer, trainers.WordLevelTrainer(
+        vocab_size=vocab_size, special_tokens=[*SPECIAL_TOKENS, UNK], show_progress=False
+    )
+
+
+def train_tokenizer(
+    texts: Iterable[str], vocab_size: int = 4000, lowercase: bool = False, word_level: bool = False
+) -> PreTrainedTokenizerFast:
+    """Learn a byte-level BPE tokenizer: no text has an unknown token, and decoding gives normally spaced text.
+
+    With `word_level`, learn the papers' kind instead: the commonest words, and `<unk>` for the rest.
+    """
+    tokenizer, trainer = (_word_level if word_level else _byte_level)(vocab_size)
+    steps = [normalizers.NFC(), normalizers.Replace(Regex(r"\s+"), " "), normalizers.Strip()]
+    steps += [normalizers.Replace("’", "'")] if word_level else []
+    tokenizer.normalizer = normalizers.Sequence([*steps, normalizers.Lowercase()] if lowercase else steps)
     tokenizer.train_from_iterator(texts, trainer)
     tokenizer.post_processor = processors.TemplateProcessing(
         single=f"$A {EOS}", pair=f"$A {EOS} $B {EOS}", special_tokens=[(EOS, tokenizer.token_to_id(EOS))]
@@ -30,6 +54,7 @@ def train_tokenizer(texts: Iterable[str], vocab_size: int = 4000, lowercase: boo
         pad_token=PAD,
         bos_token=BOS,
         eos_token=EOS,
+        unk_token=UNK if word_level else None,
         split_special_tokens=True,  # A user who types "</s>" has written text, not ended the utterance.
         model_input_names=["input_ids", "attention_mask"],
     )

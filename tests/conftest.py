@@ -1,20 +1,30 @@
+import io
 import json
 import os
 import tempfile
+import zipfile
 from pathlib import Path
 
 # Before any Hugging Face import: no network, and nothing in the user's cache.
 CACHE = tempfile.TemporaryDirectory()
 os.environ.update(HF_HOME=CACHE.name, HF_DATASETS_CACHE=CACHE.name, HF_HUB_OFFLINE="1")
+os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = CACHE.name
 
+import hypothesis  # noqa: E402
 import pytest  # noqa: E402
 import torch  # noqa: E402
 
 import hf_ssn  # noqa: E402
-from hf_ssn.data_scripts.demo import ACTS, demo_dialogues  # noqa: E402
+from hf_ssn.data_scripts.demo import demo_dialogues  # noqa: E402
+from hf_ssn.data_scripts.loading import find_builder  # noqa: E402
+from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS as ACTS  # noqa: E402
+from hf_ssn.data_scripts.schema import act_names, named_acts  # noqa: E402
 from hf_ssn.modeling.encoding import encode_prompts, encode_replies  # noqa: E402
 from hf_ssn.modeling.prompts import Prompt  # noqa: E402
 from hf_ssn.training.replies import Replies  # noqa: E402
+
+hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
 
 # Wide initial weights, so that an untrained model's outputs depend visibly on its inputs.
 TINY = {"embedding_size": 12, "initializer_range": 0.5, "max_utterance_tokens": 24}
@@ -34,6 +44,48 @@ def write_jsonl(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write text or bytes under a name, which may have folders. A dictionary of names becomes a zip."""
+
+    def encoded(content):
+        if not isinstance(content, dict):
+            return content.encode() if isinstance(content, str) else content
+        with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, inner in content.items():
+                archive.writestr(name, encoded(inner))
+        return stream.getvalue()
+
+    def write(name, content):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(encoded(content))
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def read():
+    """A source's dialogues in its own order, with acts by name."""
+
+    def read(source, columns=None):
+        table = find_builder(source, columns).build()
+        return [row | {"acts": named_acts(row["acts"], act_names(table))} for row in table]
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def skipped():
+    """What a source skips: each place without its folder, and the reason."""
+
+    def skipped(source, columns=None):
+        (builder := find_builder(source, columns)).build()
+        return {place.rpartition("/")[2]: reason for place, reason in builder.skipped()}
+
+    return skipped
 
 
 @pytest.fixture(scope="session")

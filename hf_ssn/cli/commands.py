@@ -5,14 +5,17 @@ import logging
 import random
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import tee
 
 import torch
+from datasets import DatasetDict
 from tqdm.auto import tqdm
 from transformers import PreTrainedModel, PreTrainedTokenizerBase, pipeline
 
-from hf_ssn.data_scripts.export import summary, write_jsonl
-from hf_ssn.data_scripts.loading import find_builder, load_dialogues
+from hf_ssn.data_scripts.export import check_output, export
+from hf_ssn.data_scripts.loading import by_split, find_builder, load_dialogues
+from hf_ssn.data_scripts.summary import skipped_by_reason, summary
 from hf_ssn.metrics.reports import NothingToMeasure, report
 from hf_ssn.modeling.auto import MODELS, load_model
 from hf_ssn.modeling.coherence import dialogue_score, stream_scores, turn_scores
@@ -25,6 +28,7 @@ from hf_ssn.training.processes import is_main_process
 logger = logging.getLogger(__name__)
 
 Command = Callable[[Namespace], Iterator[str]]
+SKIPPED_SHOWN = 20
 DEMO_CONTEXT = ["Are you free for a swim this weekend?", "Good idea, please choose a place for the swim."]
 
 
@@ -33,9 +37,14 @@ def _on_best_device(path: str, *kinds: type[PreTrainedModel]) -> tuple[PreTraine
     return model.to("cuda" if torch.cuda.is_available() else "cpu"), tokenizer
 
 
+def _load(args: Namespace) -> DatasetDict:
+    return load_dialogues(args.data, columns=args.columns, split_seed=args.split_seed)
+
+
 def demo(args: Namespace) -> Iterator[str]:
     """Train all three models on the built-in synthetic corpus, and try them."""
-    runs = [launch.prepare(name, "demo", args.output_dir, "demo", {}, args.overwrite) for name in launch.RECIPES]
+    load = partial(load_dialogues, "demo")
+    runs = [launch.prepare(name, load, args.output_dir, "demo", {}, args.overwrite) for name in launch.RECIPES]
     for run, corpus in runs:
         if run.finished and run.started_alike and not args.overwrite:
             logger.info(f"Using the {' and '.join(run.recipe.outputs)} already trained in {args.output_dir}.")
@@ -57,18 +66,25 @@ def demo(args: Namespace) -> Iterator[str]:
 
 
 def data(args: Namespace) -> Iterator[str]:
-    """Summarise a corpus, and write it in the common schema."""
-    builder = find_builder(args.source)
-    if args.output and args.output.exists() and any(args.output.samefile(file) for file in builder.files):
-        raise InputError(f"{args.output} is the source itself. Choose another --output.")
+    """Summarise a corpus, and write it in the common schema, as order triples or as act examples."""
     if args.output:
-        write_jsonl(builder.build(), args.output)
-    yield json.dumps(summary(load_dialogues(args.source)), indent=2, ensure_ascii=False)
+        check_output(args.output)
+    elif args.export:
+        raise InputError("--export needs --output FILE.")
+    builder = find_builder(args.source, args.columns, args.split_seed)
+    if args.output and args.output.exists() and any(args.output.samefile(file.origin) for file in builder.files):
+        raise InputError(f"{args.output} is the source itself, or a part of it. Choose another --output.")
+    dialogues = builder.build()
+    if args.output:
+        export(dialogues, args.output, args.export or "dialogues")
+    skipped = skipped_by_reason(builder.skipped(), None if args.all_skipped else SKIPPED_SHOWN)
+    yield json.dumps({**summary(by_split(dialogues)), "skipped": skipped}, indent=2, ensure_ascii=False)
 
 
 def train(args: Namespace) -> Iterator[str]:
     """Train a recipe, and measure the result on the validation split."""
-    run, corpus = launch.prepare(args.recipe, args.data, args.output_dir, args.size, args.settings, args.overwrite)
+    load = partial(_load, args)
+    run, corpus = launch.prepare(args.recipe, load, args.output_dir, args.size, args.settings, args.overwrite)
     launch.train(run, corpus)
     if not is_main_process():
         return
@@ -83,14 +99,14 @@ def train(args: Namespace) -> Iterator[str]:
 
 def evaluate(args: Namespace) -> Iterator[str]:
     """Measure a model on held-out dialogues that have no copy in the training split."""
-    measures = report(*_on_best_device(args.model, *MODELS), load_dialogues(args.data), args.split)
+    measures = report(*_on_best_device(args.model, *MODELS), _load(args), args.split, args.keep_copies)
     yield json.dumps(measures, indent=2, ensure_ascii=False)
 
 
 def score(args: Namespace) -> Iterator[str]:
     """Score the coherence of each dialogue and each turn, from 0 to 1."""
     model, tokenizer = _on_best_device(args.model, SSNModel)
-    dialogues, ahead = tee(find_builder(args.source).stream())
+    dialogues, ahead = tee(find_builder(args.source, args.columns).stream())
     scores = stream_scores(model, tokenizer, (dialogue["utterances"] for dialogue in ahead))
     for dialogue, turns in tqdm(zip(dialogues, scores, strict=True), desc="Scoring", unit=" dialogues", leave=False):
         rounded = [round(turn, 4) for turn in turns]

@@ -12,12 +12,15 @@ from typing import Any
 import transformers
 
 from hf_ssn.cli import commands
+from hf_ssn.data_scripts.columns import ROLES
+from hf_ssn.data_scripts.export import KINDS
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.launch import RECIPES
 from hf_ssn.recipes.settings import SIZES
 from hf_ssn.training.processes import is_main_process
 
-SOURCE = "demo, a JSON Lines file, a DailyDialog zip, or a folder with one such file for each split"
+SOURCE = "a file, a folder, an archive, a Hub dataset, or one of the names demo, dailydialog and swda"
+COLUMNS = f"the columns whose names are not usual ones. The roles are {', '.join(ROLES)}"
 TRAIN_EPILOG = """Any other option changes a setting: --learning-rate 1e-3 in every stage, or
 --adversarial.learning-rate 1e-3 in one. Repeat the command of a stopped run to resume it."""
 
@@ -38,7 +41,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     data = add(commands.data)
     data.add_argument("source", help=SOURCE)
-    data.add_argument("--output", type=Path, metavar="FILE.jsonl", help="also write every dialogue here")
+    data.add_argument("--output", type=Path, metavar="FILE", help="also write the corpus, as .jsonl or .parquet")
+    data.add_argument("--export", choices=KINDS, help="what --output holds; by default, the dialogues")
+    data.add_argument("--all-skipped", action="store_true", help="list every skipped row, not the first of each reason")
 
     train = add(commands.train, epilog=TRAIN_EPILOG)
     train.add_argument("recipe", help=f"{', '.join(RECIPES)}, or a YAML file")
@@ -51,6 +56,7 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("model", help="the folder of a generator, a discriminator or an SSN")
     evaluate.add_argument("--data", required=True, metavar="SOURCE", help=SOURCE)
     evaluate.add_argument("--split", choices=["validation", "test"], default="test", help="default: %(default)s")
+    evaluate.add_argument("--keep-copies", action="store_true", help="keep copies of training dialogues, as papers do")
 
     score = add(commands.score)
     score.add_argument("model", help="the folder of an SSN")
@@ -61,6 +67,11 @@ def build_parser() -> argparse.ArgumentParser:
     reply.add_argument("utterances", nargs="+", metavar="UTTERANCE", help="the context, oldest first")
     reply.add_argument("--act", help="the act that the reply should have; by default, any")
     reply.add_argument("--sample", action="store_true", help="sample the reply instead of taking the likeliest tokens")
+
+    for sub in (data, train, evaluate, score):
+        sub.add_argument("--columns", metavar="ROLE=NAME,...", help=COLUMNS)
+    for sub in (data, train, evaluate):
+        sub.add_argument("--split-seed", type=int, default=0, metavar="N", help="seeds the split of data that has none")
     return parser
 
 

@@ -46,9 +46,12 @@ class NothingToMeasure(InputError):
     """The held-out dialogues are too few or too short."""
 
 
-def report(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, data: DatasetDict, split: str) -> dict[str, Any]:
-    """Measure a model on the dialogues of a held-out split that have no copy in the training split."""
-    dialogues = without_copies(data[split], data["train"])
+def report(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, data: DatasetDict, split: str, keep_copies: bool = False
+) -> dict[str, Any]:
+    """Measure a model on the dialogues of a held-out split, by default those with no copy in the training split."""
+    fresh = without_copies(data[split], data["train"])
+    dialogues = data[split] if keep_copies else fresh
     if not any(len(utterances) > 1 for utterances in dialogues["utterances"][:]):
         raise NothingToMeasure(
             f"The {split} split has no dialogue with a reply, apart from copies of training dialogues."
@@ -63,7 +66,7 @@ def report(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, data: Dat
     return {
         "split": split,
         "dialogues": len(dialogues),
-        "copies_left_out": len(data[split]) - len(dialogues),
+        "copies_kept" if keep_copies else "copies_left_out": len(data[split]) - len(fresh),
         **measures,
     }
 

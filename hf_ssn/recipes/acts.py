@@ -16,7 +16,7 @@ from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.tokenization import train_tokenizer
 from hf_ssn.recipes.run import Run, splits_for
-from hf_ssn.recipes.settings import Recipe, TokenizerSettings
+from hf_ssn.recipes.settings import EmbeddingSettings, Recipe, TokenizerSettings
 from hf_ssn.training.gan_arguments import DialogueGANArguments
 from hf_ssn.training.gan_trainer import DialogueGANTrainer
 from hf_ssn.training.generator_trainer import GeneratorTrainer
@@ -24,6 +24,7 @@ from hf_ssn.training.rewards.base import Reward
 from hf_ssn.training.rewards.local import LocalReward
 from hf_ssn.training.rewards.rollout import RolloutReward
 from hf_ssn.training.rewards.ssn import SSNReward
+from hf_ssn.training.vector_file import copy_vectors
 
 
 @dataclass
@@ -84,21 +85,30 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     acts = act_names(data["train"])
     if not any(label >= 0 for labels in column(data["train"], "acts") for label in labels[1:]):
         raise InputError(
-            'The acts recipe needs replies with acts, and the training split has none. Add "act" to messages.'
+            'The acts recipe needs replies with acts, and the training split has none. Add "act" to messages, or '
+            "name the column with --columns act=NAME."
         )
     _check_start(run, start, acts)
     labels = {"acts": acts, "meta_values": meta_values(data["train"])}
+    vectors = settings["embeddings"].get("vectors")
 
     def likelihood() -> GeneratorTrainer:
         tokenizer = train_tokenizer(all_utterances(data["train"]), **settings["tokenizer"])
         model = ActGenerator(ActGeneratorConfig(vocab_size=len(tokenizer), **labels, **settings["generator"]))
+        if vectors:
+            copy_vectors(vectors, tokenizer, model.get_input_embeddings())
+        if tokenizer.unk_token:
+            model.generation_config.suppress_tokens = [tokenizer.unk_token_id]
         args = run.arguments("likelihood")
         return GeneratorTrainer(model, args, processing_class=tokenizer, **splits_for(args, data))
 
     def pretraining() -> DialogueGANTrainer:
         model, tokenizer = load_model(generator, ActGenerator)
         config = TokenDiscriminatorConfig(vocab_size=len(tokenizer), **labels, **settings["discriminator"])
-        reward = LocalReward(TokenDiscriminator(config), tokenizer)
+        critic = TokenDiscriminator(config)
+        if vectors:
+            copy_vectors(vectors, tokenizer, critic.get_input_embeddings())
+        reward = LocalReward(critic, tokenizer)
         rate = run.arguments("pretraining").learning_rate
         args = run.arguments("pretraining", DialogueGANArguments, generator_steps=0, discriminator_learning_rate=rate)
         return DialogueGANTrainer(model, args, reward=reward, processing_class=tokenizer, **splits_for(args, data))
@@ -121,6 +131,7 @@ ACTS = Recipe(
     sections={
         "start": StartSettings,
         "tokenizer": TokenizerSettings,
+        "embeddings": EmbeddingSettings,
         "generator": ActGeneratorConfig,
         "discriminator": TokenDiscriminatorConfig,
         "reward": RewardSettings,

@@ -1,19 +1,20 @@
 """From a recipe's name or file, and the user's changes, to a finished run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from datasets import DatasetDict
 from transformers import TrainingArguments
 
-from hf_ssn.data_scripts.loading import Source, data_digest, load_dialogues
+from hf_ssn.data_scripts.loading import data_digest
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.acts import ACTS
 from hf_ssn.recipes.run import Run
 from hf_ssn.recipes.settings import SIZES, Recipe, Settings, apply, defaults, read_yaml
 from hf_ssn.recipes.ssn import SSN
 from hf_ssn.training.processes import on_main_process
+from hf_ssn.training.vector_file import vector_file
 
 RECIPES = {recipe.name: recipe for recipe in (ACTS, SSN)}
 
@@ -36,18 +37,25 @@ def _resolve(name: str, size: str | None) -> tuple[Recipe, Settings]:
 
 
 def prepare(
-    name: str, source: Source, output_dir: Path, size: str | None, changes: Mapping[str, Any], overwrite: bool
+    name: str,
+    load: Callable[[], DatasetDict],
+    output_dir: Path,
+    size: str | None,
+    changes: Mapping[str, Any],
+    overwrite: bool,
 ) -> tuple[Run, DatasetDict]:
     """Check every setting and load the data, so that a mistake in a late stage does not cost the early ones."""
     recipe, settings = _resolve(name, size)
     apply(settings, recipe.sections, changes)
-    data = load_dialogues(source)
+    data = load()
     if not len(data["train"]):
-        raise InputError(f"{source}: no dialogue is in the training split.")
+        raise InputError("No dialogue of the data is in the training split.")
     run = Run(recipe, settings, data_digest(data), output_dir, overwrite)
     for section, kind in recipe.sections.items():
         try:
-            run.arguments(section) if issubclass(kind, TrainingArguments) else kind(**settings[section])
+            values = run.arguments(section) if issubclass(kind, TrainingArguments) else kind(**settings[section])
+            if hasattr(values, "embedding_size") and (path := settings["embeddings"].get("vectors")):
+                vector_file(path, values.embedding_size)
         except ValueError as error:
             raise InputError(f"{section}: {error}") from None
     return run, data

@@ -48,6 +48,14 @@ class Recipe:
 class TokenizerSettings:
     vocab_size: int = 4000
     lowercase: bool = False
+    word_level: bool = False
+
+
+@dataclasses.dataclass
+class EmbeddingSettings:
+    """`vectors` is a file of word vectors, such as GloVe's, from which a new model's embeddings start."""
+
+    vectors: str | None = None
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

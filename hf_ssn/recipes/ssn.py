@@ -11,8 +11,9 @@ from hf_ssn.modeling.configuration import SSNConfig
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.tokenization import train_tokenizer
 from hf_ssn.recipes.run import Run, splits_for
-from hf_ssn.recipes.settings import Recipe, TokenizerSettings
+from hf_ssn.recipes.settings import EmbeddingSettings, Recipe, TokenizerSettings
 from hf_ssn.training.ssn_trainer import SSNTrainer
+from hf_ssn.training.vector_file import copy_vectors
 from hf_ssn.training.word_vectors import word_vectors
 
 
@@ -25,8 +26,11 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     def order() -> SSNTrainer:
         tokenizer = train_tokenizer(all_utterances(data["train"]), **run.settings["tokenizer"])
         model = SSNModel(SSNConfig(vocab_size=len(tokenizer), **run.settings["ssn"]))
-        vectors = word_vectors(tokenizer, all_utterances(data["train"]), model.config.embedding_size)
-        model.get_input_embeddings().weight.data.copy_(vectors)
+        if path := run.settings["embeddings"].get("vectors"):
+            copy_vectors(path, tokenizer, model.get_input_embeddings())
+        else:
+            vectors = word_vectors(tokenizer, all_utterances(data["train"]), model.config.embedding_size)
+            model.get_input_embeddings().weight.data.copy_(vectors)
         args = run.arguments("order")
         return SSNTrainer(model, args, processing_class=tokenizer, **splits_for(args, data), **run.settings["triples"])
 
@@ -36,7 +40,13 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
 
 SSN = Recipe(
     name="ssn",
-    sections={"tokenizer": TokenizerSettings, "ssn": SSNConfig, "triples": TripleSettings, "order": TrainingArguments},
+    sections={
+        "tokenizer": TokenizerSettings,
+        "embeddings": EmbeddingSettings,
+        "ssn": SSNConfig,
+        "triples": TripleSettings,
+        "order": TrainingArguments,
+    },
     outputs=("ssn",),
     train=train,
 )

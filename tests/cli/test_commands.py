@@ -11,7 +11,7 @@ import pytest
 
 from hf_ssn import load_dialogues
 from hf_ssn.cli.main import main
-from hf_ssn.data_scripts.demo import ACTS
+from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS as ACTS
 from hf_ssn.metrics.reports import fit_judge
 
 ROOT = Path(__file__).parents[2]
@@ -128,3 +128,14 @@ def test_the_python_in_the_docs_runs(models, monkeypatch, capsys, page):
     for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
         exec(block, {})
     assert capsys.readouterr().out
+
+
+def test_every_command_takes_columns_and_evaluate_can_keep_copies(run, models, data, write, tmp_path):
+    texts = data["train"][0]["utterances"]
+    rows = "".join(f"{split}\t{split}\t{text}\n" for split in ("train", "test") for text in [*texts, ""])
+    source = ["--columns", "dialogue=C,text=Said", write("log.tsv", f"C\tsplit\tSaid\n{rows}")]
+    assert len(run("score", models / "ssn", *source).splitlines()) == 2
+    shown = json.loads(run("data", *source, "--output", tmp_path / "out.parquet", "--export", "examples"))
+    assert (shown["overlap"]["test_in_train"], shown["skipped"]["a row with no text"]["count"]) == (1, 2)
+    measures = json.loads(run("evaluate", models / "ssn", *source[:2], "--data", source[2], "--keep-copies"))
+    assert (measures["dialogues"], measures["copies_kept"]) == (1, 1)

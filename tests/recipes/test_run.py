@@ -1,6 +1,8 @@
 import pytest
 from transformers import Trainer
 
+from hf_ssn import load_dialogues
+from hf_ssn.modeling.auto import MODELS, load_model
 from hf_ssn.recipes import launch
 
 TINY = {
@@ -15,7 +17,7 @@ TINY = {
 @pytest.fixture
 def train(corpus_file):
     def train(folder, recipe="acts", overwrite=False, source=corpus_file, **changes):
-        launch.train(*launch.prepare(recipe, source, folder, "demo", TINY | changes, overwrite))
+        launch.train(*launch.prepare(recipe, lambda: load_dialogues(source), folder, "demo", TINY | changes, overwrite))
         return results(folder)
 
     return train
@@ -89,3 +91,12 @@ def test_data_that_a_recipe_cannot_learn_from_is_refused(train, write_jsonl, tmp
         train(tmp_path, source=source)
     with pytest.raises(ValueError, match="dialogues of 4 or more utterances"):
         train(tmp_path, "ssn", source=source)
+
+
+@pytest.mark.parametrize("recipe", ["acts", "ssn"])
+def test_a_word_vocabulary_starts_from_a_file_of_vectors(train, write, tmp_path, recipe):
+    vectors = write("glove.txt", "please" + " 9" * 8)
+    train(tmp_path, recipe, word_level=True, vectors=str(vectors))
+    for name in launch.RECIPES[recipe].outputs:
+        model, tokenizer = load_model(tmp_path / name, *MODELS)
+        assert model.get_input_embeddings().weight[tokenizer.get_vocab()["please"]].min() > 8.5

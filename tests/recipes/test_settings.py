@@ -4,8 +4,8 @@ from hf_ssn.recipes.launch import prepare
 
 
 @pytest.fixture
-def settings(corpus_file, tmp_path):
-    return lambda name, changes, size=None: prepare(str(name), corpus_file, tmp_path, size, changes, False)[0].settings
+def settings(data, tmp_path):
+    return lambda name, changes, size=None: prepare(str(name), lambda: data, tmp_path, size, changes, False)[0].settings
 
 
 def test_a_bare_setting_changes_every_section_that_has_it(settings):

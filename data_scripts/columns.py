@@ -1,0 +1,132 @@
+"""Which column holds what: the usual names, in any letter case, and those that the user gives."""
+
+import re
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from hf_ssn.modeling.errors import InputError
+
+Found = dict[str, list[str]]
+
+ROLES = ("dialogue", "text", "speaker", "act", "order", "split", "meta")
+MANY = ("act", "meta")
+
+# For each role, groups of names from the surest to the least sure. Two columns from one group are ambiguous.
+_IDS = "dialogue_id dialog_id conversation_id conv_id convo_id chat_id conversation_no"
+UTTERANCE_COLUMNS = {
+    "dialogue": [_IDS, "dialogue dialog conversation chat", "session_id session thread_id thread ticket_id", "id"],
+    "text": ["text utterance content message", "message_text utterance_text value body sentence"],
+    "speaker": ["speaker", "speaker_id speaker_name", "author sender from", "role", "user user_id username caller"],
+    "act": ["act dialogue_act dialog_act act_tag", "da", "intent"],
+    "order": [
+        "utterance_index utterance_idx position sequence seq",
+        "turn turn_id turn_index turn_idx turn_number turn_no",
+        "order",
+        "timestamp created_at sent_at datetime",
+    ],
+    "split": ["split fold"],
+    "meta": ["topic"],
+}
+DIALOGUE_COLUMNS = {
+    "dialogue": [_IDS, "id"],
+    "text": ["messages utterances conversations", "conversation dialog dialogue turns chat texts"],
+    "speaker": ["speakers speaker roles"],
+    "act": ["acts act dialogue_acts dialog_acts"],
+    "split": ["split fold"],
+    "meta": ["topic"],
+}
+
+
+@lru_cache(maxsize=4096)
+def plain(name: str) -> str:
+    """`Dialogue ID`, `dialogueId` and `dialogue_id` are one name."""
+    return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()
+
+
+def parse_columns(columns: str | Mapping[str, Any] | None) -> Found:
+    """Read `"text=Unit,act=a,act=b,order="`, or `{"text": "Unit", "act": ["a", "b"], "order": None}`."""
+    pairs: list[tuple[str, Any]] = []
+    if isinstance(columns, str):
+        for item in re.split(r",(?=[^,=]*=)", columns):
+            role, equals, name = item.partition("=")
+            if not equals:
+                raise InputError(f"Expected columns as ROLE=NAME, such as text=Unit,speaker=Who, not {item!r}.")
+            pairs.append((role, name))
+    else:
+        for role, names in (columns or {}).items():
+            pairs += [(role, name) for name in (names if isinstance(names, list | tuple) and names else [names])]
+    given: Found = {}
+    for role, name in pairs:
+        if (role := role.strip().lower()) not in ROLES:
+            raise InputError(f"Unknown column role {role!r}. The roles are: {', '.join(ROLES)}.")
+        given.setdefault(role, []).extend([str(name).strip()] if name and str(name).strip() else [])
+        if len(given[role]) > 1 and role not in MANY:
+            raise InputError(f"Only {' and '.join(MANY)} may have several columns, not {role}.")
+    return dict(sorted(given.items()))
+
+
+def listed(names: Iterable[Any]) -> str:
+    shown = [reprlib.repr(name) for name in names if name != ""]
+    return ", ".join(shown[:30]) + (", ..." if len(shown) > 30 else "")
+
+
+def _matches(names: Sequence[str], wanted: Iterable[str]) -> list[str]:
+    keys = set(map(plain, wanted))
+    return [name for name in names if plain(name) in keys]
+
+
+def candidates(names: Sequence[str], role: str, usual: Mapping[str, list[str]], given: Found) -> list[str]:
+    """Every column that may have a role, the surest first."""
+    groups = [given[role]] if role in given else [group.split() for group in usual.get(role, [])]
+    return [name for group in groups for name in _matches(names, group)]
+
+
+def find_columns(names: Sequence[str], usual: Mapping[str, list[str]], given: Found) -> Found:
+    """The columns of each role, among `names`. A role that has none has an empty list."""
+    found: Found = {}
+    for role, wanted in given.items():
+        found[role] = []
+        for name in wanted:
+            matches = [other for other in names if other.strip() == name] or _matches(names, [name])
+            if len(matches) > 1:
+                raise InputError(f"More than one column is named {name!r}.")
+            found[role] += matches
+    free = [name for name in names if not any(name in taken for taken in found.values())]
+    for role in ROLES:
+        if role not in found:
+            groups = (_matches(free, group.split()) for group in usual.get(role, []))
+            found[role] = next(filter(None, groups), [])
+            if len(found[role]) > 1:
+                raise InputError(
+                    f"The {role} may be in any of the columns {listed(found[role])}. Choose with --columns {role}=NAME."
+                )
+    return found
+
+
+def check_given(names: Sequence[str], given: Found) -> None:
+    for role, wanted in given.items():
+        if missing := [name for name in wanted if not _matches(names, [name])]:
+            raise InputError(f"There is no column {missing[0]!r} for the {role}. The columns are: {listed(names)}.")
+
+
+class ColumnFinder:
+    """`find_columns` for records whose keys may differ from one to the next."""
+
+    def __init__(self, usual: Mapping[str, list[str]], given: Found) -> None:
+        self._find = lru_cache(maxsize=256)(lambda keys: find_columns(keys, usual, given))
+
+    def __call__(self, record: Any) -> Found:
+        if not isinstance(record, Mapping):
+            raise InputError(f"Expected an object, not {reprlib.repr(record)}.")
+        return self._find(tuple(key for key in record if isinstance(key, str)))
+
+
+def cell(record: Mapping[str, Any], names: Sequence[str]) -> Any:
+    """The first of these columns' values that is not empty."""
+    for name in names:
+        value = record[name]
+        if value is not None and value == value and not (isinstance(value, str) and not value.strip()):
+            return value
+    return None

@@ -1,0 +1,110 @@
+"""One record a dialogue: chat messages in the OpenAI or ShareGPT form, or lists of utterances, speakers and acts."""
+
+import reprlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from hf_ssn.data_scripts.columns import (
+    DIALOGUE_COLUMNS,
+    UTTERANCE_COLUMNS,
+    ColumnFinder,
+    Found,
+    candidates,
+    cell,
+    listed,
+    plain,
+)
+from hf_ssn.data_scripts.schema import Dialogue, check_turns, label, make_dialogue, utterance
+from hf_ssn.data_scripts.splits import stated_split
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.messages import CALLS, spoken_turn
+
+Skip = Callable[[str, str], None]
+MESSAGE_COLUMNS = ColumnFinder({role: UTTERANCE_COLUMNS[role] for role in ("text", "speaker", "act")}, {})
+
+
+def holds_a_dialogue(record: Any, given: Found) -> bool:
+    """Whether a record is a whole dialogue, and not one utterance."""
+    if not isinstance(record, Mapping):
+        return True
+    names = [key for key in record if isinstance(key, str)]
+    if any(
+        isinstance(record[name], list | tuple | Mapping) for name in candidates(names, "text", DIALOGUE_COLUMNS, given)
+    ):
+        return True
+    return not candidates(names, "text", UTTERANCE_COLUMNS, given)
+
+
+def _list(value: Any, name: str) -> list[Any]:
+    if isinstance(value, Mapping) and value and all(isinstance(part, list) for part in value.values()):
+        if len(set(map(len, value.values()))) > 1:  # Older Hub datasets keep a list of turns as a list for each field.
+            raise InputError(f'The lists of "{name}" differ in length.')
+        return [dict(zip(value, fields, strict=True)) for fields in zip(*value.values(), strict=True)]
+    if not isinstance(value, list | tuple):
+        raise InputError(f'"{name}" must be a list, not {reprlib.repr(value)}.')
+    return list(value)
+
+
+def _turn(message: Any) -> tuple[Any, Any, Any] | None:
+    """A message's text, speaker and act, or None if nobody speaks in it."""
+    if not isinstance(message, Mapping):
+        return message, None, None
+    if "role" in message and not {"content", *CALLS}.isdisjoint(message):
+        turn = spoken_turn(message)
+        return turn and (turn[1], turn[0], message.get("act"))
+    found = MESSAGE_COLUMNS(message)
+    if not found["text"]:
+        raise InputError(f'A message needs "role" and "content", or "from" and "value", not {reprlib.repr(message)}.')
+    text, speaker, act = message[found["text"][0]], cell(message, found["speaker"]), cell(message, found["act"])
+    # As a "speaker", "system" is the agent of a task-oriented corpus, whose turns are spoken.
+    if speaker is not None and plain(found["speaker"][0]) in ("role", "from"):
+        turn = spoken_turn({"role": label(speaker, "A speaker"), "content": text, "name": message.get("name")})
+        return turn and (turn[1], turn[0], act)
+    return None if text is None else (text, speaker, act)
+
+
+class DialogueRows:
+    def __init__(self, given: Found, skip: Skip) -> None:
+        self.columns, self.skip = ColumnFinder(DIALOGUE_COLUMNS, given), skip
+
+    def __call__(self, record: Any, place: str, default_id: str) -> Dialogue:
+        record = {"messages": record} if isinstance(record, list | tuple) else record
+        found = self.columns(record)
+        if not found["text"]:
+            raise InputError(
+                f'Expected "messages", "conversations" or "utterances", but the columns are: {listed(record)}. '
+                "Name the one that has the turns with --columns text=NAME."
+            )
+        messages = _list(record[found["text"][0]], found["text"][0])
+        check_turns(len(messages))
+        turns = [_turn(message) for message in messages]
+        kept = [number for number, turn in enumerate(turns) if turn]
+        texts, speakers, acts = ([turn[part] for turn in turns if turn] for part in range(3))
+
+        def beside(names: list[str], own: list[Any]) -> list[Any]:
+            """A list column that has an entry for each message, or else the messages' own values."""
+            name = next((name for name in names if record.get(name) is not None), None)
+            if name is None:
+                return own
+            values = _list(record[name], name)
+            if len(values) != len(messages):
+                raise InputError(f'"{name}" has {len(values)} entries for {len(messages)} utterances.')
+            return [values[number] for number in kept]
+
+        speakers, meta = beside(found["speaker"], speakers), record.get("meta") or {}
+        if not isinstance(meta, Mapping):
+            raise InputError(f'"meta" must be an object, not {reprlib.repr(meta)}.')
+        dialogue = make_dialogue(
+            label(cell(record, found["dialogue"]), "An id") or default_id,
+            texts,
+            speakers if any(speaker is not None for speaker in speakers) else None,
+            beside(found["act"], acts),
+            {**{name.strip().lower(): record[name] for name in found["meta"] if name != "meta"}, **meta},
+            stated_split(cell(record, found["split"])),
+        )
+        if isinstance(references := record.get("references"), list) and all(isinstance(r, list) for r in references):
+            dialogue["references"] = [list(map(utterance, texts)) for texts in beside(["references"], [])]
+        for number, turn in enumerate(turns, start=1):
+            if not turn:
+                self.skip(f"{place}, message {number}", "a system, tool or contentless message")
+        return dialogue

@@ -1,0 +1,12 @@
+"""The most that a source may hold. Each limit is far above real use, and docs/data.md states them."""
+
+MAX_UTTERANCE_CHARACTERS = 1_000_000
+MAX_TURNS = 100_000
+MAX_RECORD_CHARACTERS = 64_000_000
+"""Of one line of a file, or one value of a JSON array."""
+MAX_NESTING = 100
+"""Of JSON values and of XML elements."""
+MAX_ARCHIVE_NESTING = 3
+MAX_UNPACKED_RATIO = 200
+"""A file may unpack to this many times its size, or to `ALWAYS_UNPACKED_BYTES` if that is more."""
+ALWAYS_UNPACKED_BYTES = 200_000_000

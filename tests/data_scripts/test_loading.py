@@ -1,0 +1,118 @@
+"""Sources, splits and the cache."""
+
+import gzip
+import os
+
+import pytest
+from datasets import ClassLabel, Dataset, DatasetDict
+
+from hf_ssn import load_dialogues
+from hf_ssn.data_scripts.loading import find_builder
+from hf_ssn.data_scripts.schema import act_names
+
+CHATS = [{"utterances": [f"Table {number}?", "Yes."]} for number in range(400)]
+LINE = '{"utterances": ["Tea?", "Yes."]}\n'
+
+
+def splits(rows):
+    return [row["split"] for row in rows]
+
+
+def test_the_cache_follows_the_content_and_the_options(write_jsonl):
+    path = write_jsonl([{"utterances": ["tea"], "other": ["cake"]}])
+    first, status = find_builder(path).build(), path.stat()
+    assert find_builder(path).build().cache_files == first.cache_files
+    assert find_builder(path, "text=other").build()[0]["utterances"] == ["cake"]
+    write_jsonl([{"utterances": ["jam"], "other": ["cake"]}])
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert find_builder(path).build()[0]["utterances"] == ["jam"]
+
+
+def test_a_failed_load_leaves_no_cache(write):
+    builder = find_builder(write("bad.jsonl", LINE * 20_000 + "{"))
+    with pytest.raises(ValueError, match="line 20001"):
+        builder.build()
+    left = [name for _, _, names in os.walk(os.path.dirname(builder.cache_dir)) for name in names]
+    assert [name for name in left if not name.endswith(".lock")] == []
+
+
+def test_the_label_map_survives_a_split_that_lacks_a_class(write_jsonl, tmp_path):
+    write_jsonl([{"utterances": ["a", "b"], "acts": ["ask", "tell"]}], "train.jsonl")
+    write_jsonl([{"utterances": ["c"], "acts": ["tell"]}], "test.jsonl")
+    data = load_dialogues(tmp_path)
+    assert [act_names(split) for split in data.values()] == [["ask", "tell"]] * 3
+    assert data["test"][0]["acts"] == [1]
+
+
+def test_splits_are_seeded_and_stable_as_data_grows_and_copies_stay_together(read):
+    copies = [{"utterances": [f"table {number} ?", "YES!"]} for number in range(400)]
+    first = splits(read(CHATS))
+    assert 340 < first.count("train") < 380
+    assert set(first) == {"train", "validation", "test"}
+    assert splits(read(copies + CHATS)) == first * 2
+    assert load_dialogues(CHATS, split_seed=1)["test"]["id"][:] != load_dialogues(CHATS)["test"]["id"][:]
+
+
+def test_dialogues_of_emoji_alone_are_not_all_copies(read):
+    assert len(set(splits(read([[chr(0x1F600 + number)] for number in range(70)])))) > 1
+
+
+def test_a_folder_s_files_are_splits_only_if_several_are_named_so(write, read, skipped, tmp_path):
+    write("logs/chats_train.jsonl", "".join(f'{{"utterances": ["{number}"]}}\n' for number in range(100)))
+    write("logs/README.txt", "About these logs.")
+    assert len(set(splits(read(tmp_path / "logs")))) == 3
+    write("logs/dev.jsonl.gz", gzip.compress(LINE.encode()))
+    write("logs/all.csv", "id,text")
+    rows = read(tmp_path / "logs")
+    assert splits(rows) == ["train"] * 100 + ["validation"]
+    assert len({row["id"] for row in rows}) == 101
+    assert set(skipped(tmp_path / "logs")) == {"README.txt", "all.csv"}
+
+
+def test_rows_in_memory_and_on_disk_load_alike(read, tmp_path):
+    table = Dataset.from_list(CHATS[:5])
+    table.save_to_disk(tmp_path / "saved")
+    texts = [chat["utterances"] for chat in CHATS[:5]]
+    assert read(CHATS[:5]) == read(texts) == read(table) == read(tmp_path / "saved") == read(DatasetDict(train=table))
+    assert read(table.select([3]))[0]["utterances"] == texts[3]
+    assert load_dialogues({"train": table, "val": CHATS[:2]}).num_rows == {"train": 5, "validation": 2, "test": 0}
+
+
+def test_loaded_dialogues_load_again_as_they_are(data):
+    again = load_dialogues(data)
+    assert all(again[split][:] == data[split][:] and again[split].features == data[split].features for split in data)
+
+
+def test_class_labels_keep_their_names_and_order():
+    table = Dataset.from_dict({"chat": ["a"] * 3, "text": list("xyz"), "act": [1, -1, 0], "split": ["test"] * 3})
+    test = load_dialogues(table.cast_column("act", ClassLabel(names=["Tell", "Ask", "Thank"])))["test"]
+    assert (act_names(test), test[0]["acts"]) == (["tell", "ask", "thank"], [1, -1, 0])
+
+
+@pytest.mark.parametrize(
+    ("files", "source", "message"),
+    [
+        ({}, "missing", "no such file"),
+        ({"a.pdf": "x"}, "a.pdf", "expected files that end in .jsonl"),
+        ({"a.jsonl": ""}, "a.jsonl", "there are no utterances"),
+        ({"a.jsonl": LINE, "b.csv": "id,text"}, ".", "several formats"),
+        ({"a.parquet": "PAR1 and no more"}, "a.parquet", "a.parquet: the Parquet file is damaged"),
+    ],
+)
+def test_a_source_that_cannot_be_read_is_refused(write, tmp_path, files, source, message):
+    for name, content in files.items():
+        write(name, content)
+    with pytest.raises(ValueError, match=message):
+        load_dialogues(tmp_path / source)
+
+
+def test_columns_must_make_sense():
+    for source, columns, message in [
+        (CHATS, "txt=a", "Unknown column role 'txt'"),
+        (CHATS, "Unit", "ROLE=NAME"),
+        (CHATS, {"act": "label"}, "no column 'label' for the act"),
+        ("demo", "text=a", "no columns to name"),
+        ({"text": "a"}, None, "Dataset.from_dict"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            load_dialogues(source, columns=columns)
