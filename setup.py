@@ -32,9 +32,11 @@ setup(
         "huggingface-hub>=2.8",
         "numpy>=2.4",
         "openpyxl>=3.1.5",
+        "pandas>=3.1",
         "pyarrow>=27",
         "pysubs2>=1.8",
         "pyyaml>=6.0",
+        "regex>=2026.12.23",
         "sacrebleu>=2.6",
         "tokenizers>=0.23",
         "torch>=2.13",
@@ -42,7 +44,15 @@ setup(
         "transformers>=5.27,<6",
     ],
     extras_require={
-        "dev": ["hypothesis>=6.177", "mypy>=2.5", "pytest>=9", "ruff>=0.17", "types-openpyxl", "types-PyYAML"]
+        "dev": [
+            "hypothesis>=6.177",
+            "mypy>=2.5",
+            "pytest>=9",
+            "ruff>=0.17",
+            "types-openpyxl",
+            "types-PyYAML",
+            "types-regex",
+        ]
     },
     entry_points={"console_scripts": ["hf-ssn = hf_ssn.cli.main:main"]},
 )

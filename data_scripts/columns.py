@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from hf_ssn.data_scripts.schema import is_missing
 from hf_ssn.modeling.errors import InputError
 
 Found = dict[str, list[str]]
@@ -32,8 +33,8 @@ UTTERANCE_COLUMNS = {
 DIALOGUE_COLUMNS = {
     "dialogue": [_IDS, "id"],
     "text": ["messages utterances conversations", "conversation dialog dialogue turns chat texts"],
-    "speaker": ["speakers speaker roles"],
-    "act": ["acts act dialogue_acts dialog_acts"],
+    "speaker": ["speakers speaker", "roles role authors senders"],
+    "act": ["acts act dialogue_acts dialogue_act dialog_acts dialog_act", "intents"],
     "split": ["split fold"],
     "meta": ["topic"],
 }
@@ -54,6 +55,8 @@ def parse_columns(columns: str | Mapping[str, Any] | None) -> Found:
             if not equals:
                 raise InputError(f"Expected columns as ROLE=NAME, such as text=Unit,speaker=Who, not {item!r}.")
             pairs.append((role, name))
+    elif columns is not None and not isinstance(columns, Mapping):
+        raise InputError(f'Expected columns as a dictionary such as {{"text": "Unit"}}, not {reprlib.repr(columns)}.')
     else:
         for role, names in (columns or {}).items():
             pairs += [(role, name) for name in (names if isinstance(names, list | tuple) and names else [names])]
@@ -94,9 +97,9 @@ def find_columns(names: Sequence[str], usual: Mapping[str, list[str]], given: Fo
                 raise InputError(f"More than one column is named {name!r}.")
             found[role] += matches
     free = [name for name in names if not any(name in taken for taken in found.values())]
-    for role in ROLES:
+    for role in usual:
         if role not in found:
-            groups = (_matches(free, group.split()) for group in usual.get(role, []))
+            groups = (_matches(free, group.split()) for group in usual[role])
             found[role] = next(filter(None, groups), [])
             if len(found[role]) > 1:
                 raise InputError(
@@ -109,6 +112,15 @@ def check_given(names: Sequence[str], given: Found) -> None:
     for role, wanted in given.items():
         if missing := [name for name in wanted if not _matches(names, [name])]:
             raise InputError(f"There is no column {missing[0]!r} for the {role}. The columns are: {listed(names)}.")
+
+
+def require_columns(found: Found, names: Iterable[str], required: Sequence[str]) -> None:
+    if missing := [role for role in required if not found[role]]:
+        fix = f"with --columns {','.join(f'{role}=NAME' for role in missing)}. The roles are: {', '.join(ROLES)}"
+        raise InputError(
+            f"No column is known to hold the {' or the '.join(missing)}. The columns are: {listed(names)}. "
+            f"Name them {fix if set(missing) <= set(ROLES) else ' and '.join(missing)}."
+        )
 
 
 class ColumnFinder:
@@ -125,8 +137,4 @@ class ColumnFinder:
 
 def cell(record: Mapping[str, Any], names: Sequence[str]) -> Any:
     """The first of these columns' values that is not empty."""
-    for name in names:
-        value = record[name]
-        if value is not None and value == value and not (isinstance(value, str) and not value.strip()):
-            return value
-    return None
+    return next((record[name] for name in names if not is_missing(record[name])), None)

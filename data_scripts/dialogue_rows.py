@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Callable, Mapping
+from itertools import chain
 from typing import Any
 
 from hf_ssn.data_scripts.columns import (
@@ -11,8 +12,8 @@ from hf_ssn.data_scripts.columns import (
     Found,
     candidates,
     cell,
+    check_given,
     listed,
-    plain,
 )
 from hf_ssn.data_scripts.schema import Dialogue, check_turns, label, make_dialogue, utterance
 from hf_ssn.data_scripts.splits import stated_split
@@ -20,7 +21,12 @@ from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.messages import CALLS, spoken_turn
 
 Skip = Callable[[str, str], None]
-MESSAGE_COLUMNS = ColumnFinder({role: UTTERANCE_COLUMNS[role] for role in ("text", "speaker", "act")}, {})
+UNUSED_COLUMN = "a column with no role, which --columns can give"
+MESSAGE_COLUMNS = {
+    "text": ["content", *UTTERANCE_COLUMNS["text"]],
+    "speaker": ["speaker", "name", *UTTERANCE_COLUMNS["speaker"]],
+    "act": UTTERANCE_COLUMNS["act"],
+}
 
 
 def holds_a_dialogue(record: Any, given: Found) -> bool:
@@ -45,27 +51,35 @@ def _list(value: Any, name: str) -> list[Any]:
     return list(value)
 
 
-def _turn(message: Any) -> tuple[Any, Any, Any] | None:
-    """A message's text, speaker and act, or None if nobody speaks in it."""
-    if not isinstance(message, Mapping):
-        return message, None, None
-    if "role" in message and not {"content", *CALLS}.isdisjoint(message):
-        turn = spoken_turn(message)
-        return turn and (turn[1], turn[0], message.get("act"))
-    found = MESSAGE_COLUMNS(message)
-    if not found["text"]:
-        raise InputError(f'A message needs "role" and "content", or "from" and "value", not {reprlib.repr(message)}.')
-    text, speaker, act = message[found["text"][0]], cell(message, found["speaker"]), cell(message, found["act"])
-    # As a "speaker", "system" is the agent of a task-oriented corpus, whose turns are spoken.
-    if speaker is not None and plain(found["speaker"][0]) in ("role", "from"):
-        turn = spoken_turn({"role": label(speaker, "A speaker"), "content": text, "name": message.get("name")})
-        return turn and (turn[1], turn[0], act)
-    return None if text is None else (text, speaker, act)
-
-
 class DialogueRows:
     def __init__(self, given: Found, skip: Skip) -> None:
-        self.columns, self.skip = ColumnFinder(DIALOGUE_COLUMNS, given), skip
+        self.given, self.columns, self.skip = given, ColumnFinder(DIALOGUE_COLUMNS, given), skip
+        self.keys = ColumnFinder(MESSAGE_COLUMNS, {role: given[role] for role in ("speaker", "act") if role in given})
+
+    def check(self, first: Any, source: str) -> None:
+        """Refuse columns that the user gave and the first record lacks, and report the lists that go unread."""
+        if self.given.get("order"):
+            raise InputError("A list of turns has its own order. The order column is for one row an utterance.")
+        if isinstance(first, Mapping):
+            lists = {name: value for name, value in first.items() if isinstance(value, list)}
+            inner = (key for items in lists.values() for item in items if isinstance(item, Mapping) for key in item)
+            check_given(list(map(str, dict.fromkeys([*first, *inner]))), self.given)
+            for name in lists.keys() - {"references", *chain(*self.columns(first).values())}:
+                self.skip(f"{source}, column {name!r}", UNUSED_COLUMN)
+
+    def _turn(self, message: Any) -> tuple[Any, Any, Any] | None:
+        """A message's text, speaker and act, or None if nobody speaks in it."""
+        if not isinstance(message, Mapping):
+            return message, None, None
+        found, role = self.keys(message), message.get("role") or message.get("from")
+        if not found["text"] and not any(call in message for call in CALLS):
+            raise InputError(
+                f'A message needs "role" and "content", or "from" and "value", not {reprlib.repr(message)}.'
+            )
+        # Only a role can be unspoken. As a "speaker", "system" is the agent of a task-oriented corpus.
+        turn = spoken_turn({"role": label(role, "A role"), "content": cell(message, found["text"])})
+        speaker = cell(message, found["speaker"])
+        return turn and (turn[1], turn[0] or None if speaker in (None, role) else speaker, cell(message, found["act"]))
 
     def __call__(self, record: Any, place: str, default_id: str) -> Dialogue:
         record = {"messages": record} if isinstance(record, list | tuple) else record
@@ -77,7 +91,7 @@ class DialogueRows:
             )
         messages = _list(record[found["text"][0]], found["text"][0])
         check_turns(len(messages))
-        turns = [_turn(message) for message in messages]
+        turns = [self._turn(message) for message in messages]
         kept = [number for number, turn in enumerate(turns) if turn]
         texts, speakers, acts = ([turn[part] for turn in turns if turn] for part in range(3))
 

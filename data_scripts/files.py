@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import lzma
 import os
 import re
 import zipfile
@@ -17,7 +18,7 @@ from hf_ssn.data_scripts import limits
 from hf_ssn.modeling.errors import InputError
 
 CHUNK = 1 << 20
-NOT_UTF8 = re.compile("[\0\udc80-\udcff]")  # UTF-16 is full of NULs, and "surrogateescape" gives the rest.
+NOT_UTF8 = re.compile("[\udc80-\udcff]")  # What "surrogateescape" makes of stray bytes.
 SYSTEM_PREFIXES = (".", "~$", "__MACOSX")
 
 
@@ -47,7 +48,7 @@ class File:
         try:
             with self.opener() as stream:
                 yield stream
-        except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError) as error:
             raise InputError(f"{self.name}: the archive is damaged or cut short ({error}).") from None
 
     def pieces(self, size: int) -> Iterator[tuple[int, str]]:
@@ -56,8 +57,12 @@ class File:
         with self.open() as stream:
             text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
             while piece := text.readline(size):
-                if ("\0" in piece or not piece.isascii()) and NOT_UTF8.search(piece):
+                if not piece.isascii() and NOT_UTF8.search(piece):
                     raise InputError(f"{self.line(number)}: this is not UTF-8. Save the file as UTF-8.")
+                if "\0" in piece:
+                    raise InputError(
+                        f"{self.line(number)}: there is a NUL character, as in UTF-16. Save the file as UTF-8."
+                    )
                 yield number, piece
                 number += piece.endswith("\n")
 

@@ -10,7 +10,7 @@ from hf_ssn.data_scripts.builder import DialogueBuilder, at
 from hf_ssn.data_scripts.files import File
 from hf_ssn.data_scripts.schema import Dialogue, check_turns, make_dialogue, utterance
 from hf_ssn.data_scripts.spacing import respace
-from hf_ssn.data_scripts.splits import assign_split, text_key
+from hf_ssn.data_scripts.splits import assign_split, splits_by_name, text_key
 
 MIN_WORDS, MAX_WORDS = 5, 50
 LONG_PAUSE_SECONDS = 10
@@ -19,12 +19,10 @@ UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese, where a charact
 WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}][^\s{UNSPACED}]*")
 # Tags, styles, sound cues, and the marks of a song.
 NOT_SPEECH = re.compile(r"< ?/? ?[a-zA-Z][^<>]*>|<[\d:.]+>|\{[^{}]*\}|\[[^\[\]]*\]|\([^()]*\)|[♪♫]|(?<!\S)#(?!\S)")
-REPAIRS = [
-    (re.compile(r"^[-–— ]+"), ""),
-    (re.compile(r"(?<=\w)' ?[iI]l\b"), "'ll"),  # A misreading by the programs that scanned the subtitles.
-    (re.compile(r"(?<=\w-) (?=\w)"), ""),
-]
-TOKENIZED = re.compile(r" [.,?!]|\w' | '\w")
+LEADING_DASH = re.compile(r"^[-–— ]+")
+TOKENIZED = re.compile(r" [.,?!](?!\w)|\w ?' (?:s|t|m|d|ll|il|ve|re)\b|\w (?:n't|'(?:s|t|m|d|ll|ve|re))\b")
+MISREAD_WILL = re.compile(r"(?i)\b(I|you|he|she|it|we|they|that|there|this|who|what)' il\b")  # By a scanner.
+SPLIT_HYPHEN = re.compile(r"(?<=\w-) (?=\w)")
 
 
 class Line(NamedTuple):
@@ -46,9 +44,8 @@ class Film(NamedTuple):
 
 def spoken_text(text: str) -> str:
     text = " ".join(NOT_SPEECH.sub(" ", html.unescape(" ".join(text.split()))).split())
-    for pattern, replacement in REPAIRS:
-        text = pattern.sub(replacement, text)
-    return respace(text) if TOKENIZED.search(text) else text
+    text = LEADING_DASH.sub("", text)
+    return respace(SPLIT_HYPHEN.sub("", MISREAD_WILL.sub(r"\1'll", text))) if TOKENIZED.search(text) else text
 
 
 class FilmBuilder(DialogueBuilder):
@@ -76,10 +73,11 @@ class FilmBuilder(DialogueBuilder):
 
     def read(self) -> Iterator[Dialogue]:
         split_of: dict[bytes, str] = {}
-        for film in (film for file in self.files for film in self.films(file)):
+        folders = splits_by_name([str(file.path.parent) for file in self.files])
+        for folder, film in ((str(file.path.parent), film) for file in self.files for film in self.films(file)):
             scenes = self._scenes(film.lines)
             key = film.key or text_key([line.text for scene in scenes for line in scene]).hex()[:12]
-            split = assign_split(key.encode(), self.options.split_seed)
+            split = folders.get(folder) or assign_split(key.encode(), self.options.split_seed)
             for number, scene in enumerate(scenes, start=1):
                 texts = [line.text for line in scene]
                 if split_of.setdefault(text_key(texts), split) != split:

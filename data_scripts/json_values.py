@@ -11,6 +11,7 @@ from hf_ssn.modeling.errors import InputError
 
 DECODER = json.JSONDecoder()
 NOT_SPACE = re.compile(r"[^ \t\n\r]")
+LISTS_ON_LINES = re.compile(r"\[.*\]\s*\n *\[")
 INDENTED = re.compile(r"\{ *\n")
 TOO_DEEP = f"nested beyond the limit of {limits.MAX_NESTING} levels."
 
@@ -108,7 +109,7 @@ def _array(window: _Window) -> Iterator[tuple[str, Any]]:
 
 def _values(file: File) -> Iterator[tuple[str, Any]]:
     window = _Window(file)
-    if window.peek() == "[":
+    if window.peek() == "[" and not LISTS_ON_LINES.match(window.text, window.start):
         yield from _array(window)
         if window.peek():
             raise InputError(f"{file.line(window.line)}: expected one array, or one object a line, but more follows.")

@@ -13,7 +13,7 @@ from datasets import Dataset, DatasetDict, load_from_disk
 from hf_ssn.data_scripts import downloads
 from hf_ssn.data_scripts.builder import DialogueBuilder, ReadOptions
 from hf_ssn.data_scripts.columns import parse_columns
-from hf_ssn.data_scripts.dailydialog import DailyDialogBuilder
+from hf_ssn.data_scripts.dailydialog import LABEL_FILES, TEXT_FILES, DailyDialogBuilder
 from hf_ssn.data_scripts.demo import SCRIPTS, DemoBuilder
 from hf_ssn.data_scripts.files import File, files_in
 from hf_ssn.data_scripts.json_files import JsonBuilder
@@ -44,7 +44,10 @@ HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+(:[\w.-]+)?")
 def _builder_for_files(source: str, files: Sequence[File], options: ReadOptions) -> DialogueBuilder:
     for corpus in (DailyDialogBuilder, SwdaBuilder):
         if own := corpus.own_files(files):
-            return corpus(source, own, options)
+            others = [
+                file.name for file in files if file not in own and file.suffix in BUILDERS and file.suffix != ".txt"
+            ]
+            return corpus(source, own, options, others)
     chosen = [file for file in files if file.suffix in BUILDERS]
     chosen = [file for file in chosen if file.suffix != ".txt"] or chosen  # Beside other data, it is a README.
     if all(issubclass(BUILDERS[file.suffix], RecordBuilder) for file in chosen):
@@ -83,7 +86,12 @@ def _builder(source: Source, options: ReadOptions) -> DialogueBuilder:
     if name and path.exists():
         if not path.is_file() and not path.is_dir():
             raise InputError(f"{name}: expected a file or a folder. Save what a pipe gives to a file first.")
-        return _builder_for_files(name, files_in(path), options)
+        beside = [
+            other
+            for label in sorted(LABEL_FILES)
+            if path.name in TEXT_FILES and (other := path.with_name(label)).exists()
+        ]
+        return _builder_for_files(name, [file for part in (path, *beside) for file in files_in(part)], options)
     if isinstance(source, str) and name.lower() in downloads.CORPORA:
         return _builder_for_files(name, downloads.CORPORA[name.lower()].download(), options)
     looks_like_a_file = path.suffix.lower() in {*BUILDERS, ".zip", ".gz"} or path.parent.is_dir()

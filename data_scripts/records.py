@@ -45,28 +45,30 @@ class RecordBuilder(DialogueBuilder):
                 dialogue["split"] = dialogue["split"] or splits.get(part.title)
                 yield dialogue
 
-    def _parser(self, first: Any, title: str) -> Callable[[Any, str, str], Dialogue]:
+    def _parser(self, first: Any, part: Part) -> Callable[[Any, str, str], Dialogue]:
         if isinstance(first, Mapping) and not self.options.columns:
             if swda.is_zhao_record(first):
-                return lambda record, _, name: swda.zhao_dialogue(record, name, split_in_name(title))
+                return lambda record, _, name: swda.zhao_dialogue(record, name, split_in_name(part.title))
             for recognise, parse in dailydialog.RECORD_FORMS:
                 if recognise(first):
                     self.declared_acts = DAILYDIALOG_ACTS
                     return lambda record, _, name: parse(record, name)
-        return DialogueRows(self.options.columns, self.skip)
+        rows = DialogueRows(self.options.columns, self.skip)
+        rows.check(first, part.name)
+        return rows
 
     def _read_part(self, part: Part, prefix: str) -> Iterator[Dialogue]:
         rest, given = iter(part.records), self.options.columns
         if (start := next(rest, None)) is None:
             return
         (place, first), records = start, chain([start], rest)
-        if isinstance(first, Mapping):
+        if not holds_a_dialogue(first, given):
             with at(place):
                 check_given(list(map(str, first)), given)
-        if not holds_a_dialogue(first, given):
             yield from UtteranceRows(given, self.skip)(records, part.name)
             return
-        parse = self._parser(first, part.title)
+        with at(place):
+            parse = self._parser(first, part)
         for number, (place, record) in enumerate(records, start=1):
             with at(place):
                 dialogue = parse(record, place, f"{prefix}{number}")

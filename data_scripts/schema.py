@@ -2,9 +2,13 @@
 
 import datetime
 import json
+import reprlib
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NotRequired, TypedDict
 
+import numpy as np
+import pandas as pd
 from datasets import ClassLabel, Dataset, Features, Json, List, Value
 
 from hf_ssn.data_scripts import limits
@@ -27,17 +31,37 @@ class Dialogue(TypedDict):
     references: NotRequired[list[list[str]]]
 
 
+def is_missing(value: Any) -> bool:
+    """Whether a cell is blank, None, or one of pandas's marks for that."""
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or (pd.api.types.is_scalar(value) and pd.isna(value))
+
+
 def label(value: Any, what: str) -> str:
-    """An id, a speaker, an act or a meta value as text. One that is missing, as None or as NaN, is empty."""
+    """An id, a speaker, an act or a meta value as text. One that is missing is empty."""
     if isinstance(value, str):
         return checked_text(value, what).strip()
-    if value is None or value != value:
+    if is_missing(value):
         return ""
+    if isinstance(value, np.generic):
+        value = value.item()
     if isinstance(value, float) and value.is_integer():  # pandas makes floats of integers that have gaps.
         return str(int(value))
     if isinstance(value, datetime.date | datetime.time):
         return str(value)
     return checked_text(json.dumps(value, ensure_ascii=False, default=str), what)
+
+
+def _name(value: Any, what: str) -> str:
+    if isinstance(value, list | tuple | dict):
+        raise InputError(f"{what} must be one label, not {reprlib.repr(value)}.")
+    return unicodedata.normalize("NFC", label(value, what))
+
+
+def _act(value: Any) -> str | None:
+    name = _name(value, "An act").lower()
+    return None if name in ("", "-1") else name  # -1 is how `datasets` writes an unknown label.
 
 
 def utterance(value: Any) -> str:
@@ -66,13 +90,13 @@ def make_dialogue(
     for what, values in (("speakers", speakers), ("acts", acts)):
         if values is not None and len(values) != count:
             raise InputError(f"{count} utterances, but {len(values)} {what}.")
-    names = ["AB"[turn % 2] for turn in range(count)] if speakers is None else [label(s, "A speaker") for s in speakers]
+    names = ["AB"[turn % 2] for turn in range(count)] if speakers is None else [_name(s, "A speaker") for s in speakers]
     spellings: dict[str, str] = {}  # "Agent" and "agent" are one speaker.
     return Dialogue(
         id=name,
         utterances=[utterance(text) for text in texts],
         speakers=[spellings.setdefault(speaker.casefold(), speaker) for speaker in names],
-        acts=[None] * count if acts is None else [label(act, "An act").lower() or None for act in acts],
+        acts=[None] * count if acts is None else list(map(_act, acts)),
         meta={label(key, "Meta"): text for key, value in (meta or {}).items() if (text := label(value, "Meta"))},
         split=split,
     )

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
+import regex
 from datasets import Dataset
 
 from hf_ssn.data_scripts.schema import SPLITS, column, label
 from hf_ssn.modeling.errors import InputError
 
-NOT_A_LETTER = re.compile(r"[\W_]+")
+NOT_A_LETTER = regex.compile(r"[^\p{L}\p{M}\p{N}\p{So}]+")  # Vowel signs and emoji count as letters.
 SPLIT_NAMES = {
     **{split: split for split in SPLITS},
     **dict.fromkeys(["valid", "val", "dev", "eval"], "validation"),
@@ -24,7 +25,7 @@ SPLIT_NAMES = {
 def text_key(utterances: Sequence[str]) -> bytes:
     """Equal for dialogues that differ only in letter case, spacing and punctuation."""
     text = unicodedata.normalize("NFC", "".join(utterances)).casefold()
-    return hashlib.sha256((NOT_A_LETTER.sub("", text) or "".join(text.split())).encode()).digest()
+    return hashlib.sha256(NOT_A_LETTER.sub("", text).encode()).digest()
 
 
 def assign_split(key: bytes, seed: int) -> str:
@@ -37,7 +38,9 @@ def stated_split(value: Any) -> str | None:
     """The split that a row's cell names, or None if the cell is empty."""
     name = label(value, "A split")
     if name and name.lower() not in SPLIT_NAMES:
-        raise InputError(f"A split must be one of {', '.join(SPLITS)}, not {name[:50]!r}.")
+        raise InputError(
+            f"A split must be one of {', '.join(SPLITS)}, not {name[:50]!r}. To ignore it, pass --columns split="
+        )
     return SPLIT_NAMES.get(name.lower())
 
 
@@ -50,10 +53,12 @@ def split_in_name(path: str | PurePosixPath) -> str | None:
 def splits_by_name(names: Sequence[str]) -> dict[str, str]:
     """The split of each file or sheet that is named after one.
 
-    One name alone does not count: a lone `train.jsonl` is all the data that there is, and needs splitting.
+    One name alone does not count: a lone `train.jsonl` is all the data that there is, and needs splitting. Nor do
+    `dev_team.csv` and `beta_test.csv` among files of which none is for training.
     """
     splits = {name: split for name in names if (split := split_in_name(name))}
-    return splits if len(set(splits.values())) > 1 else {}
+    found = set(splits.values())
+    return splits if len(found) > 1 and ("train" in found or splits.keys() == set(names)) else {}
 
 
 def text_keys(dialogues: Dataset) -> list[bytes]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby, islice
 from pathlib import PurePath
 from xml.parsers import expat
@@ -19,6 +19,7 @@ from hf_ssn.modeling.errors import InputError
 TIME = re.compile(r"(\d{1,3}):(\d{1,2}):(\d{1,2})(?:[,.:](\d{1,3}))?")
 # The first release has en/Genre/YEAR/FILM_1_2_title.xml, and later ones en/YEAR/FILM/SUBTITLE.xml.
 FILM_ID = re.compile(r"(?:^|[/ ])(\d+)_\d+_\d+_[^/]*$|(?:^|[/ ])\d{1,4}/(\d+)/[^/]+$")
+NEXT_NUMBER = "\n0\n"  # pysubs2 drops a last line that is a number, taking it for that of the next cue.
 NEW_SPEAKER = re.compile(r"\n(?=(?:\{[^{}]*\}|<[^<>]*>)* *[-–—])")
 
 
@@ -95,15 +96,16 @@ class CueBuilder(FilmBuilder):
         yield Film(str(file.path.with_suffix("")), None, self._lines(file))
 
     def _lines(self, file: File) -> Iterator[Line]:
+        is_blank = "\n".__eq__ if file.suffix == ".vtt" else str.isspace  # In WebVTT, a line of spaces is cue text.
         # A block at a time: in a whole file, pysubs2 takes notes and broken timings for the text of the cue before.
-        for block in _blocks(file):
+        for block in _blocks(file, is_blank):
             place, text = file.line(block[0][0]), "".join(line.strip() + "\n" for _, line in block)
             if len(text) > limits.MAX_UTTERANCE_CHARACTERS:
                 raise InputError(f"{place}: a cue is over the limit of {limits.MAX_UTTERANCE_CHARACTERS:,} characters.")
-            cues = pysubs2.SSAFile.from_string(text, format_=file.suffix[1:], keep_html_tags=True)
-            if len(cues) < sum("-->" in line for _, line in block):
+            cues = pysubs2.SSAFile.from_string(text + NEXT_NUMBER, format_=file.suffix[1:], keep_html_tags=True)
+            if len(cues) < sum("-->" in line and line.lstrip()[0].isdigit() for _, line in block):
                 raise InputError(f"{place}: a cue's timing is broken. Expected the form 00:01:02,500 --> 00:01:04,000.")
-            if not cues and not text.startswith(("WEBVTT", "NOTE", "STYLE", "REGION")):
+            if not cues and not text.isspace() and not text.startswith(("WEBVTT", "NOTE", "STYLE", "REGION")):
                 self.skip(place, "text outside any cue")
             for cue in cues:
                 for part in NEW_SPEAKER.split(cue.text.replace(r"\N", "\n")):
@@ -114,14 +116,19 @@ class FilmTextBuilder(FilmBuilder):
     """One subtitle a line, and a blank line between films."""
 
     def films(self, file: File) -> Iterator[Film]:
-        for count, block in enumerate(_blocks(file), start=1):
+        for count, block in enumerate(_blocks(file, str.isspace), start=1):
+            if "__eou__" in block[0][1] or "\t" in block[0][1].strip():
+                raise InputError(
+                    f"{file.line(block[0][0])}: a .txt file is read as subtitles, and this is not one. A table's name "
+                    "ends in .tsv, and DailyDialog's files keep their own names."
+                )
             lines = (Line(file.line(number), text) for number, text in block)
             yield Film(f"{file.path.with_suffix('')}-{count}", None, lines)
 
 
-def _blocks(file: File) -> Iterator[list[tuple[int, str]]]:
+def _blocks(file: File, is_blank: Callable[[str], bool]) -> Iterator[list[tuple[int, str]]]:
     """The runs of numbered lines between blank ones."""
-    for blank, lines in groupby(file.lines(), lambda line: line[1].isspace()):
+    for blank, lines in groupby(file.lines(), lambda line: is_blank(line[1])):
         if not blank:
             block = list(islice(lines, limits.MAX_TURNS + 1))
             with at(file.line(block[-1][0])):

@@ -24,7 +24,7 @@ CALLERS = {"A": "from_caller", "B": "to_caller"}
 
 # In turn: a coder's comment, a noise, a transcriber's remark, the opening of a filler, and the marks of repairs,
 # overlaps, doubts, interruptions and unit ends.
-MARKUP = re.compile(r"\*.*|<+[^<>]*>+|\{[a-z][^{}]*\}|\{[A-Z]\b|[{}\[\]+#()/<>@]|-{2,}|(?<!\w)-(?!\w)")
+MARKUP = re.compile(r"\*.*|<<?[^<>]*>+|\{[a-z][^{}]*\}|\{[A-Z]\b|[{}\[\]+#()/<>@]|-{2,}|(?<!\w)-(?!\w)")
 LOOSE_PUNCTUATION = re.compile(r"^[ .,?!;:]+|(?<=[.,?!;:])(?: [.,])+| (?=[.,?!;:])")
 WHOLE_WORD = re.compile(r"\w(?![\w'-])")
 NO_WORDS = "only noise, markup or broken-off words"

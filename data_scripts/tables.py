@@ -1,6 +1,7 @@
 """Parquet files, `datasets` objects and lists in memory."""
 
 import json
+import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -12,7 +13,11 @@ from hf_ssn.data_scripts.builder import ReadOptions
 from hf_ssn.data_scripts.columns import DIALOGUE_COLUMNS, UTTERANCE_COLUMNS, candidates
 from hf_ssn.data_scripts.files import Allowance, File
 from hf_ssn.data_scripts.records import Part, RecordBuilder, Records
+from hf_ssn.data_scripts.schema import Dialogue
+from hf_ssn.data_scripts.splits import splits_by_name
 from hf_ssn.modeling.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 BATCH_ROWS = 500
 Rows: TypeAlias = Dataset | Sequence[Any]
@@ -70,6 +75,14 @@ class MemoryBuilder(ArrowBuilder):
         for part in self.parts():
             yield from (ascii(record).encode() for record in part.records)
         yield ascii((list(self.splits), self.declared_acts)).encode()
+
+    def read(self) -> Iterator[Dialogue]:
+        titles = list(map(str, self.splits))
+        if len(titles) > 1 and not splits_by_name(titles):
+            logger.warning(
+                f"{self.source}: {', '.join(titles)} are not train, validation and test, so all are split anew."
+            )
+        return super().read()
 
     def parts(self) -> list[Part]:
         names = {title: f"{self.source}, {title}" if len(self.splits) > 1 else self.source for title in self.splits}

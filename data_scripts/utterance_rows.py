@@ -12,12 +12,13 @@ from typing import Any
 
 from hf_ssn.data_scripts import limits
 from hf_ssn.data_scripts.builder import at
-from hf_ssn.data_scripts.columns import UTTERANCE_COLUMNS, ColumnFinder, Found, cell, listed
-from hf_ssn.data_scripts.dialogue_rows import Skip
+from hf_ssn.data_scripts.columns import UTTERANCE_COLUMNS, ColumnFinder, Found, cell, require_columns
+from hf_ssn.data_scripts.dialogue_rows import UNUSED_COLUMN, Skip
 from hf_ssn.data_scripts.schema import Dialogue, label, make_dialogue, utterance
 from hf_ssn.data_scripts.splits import stated_split
 from hf_ssn.modeling.errors import InputError
 
+REQUIRED = ("dialogue", "text")
 GROUPED = """
     SELECT name, place, text, speaker, act, split, meta FROM rows
     JOIN (SELECT name, MIN(rowid) AS first FROM rows GROUP BY name) USING (name)
@@ -30,23 +31,15 @@ def position(value: Any, name: str) -> float:
     text = label(value, "An order")
     with suppress(ValueError):
         if math.isfinite(number := float(text)):
-            return number
-    with suppress(ValueError):
-        time = datetime.fromisoformat(text)
-        return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+            return int(text) if text.isdecimal() and number < 2**62 else number  # A float blurs nanoseconds.
+    for prefix in ("", "2000-01-01 "):
+        with suppress(ValueError):
+            time = datetime.fromisoformat(prefix + text.removesuffix(" UTC"))
+            return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
     raise InputError(
         f"The order column {name!r} must hold a number or a time such as 2024-01-31 09:30, not {text[:50]!r}. "
         "To keep the rows' own order, pass --columns order="
     )
-
-
-def require_columns(found: Found, names: Iterable[str]) -> None:
-    if missing := [role for role in ("dialogue", "text") if not found[role]]:
-        raise InputError(
-            f"No column is known to hold the {' or the '.join(missing)}. The columns are: {listed(names)}. "
-            f"Name them with --columns {','.join(f'{role}=NAME' for role in missing)}, and add speaker=NAME, act=NAME "
-            "and order=NAME if there are such."
-        )
 
 
 class UtteranceRows:
@@ -55,7 +48,7 @@ class UtteranceRows:
 
     def _row(self, record: Mapping[str, Any], place: str, ordered: list[str]) -> tuple[Any, ...] | None:
         found = self.columns(record)
-        require_columns(found, record)
+        require_columns(found, record, REQUIRED)
         text = cell(record, found["text"])
         if text is None:
             self.skip(place, "a row with no text")
@@ -64,6 +57,8 @@ class UtteranceRows:
             raise InputError(f"The row names no dialogue in the column {found['dialogue'][0]!r}.")
         if isinstance(text, list | Mapping | bytes):
             raise InputError(f"The column {found['text'][0]!r} must hold text, not a {type(text).__name__}.")
+        if found["order"] and not ordered:
+            raise InputError(f"The row has {found['order'][0]!r}, which the first row lacks, so its order is unclear.")
         meta = {key.strip().lower(): value for key in found["meta"] if (value := label(record[key], "Meta"))}
         return (
             name,
@@ -82,10 +77,10 @@ class UtteranceRows:
             try:  # Not `at`, which would take a tenth of the time.
                 if not first:
                     first = self.columns(record)
-                    require_columns(first, record)
+                    require_columns(first, record, REQUIRED)
                     for name in record:
                         if str(name).strip() and not any(name in names for names in first.values()):
-                            self.skip(f"{source}, column {name!r}", "a column with no role, which --columns can give")
+                            self.skip(f"{source}, column {name!r}", UNUSED_COLUMN)
                 if row := self._row(record, place, first["order"]):
                     yield row
             except InputError as error:

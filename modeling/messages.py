@@ -1,12 +1,13 @@
 """Chat messages in the `{"role", "content"}` form, as logs and callers supply them."""
 
+import re
 import reprlib
 from collections.abc import Mapping
 from typing import Any
 
 from .errors import InputError
 
-UNSPOKEN_ROLES = frozenset({"system", "developer", "tool", "function", "function_call", "observation"})
+UNSPOKEN_ROLE = re.compile(r"system|developer|observation|ipython|(tool|function)([_-].*)?")
 CALLS = ("tool_calls", "function_call")
 
 
@@ -30,6 +31,6 @@ def spoken_turn(message: Any) -> tuple[str, str] | None:
     if isinstance(content, list) and all(isinstance(part, Mapping | str) for part in content):
         texts = (part if isinstance(part, str) else part.get("text") for part in content)
         content = " ".join(checked_text(text, '"text"') for text in texts if text is not None) or None
-    if role in UNSPOKEN_ROLES or content is None or (not content and any(map(message.get, CALLS))):
+    if UNSPOKEN_ROLE.fullmatch(role) or content is None or (not content and any(map(message.get, CALLS))):
         return None
     return checked_text(message.get("name") or role, '"name"'), checked_text(content, '"content"')

@@ -88,7 +88,7 @@ def test_a_line_may_be_one_utterance(write_jsonl, read):
         ('[\n{"utterances": ["a"]},\n{"utterances": ["b"]}', "line 3: .*cut short"),
         ('[\n{"utterances": ["a"]},\n{"utterances": [\n"b" "c"]}]', "line 4: this is not valid JSON"),
         ('[\n{"utterances": ["a"]},\n{"utterances": [7]}]', "line 3: An utterance must be a string"),
-        ('[{"utterances": ["a"]}]\n[]', "line 2: .*more follows"),
+        ('[{"utterances": ["a"]}]\n{}', "line 2: .*more follows"),
         ('[{"question": "a", "answer": "b"}]', "line 1: .*'question', 'answer'.*--columns"),
     ],
 )
@@ -134,3 +134,18 @@ def test_the_real_sharegpt_file_loads_whole(real_data, read):
     path = real_data / "chats/sharegpt.json"
     expected = [(chat["id"], len(chat["conversations"])) for chat in json.loads(path.read_text())]
     assert [(row["id"], len(row["utterances"])) for row in read(path)] == expected
+
+
+def test_a_message_s_other_keys_may_name_its_speaker_and_act(read, skipped):
+    messages = [
+        {"role": "user", "content": "Hi.", "Speaker": "Ann", "intent": "greet", "tag": "-1"},
+        {"role": "bot", "content": " "},
+    ]
+    chats = [{"messages": messages, "moods": ["glad", ""]}]
+    assert [(row["speakers"], row["acts"]) for row in read(chats)] == [(["Ann"], ["greet"])]
+    assert read(chats, "act=tag")[0]["acts"] == [None]
+    assert list(skipped(chats)) == ["The list, column 'moods'", "The list, item 1, message 2"]
+
+
+def test_a_line_may_be_a_bare_list_of_turns(write_jsonl, read):
+    assert [row["utterances"] for row in read(write_jsonl([["a", "b"], ["c"]]))] == [["a", "b"], ["c"]]

@@ -9,6 +9,7 @@ from datasets import ClassLabel, Dataset, DatasetDict
 from hf_ssn import load_dialogues
 from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.data_scripts.schema import act_names
+from hf_ssn.data_scripts.splits import text_key
 
 CHATS = [{"utterances": [f"Table {number}?", "Yes."]} for number in range(400)]
 LINE = '{"utterances": ["Tea?", "Yes."]}\n'
@@ -116,3 +117,7 @@ def test_columns_must_make_sense():
     ]:
         with pytest.raises(ValueError, match=message):
             load_dialogues(source, columns=columns)
+
+
+def test_vowel_signs_and_emoji_tell_dialogues_apart():
+    assert len({text_key(texts) for texts in (["दिल"], ["दाल"], ["hi", "👍"], ["hi", "😡"], ["Hi!", " 👍"])}) == 4

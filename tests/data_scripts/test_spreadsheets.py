@@ -51,6 +51,7 @@ def turns(rows):
         ),
         ("case.csv", as_csv([[" Conversation ID", "TURN", "Speaker ", "Text", "Dialogue Act"], *ROWS])),
         ("spaces.csv", as_csv([HEADER, *([f" {cell} " for cell in row] for row in ROWS)])),
+        ("padded.csv", as_csv([HEADER, *ROWS]).replace('",', '" , ')),
         ("labels.csv", as_csv([HEADER, *ROWS[:3], ["007", "11", "Agent", "NA", "INFORM"]])),
         ("a.xlsx", as_xlsx(Notes=[["Exported on Monday"]], Log=[["Log"], [], HEADER, *ROWS])),
     ],
@@ -97,6 +98,8 @@ def test_all_that_is_skipped_has_a_place_and_a_reason(write, skipped):
     ("content", "message"),
     [
         ("B2,Unit\nx,Hi", "line 1: No column is known .* 'B2', 'Unit'.* --columns dialogue=NAME,text=NAME"),
+        (",who,said\n0,x,Hi", "line 1: No column is known .* 'who', 'said'"),
+        ('chat\tturn\ttext\n1\t1\t"Hi\n1\t2\tWhat?\n1\t3\tIt is 12"', "line 2: a quote is not closed"),
         ("chat,text,message\n1,a,b", "line 1: The text may be in any of the columns 'text', 'message'"),
         ("chat,text\n1,Hi\n1,Well, then", "line 3: the row has more cells"),
         ('chat,text\n1,Hi\n1,"Well\n1,Then', "line 3: a quote is not closed"),
@@ -105,7 +108,7 @@ def test_all_that_is_skipped_has_a_place_and_a_reason(write, skipped):
         ("chat,timestamp,text\n1,01/02/2024,Hi", "line 2: The order column 'timestamp' .*'01/02/2024'"),
         ("chat,split,text\n1,train,Hi\n1,test,Bye", "line 3: Dialogue '1' is in two splits"),
         ("chat,text\n1,café".encode("cp1252"), "line 2: this is not UTF-8"),
-        ("chat,text\n1,Hi".encode("utf-16-le"), "line 1: this is not UTF-8"),
+        ("chat,text\n1,Hi".encode("utf-16-le"), "line 1: there is a NUL character"),
     ],
 )
 def test_an_ambiguous_table_is_refused_with_the_cause(write, read, content, message):

@@ -85,11 +85,12 @@ def test_noise_is_cleaned():
         ("a.xml", opus()[:-30], "line 7: the XML is broken"),
         ("a.xml", '<!DOCTYPE d [\n<!ENTITY e "word">]><d><s>&e;</s></d>', "line 2: XML entities"),
         ("a.xml", "<a>" * 101, "line 1: nested beyond"),
+        ("a.txt", "chat\ttext", "line 1: .* ends in .tsv"),
         ("a.xml", "<chat/>", "expected OPUS subtitles"),
         ("a.srt", SRT.replace("00:00:32,000", "soon"), "line 7: a cue's timing is broken"),
         ("a.srt", SRT.replace("tide", "marée").encode("cp1252"), "line 5: this is not UTF-8"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_bad_subtitles_are_refused(write, name, content, message):
     with pytest.raises(ValueError, match=rf"{name}.*{message}"):
@@ -110,3 +111,15 @@ def test_real_subtitles_keep_their_films_and_lose_their_markup(real_data, read, 
     rows = read(real_data / "opensubtitles" / name)
     assert len({row["meta"]["film"] for row in rows}) == films
     assert not [text for row in rows for text in row["utterances"] if re.search(r"</? ?i>|-->|n' t\b|^- | \?$", text)]
+
+
+@pytest.mark.parametrize(
+    "text", ["S'il vous plaît, qu'il vienne", "The kids' pre- and post-war ASP.NET and .NET books"]
+)
+def test_normal_text_is_left_alone(text):
+    assert spoken_text(text) == text
+
+
+def test_a_cue_keeps_a_last_line_that_is_a_number(write, read):
+    cue = "WEBVTT\n\n00:01.000 --> 00:02.000\n \nThe way from A --> B is\n42\n"
+    assert read(write("a.vtt", cue))[0]["utterances"] == ["The way from A --> B is 42"]
