@@ -44,6 +44,7 @@ setup(
         "transformers>=5.27,<6",
     ],
     extras_require={
+        "trl": ["trl>=1.20"],
         "dev": [
             "hypothesis>=6.177",
             "mypy>=2.5",
@@ -52,7 +53,7 @@ setup(
             "types-openpyxl",
             "types-PyYAML",
             "types-regex",
-        ]
+        ],
     },
     entry_points={"console_scripts": ["hf-ssn = hf_ssn.cli.main:main"]},
 )

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from datasets import Dataset
 from torch import Tensor
 
 from hf_ssn.data_scripts.schema import act_names, column
+from hf_ssn.modeling.encoding import Tokens
 from hf_ssn.modeling.prompts import Prompt, floor_of
 from hf_ssn.modeling.triples import DRAWS_PER_SAMPLE, order_turns, sample_triples
 
@@ -66,6 +68,35 @@ class ActExamples(torch.utils.data.Dataset[Example]):
         speakers = self.speakers.slice(place - size, size + 1).to_pylist()
         meta = reply_meta(self.meta[self.owners[index]], speakers[-1])
         return Example(Prompt(context, floor_of(speakers, size), self.names[self.acts[place]], meta), reply)
+
+
+@dataclass
+class Window:
+    """Consecutive utterances of a dialogue. `first` is the place of the first among all the corpus's utterances."""
+
+    first: int
+    utterances: list[str]
+    known: Tokens = field(default_factory=dict)
+
+
+class Windows(torch.utils.data.Dataset[Window]):
+    """Dialogues cut to at most `size` utterances, so that a film costs a batch no more than a chat does.
+
+    The last turn of one window opens the next. Windows of under `shortest` utterances are left out.
+    """
+
+    def __init__(self, dialogues: Dataset, size: int, shortest: int) -> None:
+        self.dialogues, self.size, self.spans, first = dialogues.select_columns("utterances"), size, [], 0
+        for row, turns in enumerate(map(len, column(dialogues, "utterances"))):
+            self.spans += [(row, start, first + start) for start in range(0, turns - shortest + 1, size - 1)]
+            first += turns
+
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    def __getitem__(self, index: int) -> Window:
+        row, start, first = self.spans[index]
+        return Window(first, self.dialogues[row]["utterances"][start : start + self.size])
 
 
 def meta_values(dialogues: Dataset) -> dict[str, list[str]]:

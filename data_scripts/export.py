@@ -1,7 +1,8 @@
 """A corpus as a file: its dialogues, its order triples or its act examples, in JSON Lines or Parquet."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import pyarrow.parquet as pq
 from datasets import ClassLabel, Dataset, Features, Json, List, Value
 
 from hf_ssn.data_scripts.examples import order_triples, reply_meta
+from hf_ssn.data_scripts.files import File
 from hf_ssn.data_scripts.schema import act_names, named_acts
 from hf_ssn.modeling.configuration import ActGeneratorConfig, SSNConfig
 from hf_ssn.modeling.errors import InputError
@@ -90,13 +92,25 @@ def check_output(path: Path) -> None:
         raise InputError(f"{path}: the output's name must end in {' or '.join(WRITERS)}.")
 
 
-def export(dialogues: Dataset, path: Path, kind: str = "dialogues") -> None:
-    """Write dialogues that have a `split` column. The file appears whole or not at all."""
-    check_output(path)
+def check_not_source(path: Path, files: Sequence[File]) -> None:
+    if path.exists() and any(path.samefile(file.origin) for file in files):
+        raise InputError(f"{path} is the source itself, or a part of it. Choose another --output.")
+
+
+@contextmanager
+def whole_or_nothing(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` if all goes well."""
     partial = path.with_name(f".{path.name}.partial")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        WRITERS[path.suffix.lower()](dialogues, kind, partial)
+        yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def export(dialogues: Dataset, path: Path, kind: str = "dialogues") -> None:
+    """Write dialogues that have a `split` column."""
+    check_output(path)
+    with whole_or_nothing(path) as partial:
+        WRITERS[path.suffix.lower()](dialogues, kind, partial)

@@ -9,6 +9,9 @@ from hf_ssn.data_scripts import limits
 from hf_ssn.data_scripts.files import CHUNK, File
 from hf_ssn.modeling.errors import InputError
 
+Value = tuple[str, Any, str]
+"""Its place, itself, and its text."""
+
 DECODER = json.JSONDecoder()
 NOT_SPACE = re.compile(r"[^ \t\n\r]")
 LISTS_ON_LINES = re.compile(r"\[.*\]\s*\n *\[")
@@ -25,11 +28,11 @@ def _check_nesting(value: Any, place: str) -> None:
     raise InputError(f"{place}: {TOO_DEEP}")
 
 
-def _lines(file: File) -> Iterator[tuple[str, Any]]:
+def _lines(file: File) -> Iterator[Value]:
     for number, line in file.filled_lines():
         place = file.line(number)
         try:
-            yield place, json.loads(line)
+            yield place, json.loads(line), line
         except json.JSONDecodeError as error:
             raise InputError(
                 f"{place}, column {error.colno}: expected one whole JSON object a line ({error.msg})."
@@ -67,6 +70,9 @@ class _Window:
         self.move(match.start())
         return match[0]
 
+    def opens_array(self) -> bool:
+        return self.peek() == "[" and not LISTS_ON_LINES.match(self.text, self.start)
+
     def take(self, expected: str) -> str:
         if not (found := self.peek()) or found not in expected:
             cause = f"expected {' or '.join(expected)}, not {found!r}" if found else "the file is cut short"
@@ -74,7 +80,7 @@ class _Window:
         self.move(self.start + 1)
         return found
 
-    def value(self) -> tuple[str, Any]:
+    def value(self) -> Value:
         self.peek()
         place = self.file.line(self.line)
         while True:
@@ -93,11 +99,12 @@ class _Window:
             except (ValueError, RecursionError) as error:
                 raise InputError(f"{place}: {TOO_DEEP if isinstance(error, RecursionError) else error}") from None
             else:
+                text = self.text[self.start : end]
                 self.move(end)
-                return place, value
+                return place, value, text
 
 
-def _array(window: _Window) -> Iterator[tuple[str, Any]]:
+def _array(window: _Window) -> Iterator[Value]:
     window.take("[")
     if window.peek() == "]":
         window.take("]")
@@ -107,9 +114,9 @@ def _array(window: _Window) -> Iterator[tuple[str, Any]]:
         yield window.value()
 
 
-def _values(file: File) -> Iterator[tuple[str, Any]]:
+def _values(file: File) -> Iterator[Value]:
     window = _Window(file)
-    if window.peek() == "[" and not LISTS_ON_LINES.match(window.text, window.start):
+    if window.opens_array():
         yield from _array(window)
         if window.peek():
             raise InputError(f"{file.line(window.line)}: expected one array, or one object a line, but more follows.")
@@ -121,6 +128,14 @@ def _values(file: File) -> Iterator[tuple[str, Any]]:
 
 
 def json_values(file: File) -> Iterator[tuple[str, Any]]:
-    for place, value in _values(file):
+    for place, value, _ in _values(file):
         _check_nesting(value, place)
         yield place, value
+
+
+def json_texts(file: File) -> Iterator[str]:
+    return (text for _, _, text in _values(file))
+
+
+def is_array(file: File) -> bool:
+    return _Window(file).opens_array()

@@ -8,6 +8,8 @@ from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
 from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.tokenization import train_tokenizer
+from hf_ssn.training.coherence_reward import CoherenceReward
+from hf_ssn.training.coherence_trainer import CoherenceTrainer
 from hf_ssn.training.gan_arguments import DialogueGANArguments
 from hf_ssn.training.gan_trainer import DialogueGANTrainer
 from hf_ssn.training.generator_trainer import GeneratorTrainer
@@ -21,6 +23,8 @@ from hf_ssn.training.ssn_trainer import SSNTrainer
 __all__ = [
     "ActGenerator",
     "ActGeneratorConfig",
+    "CoherenceReward",
+    "CoherenceTrainer",
     "ConstantReward",
     "DialogueGANArguments",
     "DialogueGANTrainer",

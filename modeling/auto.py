@@ -3,6 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
+import torch
 from safetensors import SafetensorError
 from transformers import (
     AutoConfig,
@@ -52,3 +53,18 @@ def load_model(
         expected = " or ".join(kind.__name__ for kind in kinds)
         raise InputError(f"{path}: expected {expected}, but the model is {type(model).__name__}.")
     return model, tokenizer
+
+
+def on_best_device(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    return model.to("cuda" if torch.cuda.is_available() else "cpu"), tokenizer
+
+
+def load_encoder(name: str) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """Any pretrained text model, and its tokenizer."""
+    try:
+        model = AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
+        return model, AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    except (OSError, ValueError, SafetensorError) as error:
+        raise InputError(f"{name}: cannot load an encoder from here. {str(error).splitlines()[0]}") from error

@@ -1,4 +1,4 @@
-"""The SSN's score of a reply: Eq. 5 of "Self-Supervised Dialogue Learning"."""
+"""The SSN's score of a reply: Eq. 5 of "Self-Supervised Dialogue Learning", alone or with reply matching."""
 
 import random
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,12 +9,18 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
-from .encoding import encode_pairs, to_device
+from .configuration import SSNConfig
+from .encoding import to_device
+from .errors import InputError
 from .modeling_ssn import SSNModel
+from .ssn_inputs import encode_ssn
 from .triples import DRAWS_PER_SAMPLE, FIRST_ORDERED_TURN, sample_triples
 
 NEUTRAL_SCORE = 0.5
-TURNS_PER_BATCH = 256
+TURNS_PER_BATCH = 512
+PARTS = ("score", "matching", "order")
+
+Dialogues = Sequence[Sequence[str]]
 
 
 @cache
@@ -26,24 +32,35 @@ def _fixed_draws(samples: int) -> Tensor:
     return torch.tensor([[(n + row[0]) / samples, *row[1:]] for n, row in enumerate(draws)], dtype=torch.float64)
 
 
-def misorder_logits(model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Sequence[Sequence[str]]) -> Tensor:
-    """The SSN's logits [dialogues, samples] for misordered targets that hold each dialogue's last utterance.
+def reply_logits(
+    model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues, matching: bool = True
+) -> tuple[Tensor, Tensor]:
+    """Of each dialogue's last utterance: the logits [dialogues, samples] of misordered targets, and that of matching.
 
-    Every dialogue gets the same draws, so a score is the same on every call and in any batch. Where the history has
-    no real pair the logits are zero, which is `NEUTRAL_SCORE`.
+    Every dialogue gets the same draws, so a score is the same on every call and in any batch. A logit is zero where the
+    history has no real pair, or for matching, where there is no context or no pretrained encoder.
     """
-    config = model.config
-    logits = torch.zeros(len(dialogues), config.score_samples, device=model.device)
-    judged = [row for row, dialogue in enumerate(dialogues) if len(dialogue) > FIRST_ORDERED_TURN]
-    if not judged:
-        return logits
-    owners = torch.tensor(judged).repeat_interleave(config.score_samples)
-    turns = torch.tensor([len(dialogue) - 1 for dialogue in dialogues])[owners]
-    draws = _fixed_draws(config.score_samples).repeat(len(judged), 1)
-    triples = sample_triples(turns, torch.ones_like(turns).bool(), draws, config.sampling, config.context_window)
-    inputs = to_device(encode_pairs(tokenizer, config, dialogues, owners, triples), model.device)
-    logits[judged] = model(**inputs).logits.float().view(len(judged), -1)
-    return logits
+    config, sizes = model.config, torch.tensor([len(dialogue) for dialogue in dialogues])
+    order = torch.zeros(len(dialogues), config.score_samples, device=model.device)
+    match = torch.zeros(len(dialogues), device=model.device)
+    judged = (sizes > FIRST_ORDERED_TURN).nonzero()[:, 0]
+    matched = (sizes > 1).nonzero()[:, 0].tolist() if matching and config.matches_replies else []
+    if not len(judged) and not matched:
+        return order, match
+    owners, draws = (
+        judged.repeat_interleave(config.score_samples),
+        _fixed_draws(config.score_samples).repeat(len(judged), 1),
+    )
+    triples = sample_triples(
+        sizes[owners] - 1, torch.ones_like(owners).bool(), draws, config.sampling, config.context_window
+    )
+    inputs = encode_ssn(tokenizer, config, dialogues, owners, triples, exchanges=[dialogues[row] for row in matched])
+    output = model(**to_device(inputs, model.device))
+    if len(judged):
+        order[judged.tolist()] = output.logits.float().view(len(judged), -1)
+    if matched:
+        match[matched] = output.matching_logits.float()
+    return order, match
 
 
 def coherence(logits: Tensor) -> Tensor:
@@ -51,39 +68,77 @@ def coherence(logits: Tensor) -> Tensor:
     return logits.sigmoid().mean(dim=-1)
 
 
-@torch.no_grad()
-def reply_scores(
-    model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Sequence[Sequence[str]]
-) -> list[float]:
-    """The score of each dialogue's last utterance."""
+def score_features(model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues) -> Tensor:
+    """What `config.score_weights` weighs: [dialogues, 4], on the CPU."""
     batches = (dialogues[start : start + TURNS_PER_BATCH] for start in range(0, len(dialogues), TURNS_PER_BATCH))
-    return [score for batch in batches for score in coherence(misorder_logits(model, tokenizer, batch)).tolist()]
+    with torch.no_grad():
+        logits = [reply_logits(model, tokenizer, batch) for batch in batches]
+    if not logits:
+        return torch.zeros(0, 4)
+    order, match = (torch.cat(part).cpu() for part in zip(*logits, strict=True))
+    has_order = torch.tensor([len(dialogue) > FIRST_ORDERED_TURN for dialogue in dialogues])
+    return torch.stack([torch.ones_like(match), match, has_order, coherence(order).logit(eps=1e-6)], dim=1)
+
+
+def score_parts(model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues) -> dict[str, list[float]]:
+    """The score of each dialogue's last utterance, and its parts, all from 0 to 1."""
+    features = score_features(model, tokenizer, dialogues).double()
+    if not model.config.matches_replies:
+        return dict.fromkeys(("score", "order"), features[:, 3].sigmoid().tolist())
+    has_context = torch.tensor([len(dialogue) > 1 for dialogue in dialogues])
+    combined = features @ torch.tensor(model.config.score_weights).double() * has_context
+    logits = (combined, features[:, 1], features[:, 3])
+    return {part: values.sigmoid().tolist() for part, values in zip(PARTS, logits, strict=True)}
+
+
+def check_part(config: SSNConfig, part: str) -> None:
+    if part not in PARTS:
+        raise InputError(f"part must be one of {', '.join(PARTS)}, not {part!r}.")
+    if part == "matching" and not config.matches_replies:
+        raise InputError("This SSN learned order alone. The coherence recipe trains one that also matches replies.")
+
+
+def reply_scores(
+    model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues, part: str = "score"
+) -> list[float]:
+    """The score of each dialogue's last utterance, or one part of it."""
+    check_part(model.config, part)
+    return score_parts(model, tokenizer, dialogues)[part]
 
 
 def turn_scores(
-    model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Sequence[Sequence[str]]
+    model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues, part: str = "score"
 ) -> list[list[float]]:
     """The score of every utterance of each dialogue, as a reply to those before it."""
-    window = model.config.context_window
+    window = max(model.config.context_window, model.config.matching_window)
     prefixes = [dialogue[max(0, turn - window) : turn + 1] for dialogue in dialogues for turn in range(len(dialogue))]
-    scores = iter(reply_scores(model, tokenizer, prefixes))
+    scores = iter(reply_scores(model, tokenizer, prefixes, part))
     return [[next(scores) for _ in dialogue] for dialogue in dialogues]
 
 
 def stream_scores(
-    model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Iterable[Sequence[str]]
+    model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Iterable[Sequence[str]], part: str = "score"
 ) -> Iterator[list[float]]:
     """`turn_scores` for any number of dialogues, reading only a few batches ahead."""
     batch, turns = [], 0
     for dialogue in dialogues:
         batch.append(dialogue)
         turns += 1 + len(dialogue)
-        if turns >= 4 * TURNS_PER_BATCH:
-            yield from turn_scores(model, tokenizer, batch)
+        if turns >= 2 * TURNS_PER_BATCH:
+            yield from turn_scores(model, tokenizer, batch, part)
             batch, turns = [], 0
-    yield from turn_scores(model, tokenizer, batch)
+    yield from turn_scores(model, tokenizer, batch, part)
 
 
-def dialogue_score(scores: Sequence[float]) -> float:
-    """The mean of a dialogue's turn scores, over the turns of which order says something."""
-    return fmean(scores[FIRST_ORDERED_TURN:] or [NEUTRAL_SCORE])
+def first_scored_turn(config: SSNConfig, part: str = "score") -> int:
+    """Of the turns before this one nothing can be said, and their score is `NEUTRAL_SCORE`."""
+    return 1 if config.matches_replies and part != "order" else FIRST_ORDERED_TURN
+
+
+def dialogue_score(scores: Sequence[float], first: int) -> float:
+    """The mean of a dialogue's turn scores, from `first_scored_turn` on."""
+    return fmean(scores[first:] or [NEUTRAL_SCORE])
+
+
+def weakest_turn(scores: Sequence[float], first: int) -> int | None:
+    return min(range(first, len(scores)), key=scores.__getitem__, default=None)

@@ -1,9 +1,10 @@
 """Configs of the three models. The default widths suit two CPU cores."""
 
 from dataclasses import field
-from typing import Any
+from typing import Any, ClassVar
 
-from transformers import PreTrainedConfig
+from transformers import AutoConfig, PreTrainedConfig
+from transformers.configuration_utils import SubConfigSpec
 
 from .errors import InputError
 
@@ -54,9 +55,15 @@ class SSNConfig(DialogueConfig):
         score_samples: How many misordered targets, each with its two references, estimate the score of Eq. 5.
         token_dropout: The share of tokens whose embedding is zeroed in training.
         word_loss_weight: The weight, beside Eq. 2, of a training loss for guessing those tokens. The paper has none.
+        encoder_config: That of a pretrained encoder, which replaces the pair LSTM and adds reply matching. The rest
+            apply only with one.
+        matching_window: How many of the newest context utterances the matcher reads.
+        score_weights: The score is the sigmoid of these times: 1, the matching logit, 1 if the history has an order,
+            and the logit of Eq. 5.
     """
 
     model_type = "ssn"
+    sub_configs_defaults: ClassVar = {"encoder_config": SubConfigSpec(AutoConfig, model_type="bert", optional=True)}
 
     context_window: int = 21  # The reply's partner and ten pairs of history.
     embedding_size: int = 64
@@ -68,6 +75,14 @@ class SSNConfig(DialogueConfig):
     word_loss_weight: float = 0.0
     sampling: str = "strict"
     score_samples: int = 16
+    encoder_config: dict | PreTrainedConfig | None = None
+    matcher_hidden_size: int = 512
+    matching_window: int = 10
+    score_weights: list[float] = field(default_factory=lambda: [0.0, 1.0, 0.0, 0.0])
+
+    @property
+    def matches_replies(self) -> bool:
+        return self.encoder_config is not None
 
     def __post_init__(self, **kwargs: Any) -> None:
         if self.sampling not in SAMPLINGS:

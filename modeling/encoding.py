@@ -126,39 +126,5 @@ def decode_replies(tokenizer: PreTrainedTokenizerBase, reply_ids: Tensor) -> lis
     return [text.strip() for text in tokenizer.decode(rows, skip_special_tokens=True)]
 
 
-def encode_pairs(
-    tokenizer: PreTrainedTokenizerBase,
-    config: DialogueConfig,
-    dialogues: Sequence[Sequence[str]],
-    owners: Tensor,
-    triples: Tensor,
-    known: Tokens | None = None,
-) -> dict[str, Tensor]:
-    """The SSN's inputs, with one row for each distinct pair of texts that the triples use.
-
-    Args:
-        owners: [samples], the index in `dialogues` that each sample comes from.
-        triples: [samples, 3, 3], from `sample_triples`.
-    """
-    stride, is_text = max(map(len, dialogues)), triples >= 0
-    places, place_of = (owners[:, None, None] * stride + triples)[is_text].unique(return_inverse=True)
-    rows: dict[tuple[str | None, str], int] = {}
-    row_of_place = []
-    for place in places.tolist():
-        dialogue, end = dialogues[place // stride], place % stride
-        row_of_place.append(rows.setdefault((dialogue[end - 1] if end else None, dialogue[end]), len(rows)))
-
-    limit = config.max_utterance_tokens
-    seconds = tokenize(tokenizer, (text for pair in rows for text in pair if text is not None), limit, known=known)
-    cut = (first for first, _ in rows if first is not None and len(seconds[first]) == limit)
-    firsts = seconds | tokenize(tokenizer, cut, limit, keep_end=True)
-    padding = [config.pad_token_id, config.eos_token_id]
-    input_ids, attention_mask = pad(
-        [(padding if first is None else firsts[first]) + seconds[second] for first, second in rows], config.pad_token_id
-    )
-    triples = triples.masked_scatter(is_text, torch.tensor(row_of_place)[place_of])
-    return {"input_ids": input_ids, "attention_mask": attention_mask, "triples": triples}
-
-
 def to_device(inputs: Mapping[str, Tensor], device: torch.device) -> dict[str, Tensor]:
     return {name: tensor.to(device) for name, tensor in inputs.items()}

@@ -2,74 +2,43 @@
 
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from transformers import AutoModel, PreTrainedModel
 from transformers import initialization as init
 from transformers.utils import ModelOutput
 
 from .configuration import SSNConfig
 from .layers import DialogueModel
-from .packing import Packing, direction_weights, run
-from .products import linear, target_logps
+from .matching import Head, PairComposer, ReplyMatcher, matching_losses
+from .packing import direction_weights
+from .pair_encoder import PairEncoder, WordGuesser
+from .products import linear
 from .triples import NUM_PADDING_PAIRS
+from .utterance_encoder import encode_utterances
 
 MAX_FORGET_BIAS = 3.0
-MAX_GUESSES = 768
 
 
 @dataclass
 class SSNOutput(ModelOutput):
-    """`logits` [samples] are the log-odds that each target is misordered."""
+    """`logits` [samples] are the log-odds that each target is misordered.
+
+    `matching_logits` say how well replies follow their contexts: [contexts] for `replies`, or with `labels`,
+    [contexts, rows] for every row of the input.
+    """
 
     loss: Tensor | None = None
     logits: Tensor | None = None
+    matching_logits: Tensor | None = None
 
 
 def order_loss(logits: Tensor, misordered: Tensor) -> Tensor:
     """Eq. 2 over [samples], as the full binary cross-entropy: the paper prints only the term for label 1."""
     return F.binary_cross_entropy_with_logits(logits.float(), misordered.float())
-
-
-class PairEncoder(nn.Module):
-    """Eq. 3: the two final states of a bi-LSTM over a pair's tokens."""
-
-    def __init__(self, config: SSNConfig) -> None:
-        super().__init__()
-        self.embeddings = nn.Embedding(config.vocab_size, config.embedding_size)
-        self.token_dropout = nn.Dropout(config.token_dropout)
-        self.lstm = nn.LSTM(config.embedding_size, config.pair_hidden_size, bidirectional=True)
-
-    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Reads [pairs, time] tokens.
-
-        Returns:
-            The pairs' embeddings [pairs, 2 * hidden]. Then, for the tokens that dropout hid, the LSTM's states in
-            their place [tokens, 2 * hidden], and their ids [tokens].
-        """
-        real = attention_mask.bool()
-        packing = Packing(real.sum(dim=1))
-        ids = input_ids[real][packing.places]
-        kept = self.token_dropout(torch.ones_like(ids, dtype=self.embeddings.weight.dtype))
-        states = run(self.lstm, self.embeddings(ids) * kept[:, None], packing)
-        hidden = (kept == 0).nonzero()[:, 0]
-        return packing.final_states(states), states.index_select(0, hidden), ids[hidden]
-
-
-class WordGuesser(nn.Module):
-    """Not in the paper: guessing hidden tokens teaches the encoder far more language than one order label does."""
-
-    def __init__(self, config: SSNConfig) -> None:
-        super().__init__()
-        self.projection = nn.Linear(2 * config.pair_hidden_size, config.embedding_size)
-        self.token_bias = nn.Parameter(torch.empty(config.vocab_size))
-
-    def forward(self, states: Tensor, ids: Tensor, embeddings: Tensor) -> Tensor:
-        """The mean cross-entropy of the [tokens] ids, from their [tokens, 2 * hidden] states."""
-        stride = 1 + len(ids) // MAX_GUESSES  # A guess costs several times more than reading a token.
-        logps = target_logps(self.projection(states[::stride]), embeddings, self.token_bias, ids[::stride])
-        return -logps.sum() / max(len(logps), 1)
 
 
 def prefix_states(lstm: nn.LSTM, reverse: bool, pairs: Tensor, triples: Tensor) -> list[Tensor]:
@@ -96,13 +65,24 @@ def prefix_states(lstm: nn.LSTM, reverse: bool, pairs: Tensor, triples: Tensor) 
 
 
 class SSNModel(DialogueModel):
-    """Tells whether a triple of utterance pairs is out of order, given an ordered and a misordered reference."""
+    """Tells whether a triple of utterance pairs is out of order, given an ordered and a misordered reference.
+
+    With a pretrained encoder, from `from_encoder`, it also tells how well a reply matches its context.
+    """
 
     config_class = SSNConfig
+    _supports_sdpa = True
 
-    def __init__(self, config: SSNConfig) -> None:
+    def __init__(self, config: SSNConfig, backbone: PreTrainedModel | None = None) -> None:
         super().__init__(config)
-        self.pair_encoder = PairEncoder(config)
+        if config.encoder_config is None:
+            self.pair_encoder = PairEncoder(config)
+        else:
+            self.backbone = backbone or AutoModel.from_config(config.encoder_config, trust_remote_code=False)
+            width = self.backbone.config.hidden_size
+            # Many encoders put all texts in a narrow cone. `CoherenceTrainer` sets this to its axis, to be taken away.
+            self.register_buffer("centre", torch.empty(width))
+            self.matcher, self.composer = ReplyMatcher(config, width), PairComposer(config, width)
         # The paper runs a fixed string of padding words through the encoder, which also gives three learned vectors.
         self.padding_pairs = nn.Parameter(torch.empty(NUM_PADDING_PAIRS, 2 * config.pair_hidden_size))
         self.dropout = nn.Dropout(config.dropout)
@@ -114,11 +94,35 @@ class SSNModel(DialogueModel):
             nn.ReLU(),
             nn.Linear(config.mlp_hidden_size, 1),
         )
-        self.word_guesser = WordGuesser(config) if config.word_loss_weight else None
+        self.word_guesser = WordGuesser(config) if config.word_loss_weight and not config.matches_replies else None
         self.post_init()
+
+    @classmethod
+    def from_encoder(cls, backbone: PreTrainedModel, **settings: Any) -> Self:
+        """A new SSN on any text model that `AutoModel` has loaded, to be used with that model's tokenizer.
+
+        Args:
+            settings: Fields of `SSNConfig`.
+        """
+        config = SSNConfig(**settings)
+        config.encoder_config = backbone.config  # The constructor would unset the backbone's choice of attention.
+        return cls(config, backbone)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        if self.config.matches_replies:
+            self.backbone.eval()  # On a CPU, its dropout would take a large share of each step.
+        return self
 
     def _init_weights(self, module: nn.Module) -> None:
         super()._init_weights(module)
+        if self.config.matches_replies and isinstance(module, nn.Linear):
+            init.uniform_(module.weight, -(module.in_features**-0.5), module.in_features**-0.5)
+        if module is self and self.config.matches_replies:
+            init.zeros_(self.centre)
+        if isinstance(module, Head):
+            for parameter in module[-1].parameters():
+                init.zeros_(parameter)
         if isinstance(module, nn.LSTM) and module is not self.reasoning:
             # Only the final states are read, so some forget gates start nearly open, or early words never reach them.
             for parameter in map(module.get_parameter, ("bias_ih_l0", "bias_ih_l0_reverse")):
@@ -127,7 +131,7 @@ class SSNModel(DialogueModel):
                 init.copy_(parameter, biases)
 
     def get_input_embeddings(self) -> nn.Embedding:
-        return self.pair_encoder.embeddings
+        return self.backbone.get_input_embeddings() if self.config.matches_replies else self.pair_encoder.embeddings
 
     def encode_triples(self, pairs: Tensor, triples: Tensor) -> Tensor:
         """Eq. 4: [pairs, width] and [triples, 3] rows of it, to [triples, 2 * hidden]."""
@@ -150,24 +154,47 @@ class SSNModel(DialogueModel):
             hidden = hidden + linear(encoded.index_select(0, distinct), weight.contiguous()).index_select(0, places)
         return self.mlp[2](self.mlp[1](hidden))[:, 0]
 
+    def _order_logits(self, pairs: Tensor, triples: Tensor) -> Tensor:
+        return self.judge(torch.cat([self.padding_pairs, self.dropout(pairs)]), triples + NUM_PADDING_PAIRS)
+
     def forward(
-        self, input_ids: Tensor, attention_mask: Tensor, triples: Tensor, labels: Tensor | None = None
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor,
+        triples: Tensor | None = None,
+        labels: Tensor | None = None,
+        pairs: Tensor | None = None,
+        contexts: Tensor | None = None,
+        replies: Tensor | None = None,
     ) -> SSNOutput:
         """
         Args:
-            input_ids: [pairs, time], each distinct pair of the batch once.
-            triples: [samples, 3, 3], the target and its two references as rows of `input_ids`. The padding pairs are
-                -3, -2 and -1.
-            labels: [samples], 1 where the target is misordered. The loss is Eq. 2. In training, it also holds the
-                word loss, if `config.word_loss_weight` is set.
+            input_ids: [rows, time], each distinct pair of the batch once. With a pretrained encoder, each distinct
+                utterance.
+            triples: [samples, 3, 3], the target and its two references as rows of `input_ids`, or of `pairs` if that is
+                given. The padding pairs are -3, -2 and -1.
+            labels: [samples], 1 where the target is misordered. The loss is Eq. 2, plus the matching loss if there are
+                `contexts`. In training, it also holds the word loss, if `config.word_loss_weight` is set.
+            pairs: With a pretrained encoder, [pairs, 2] rows of `input_ids`, where -1 is none.
+            contexts: With a pretrained encoder, [contexts, utterances] rows of `input_ids`, newest first.
+            replies: [contexts], the row of each context's reply.
         """
-        pairs, *hidden_tokens = self.pair_encoder(input_ids, attention_mask)
-        pairs = torch.cat([self.padding_pairs, self.dropout(pairs)])
-        logits = self.judge(pairs, triples + NUM_PADDING_PAIRS)
-        if labels is None:
-            return SSNOutput(logits=logits)
-        loss = order_loss(logits, labels)
-        if self.training and self.word_guesser is not None:
-            word_loss = self.word_guesser(*hidden_tokens, self.pair_encoder.embeddings.weight)
-            loss = loss + self.config.word_loss_weight * word_loss
-        return SSNOutput(loss=loss, logits=logits)
+        logits, matching_logits, losses = None, None, []
+        if self.config.matches_replies:
+            vectors = F.normalize(encode_utterances(self.backbone, input_ids, attention_mask) - self.centre, dim=1)
+            if triples is not None and pairs is not None:
+                logits = self._order_logits(self.composer(vectors, pairs), triples)
+                logits = logits + self.composer.link_logits(self.matcher, vectors, pairs, triples)
+            if contexts is not None and replies is not None:
+                matching_logits = self.matcher(vectors, contexts, replies if labels is None else None)
+                losses += [] if labels is None else [matching_losses(matching_logits, replies).mean()]
+        elif triples is not None:
+            encoded, *hidden_tokens = self.pair_encoder(input_ids, attention_mask)
+            logits = self._order_logits(encoded, triples)
+            if labels is not None and self.training and self.word_guesser is not None:
+                word_loss = self.word_guesser(*hidden_tokens, self.pair_encoder.embeddings.weight)
+                losses.append(self.config.word_loss_weight * word_loss)
+        if labels is not None and logits is not None:
+            losses.append(order_loss(logits, labels))
+        loss = torch.stack(losses).sum() if losses else None
+        return SSNOutput(loss=loss, logits=logits, matching_logits=matching_logits)

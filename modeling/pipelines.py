@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Mapping
+from operator import itemgetter
 from typing import Any, ClassVar
 
 from transformers import Pipeline, PreTrainedModel
@@ -59,23 +60,41 @@ class DialoguePipeline(Pipeline):
 
 
 class CoherencePipeline(DialoguePipeline):
-    """`{"context": [...], "reply": "..."}` to `{"score": ...}`, from 0 to 1, where higher is more coherent."""
+    """`{"context": [...], "reply": "..."}` to `{"score": ...}`, from 0 to 1, where higher is more coherent.
+
+    With a list of `"candidates"` in place of the reply, the result is a list of `{"reply", "score", "index"}`, best
+    first. The option `part="order"` gives Eq. 5 alone, and `part="matching"` reply matching alone.
+    """
 
     model_class = SSNModel
-    required_keys = ("context", "reply")
-    optional_keys = ("speakers", "act", "meta")  # Unused, but allowed so that one record serves both pipelines.
+    required_keys = ("context",)
+    # The last three are unused, but allowed so that one record serves both pipelines.
+    optional_keys = ("reply", "candidates", "speakers", "act", "meta")
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-        if kwargs:
-            raise InputError(f"The dialogue-coherence pipeline has no option {', '.join(kwargs)}.")
-        return {}, {}, {}
+        if unknown := kwargs.keys() - {"part"}:
+            raise InputError(f"The dialogue-coherence pipeline has no option {', '.join(unknown)}.")
+        return {}, kwargs, {}
 
     def preprocess(self, record: Any) -> dict[str, Any]:
         self._check_keys(record)
-        return {"item": (*Prompt.parse(record).context, checked_text(record["reply"], '"reply"'))}
+        ranking = "candidates" in record
+        replies = record["candidates"] if ranking else [record.get("reply")]
+        if ranking == ("reply" in record) or not isinstance(replies, list | tuple):
+            raise InputError('Expected a context, and either a "reply" or a list of "candidates".')
+        texts = [checked_text(reply, "A candidate" if ranking else '"reply"') for reply in replies]
+        return {"item": (Prompt.parse(record).context, texts, ranking)}
 
-    def _run_batch(self, items: list[tuple[str, ...]], **kwargs: Any) -> list[Any]:
-        return [{"score": score} for score in reply_scores(self.model, self.tokenizer, items)]
+    def _run_batch(self, items: list[tuple[list[str], list[str], bool]], **kwargs: Any) -> list[Any]:
+        dialogues = [[*context, reply] for context, replies, _ in items for reply in replies]
+        scores = iter(reply_scores(self.model, self.tokenizer, dialogues, **kwargs))
+        results: list[Any] = []
+        for _, replies, ranking in items:
+            rows = [{"reply": reply, "score": next(scores), "index": index} for index, reply in enumerate(replies)]
+            results.append(
+                sorted(rows, key=itemgetter("score"), reverse=True) if ranking else {"score": rows[0]["score"]}
+            )
+        return results
 
 
 class ReplyPipeline(DialoguePipeline):

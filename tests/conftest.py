@@ -13,6 +13,7 @@ os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = CACHE.name
 import hypothesis  # noqa: E402
 import pytest  # noqa: E402
 import torch  # noqa: E402
+import transformers  # noqa: E402
 
 import hf_ssn  # noqa: E402
 from hf_ssn.data_scripts.demo import demo_dialogues  # noqa: E402
@@ -20,6 +21,7 @@ from hf_ssn.data_scripts.loading import find_builder  # noqa: E402
 from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS as ACTS  # noqa: E402
 from hf_ssn.data_scripts.schema import act_names, named_acts  # noqa: E402
 from hf_ssn.modeling.encoding import encode_prompts, encode_replies  # noqa: E402
+from hf_ssn.modeling.matching import Head  # noqa: E402
 from hf_ssn.modeling.prompts import Prompt  # noqa: E402
 from hf_ssn.training.replies import Replies  # noqa: E402
 
@@ -142,6 +144,42 @@ def make_ssn(tokenizer):
         return hf_ssn.SSNModel(hf_ssn.SSNConfig(**{"vocab_size": len(tokenizer), **TINY, **sizes, **changes})).eval()
 
     return make
+
+
+@pytest.fixture(scope="session")
+def encoder_folder(tokenizer, tmp_path_factory):
+    """A tiny BERT with random weights, in place of a pretrained encoder."""
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    model = transformers.BertModel(transformers.BertConfig(vocab_size=len(tokenizer), initializer_range=0.2, **sizes))
+    for part in (model, tokenizer):
+        part.save_pretrained(folder := tmp_path_factory.getbasetemp() / "encoder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def make_scorer(encoder_folder):
+    def make(backbone=None, **changes):
+        backbone = backbone or transformers.AutoModel.from_pretrained(encoder_folder)
+        sizes = {"pair_hidden_size": 8, "reasoning_hidden_size": 8, "mlp_hidden_size": 8, "matcher_hidden_size": 16}
+        model = hf_ssn.SSNModel.from_encoder(backbone, **sizes | {"score_weights": [-0.5, 0.1, 0.2, 1.0]} | changes)
+        for head in (module for module in model.modules() if isinstance(module, Head)):
+            torch.nn.init.normal_(head[-1].weight, std=0.1)  # They start at zero, which would hide them from the tests.
+        return model.eval()
+
+    return make
+
+
+@pytest.fixture
+def scorer(make_scorer):
+    return make_scorer()
+
+
+@pytest.fixture(scope="session")
+def scorer_folder(make_scorer, tokenizer, tmp_path_factory):
+    for part in (make_scorer(), tokenizer):
+        part.save_pretrained(folder := tmp_path_factory.getbasetemp() / "scorer")
+    return folder
 
 
 @pytest.fixture

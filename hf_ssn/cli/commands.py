@@ -6,22 +6,22 @@ import random
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import tee
 
-import torch
 from datasets import DatasetDict
-from tqdm.auto import tqdm
-from transformers import PreTrainedModel, PreTrainedTokenizerBase, pipeline
+from transformers import pipeline
 
-from hf_ssn.data_scripts.export import check_output, export
+from hf_ssn.data_scripts.export import check_not_source, check_output, export
 from hf_ssn.data_scripts.loading import by_split, find_builder, load_dialogues
+from hf_ssn.data_scripts.ratings import read_ratings
 from hf_ssn.data_scripts.summary import skipped_by_reason, summary
 from hf_ssn.metrics.reports import NothingToMeasure, report
-from hf_ssn.modeling.auto import MODELS, load_model
-from hf_ssn.modeling.coherence import dialogue_score, stream_scores, turn_scores
+from hf_ssn.metrics.scorers import scorer_measures, weakness
+from hf_ssn.modeling.auto import MODELS, load_model, on_best_device
+from hf_ssn.modeling.coherence import dialogue_score, turn_scores
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
 from hf_ssn.recipes import launch
 from hf_ssn.training.processes import is_main_process
 
@@ -32,11 +32,6 @@ SKIPPED_SHOWN = 20
 DEMO_CONTEXT = ["Are you free for a swim this weekend?", "Good idea, please choose a place for the swim."]
 
 
-def _on_best_device(path: str, *kinds: type[PreTrainedModel]) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    model, tokenizer = load_model(path, *kinds)
-    return model.to("cuda" if torch.cuda.is_available() else "cpu"), tokenizer
-
-
 def _load(args: Namespace) -> DatasetDict:
     return load_dialogues(args.data, columns=args.columns, split_seed=args.split_seed)
 
@@ -44,7 +39,7 @@ def _load(args: Namespace) -> DatasetDict:
 def demo(args: Namespace) -> Iterator[str]:
     """Train all three models on the built-in synthetic corpus, and try them."""
     load = partial(load_dialogues, "demo")
-    runs = [launch.prepare(name, load, args.output_dir, "demo", {}, args.overwrite) for name in launch.RECIPES]
+    runs = [launch.prepare(name, load, args.output_dir, "demo", {}, args.overwrite) for name in ("acts", "ssn")]
     for run, corpus in runs:
         if run.finished and run.started_alike and not args.overwrite:
             logger.info(f"Using the {' and '.join(run.recipe.outputs)} already trained in {args.output_dir}.")
@@ -61,7 +56,7 @@ def demo(args: Namespace) -> Iterator[str]:
     versions = {"A held-out dialogue": dialogue, "The same, shuffled": random.Random(0).sample(dialogue, len(dialogue))}
     scores = turn_scores(*load_model(args.output_dir / "ssn", SSNModel), list(versions.values()))
     for (title, utterances), turns in zip(versions.items(), scores, strict=True):
-        yield f"\n{title}: coherence {dialogue_score(turns):.2f}"
+        yield f"\n{title}: coherence {dialogue_score(turns, FIRST_ORDERED_TURN):.2f}"
         yield from (f"  {value:.2f}  {utterance}" for value, utterance in zip(turns, utterances, strict=True))
 
 
@@ -72,8 +67,8 @@ def data(args: Namespace) -> Iterator[str]:
     elif args.export:
         raise InputError("--export needs --output FILE.")
     builder = find_builder(args.source, args.columns, args.split_seed)
-    if args.output and args.output.exists() and any(args.output.samefile(file.origin) for file in builder.files):
-        raise InputError(f"{args.output} is the source itself, or a part of it. Choose another --output.")
+    if args.output:
+        check_not_source(args.output, builder.files)
     dialogues = builder.build()
     if args.output:
         export(dialogues, args.output, args.export or "dialogues")
@@ -90,28 +85,26 @@ def train(args: Namespace) -> Iterator[str]:
         return
     folders = {name: str(args.output_dir / name) for name in run.recipe.outputs}
     try:
-        measures = report(*_on_best_device(folders[run.recipe.outputs[0]], *MODELS), corpus, "validation")
+        measures = report(*on_best_device(*load_model(folders[run.recipe.outputs[0]], *MODELS)), corpus, "validation")
     except NothingToMeasure as reason:
         logger.warning(f"Trained, but not measured. {reason}")
         measures = None
+    if measures and (doubt := weakness(measures)):
+        logger.warning(doubt)
     yield json.dumps({**folders, "validation": measures}, indent=2, ensure_ascii=False)
 
 
 def evaluate(args: Namespace) -> Iterator[str]:
     """Measure a model on held-out dialogues that have no copy in the training split."""
-    measures = report(*_on_best_device(args.model, *MODELS), _load(args), args.split, args.keep_copies)
+    if not args.data and not args.ratings:
+        raise InputError("Pass --data SOURCE, or for an SSN, --ratings FILE.")
+    scoring = {"rated": [item for path in args.ratings for item in read_ratings(path)], "cosine": args.cosine}
+    model, tokenizer = on_best_device(*load_model(args.model, *((SSNModel,) if any(scoring.values()) else MODELS)))
+    if args.data:
+        measures = report(model, tokenizer, _load(args), args.split, args.keep_copies, **scoring)
+    else:
+        measures = scorer_measures(model, tokenizer, [], [], **scoring)
     yield json.dumps(measures, indent=2, ensure_ascii=False)
-
-
-def score(args: Namespace) -> Iterator[str]:
-    """Score the coherence of each dialogue and each turn, from 0 to 1."""
-    model, tokenizer = _on_best_device(args.model, SSNModel)
-    dialogues, ahead = tee(find_builder(args.source, args.columns).stream())
-    scores = stream_scores(model, tokenizer, (dialogue["utterances"] for dialogue in ahead))
-    for dialogue, turns in tqdm(zip(dialogues, scores, strict=True), desc="Scoring", unit=" dialogues", leave=False):
-        rounded = [round(turn, 4) for turn in turns]
-        result = {"id": dialogue["id"], "score": round(dialogue_score(turns), 4), "turn_scores": rounded}
-        yield json.dumps(result, ensure_ascii=False)
 
 
 def reply(args: Namespace) -> Iterator[str]:

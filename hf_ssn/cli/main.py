@@ -11,9 +11,10 @@ from typing import Any
 
 import transformers
 
-from hf_ssn.cli import commands
+from hf_ssn.cli import commands, scoring
 from hf_ssn.data_scripts.columns import ROLES
 from hf_ssn.data_scripts.export import KINDS
+from hf_ssn.modeling.coherence import PARTS
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.launch import RECIPES
 from hf_ssn.recipes.settings import SIZES
@@ -54,13 +55,20 @@ def build_parser() -> argparse.ArgumentParser:
 
     evaluate = add(commands.evaluate)
     evaluate.add_argument("model", help="the folder of a generator, a discriminator or an SSN")
-    evaluate.add_argument("--data", required=True, metavar="SOURCE", help=SOURCE)
+    evaluate.add_argument("--data", metavar="SOURCE", help=SOURCE)
     evaluate.add_argument("--split", choices=["validation", "test"], default="test", help="default: %(default)s")
     evaluate.add_argument("--keep-copies", action="store_true", help="keep copies of training dialogues, as papers do")
+    evaluate.add_argument("--ratings", nargs="+", action="extend", default=[], metavar="FILE", help="people's ratings")
+    evaluate.add_argument("--cosine", metavar="ENCODER", help="also measure this pretrained encoder, untrained")
 
-    score = add(commands.score)
+    score = add(scoring.score)
     score.add_argument("model", help="the folder of an SSN")
     score.add_argument("source", help=SOURCE)
+    score.add_argument("--part", choices=PARTS, default=PARTS[0], help="order is the paper's Eq. 5 by itself")
+    score.add_argument("--output", type=Path, metavar="FILE", help="write the kept records here, unchanged")
+    keep = score.add_mutually_exclusive_group()
+    keep.add_argument("--min-score", type=float, metavar="X", help="keep the dialogues that score at least this")
+    keep.add_argument("--top-share", type=float, metavar="X", help="keep this share of the dialogues, such as 0.2")
 
     reply = add(commands.reply)
     reply.add_argument("model", help="the folder of a generator")

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import random
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from statistics import fmean
@@ -13,16 +12,16 @@ from datasets import Dataset, DatasetDict
 from tqdm.auto import tqdm
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_ssn.data_scripts.examples import ActExamples, order_triples
+from hf_ssn.data_scripts.examples import ActExamples
+from hf_ssn.data_scripts.negatives import generic_replies
 from hf_ssn.data_scripts.schema import act_names, all_utterances, column, named_acts
 from hf_ssn.data_scripts.splits import without_copies
 from hf_ssn.metrics import load_metric
 from hf_ssn.metrics.judge import ActJudge
-from hf_ssn.modeling.coherence import dialogue_score, turn_scores
+from hf_ssn.metrics.scorers import scorer_measures
 from hf_ssn.modeling.encoding import (
     decode_replies,
     encode_conditions,
-    encode_pairs,
     encode_prompts,
     encode_replies,
     to_device,
@@ -32,13 +31,10 @@ from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
 from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.prompts import Prompt
-from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
 
 logger = logging.getLogger(__name__)
 
 EXAMPLES_PER_BATCH = 256
-DIALOGUES_PER_BATCH = 32
-TRIPLE_SAMPLES = 8
 MAX_JUDGE_TEXTS = 100_000
 
 
@@ -47,9 +43,17 @@ class NothingToMeasure(InputError):
 
 
 def report(
-    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, data: DatasetDict, split: str, keep_copies: bool = False
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    data: DatasetDict,
+    split: str,
+    keep_copies: bool = False,
+    **scoring: Any,
 ) -> dict[str, Any]:
-    """Measure a model on the dialogues of a held-out split, by default those with no copy in the training split."""
+    """Measure a model on the dialogues of a held-out split, by default those with no copy in the training split.
+
+    `scoring` are the options of `scorer_measures`.
+    """
     fresh = without_copies(data[split], data["train"])
     dialogues = data[split] if keep_copies else fresh
     if not any(len(utterances) > 1 for utterances in dialogues["utterances"][:]):
@@ -58,7 +62,8 @@ def report(
         )
     model.eval()
     if isinstance(model, SSNModel):
-        measures = order_measures(model, tokenizer, dialogues["utterances"][:])
+        generic = generic_replies(all_utterances(data["train"]))
+        measures = scorer_measures(model, tokenizer, dialogues["utterances"][:], generic, **scoring)
     elif isinstance(model, ActGenerator):
         measures = generator_measures(model, tokenizer, dialogues, fit_judge(data["train"]))
     else:
@@ -68,37 +73,6 @@ def report(
         "dialogues": len(dialogues),
         "copies_kept" if keep_copies else "copies_left_out": len(data[split]) - len(fresh),
         **measures,
-    }
-
-
-@torch.no_grad()
-def order_measures(model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: list[list[str]]) -> dict[str, Any]:
-    """Accuracy on balanced triples under strict sampling, and how often a dialogue scores above its shuffle.
-
-    `order_accuracy` has every turn as the reply. `order_accuracy_whole_pairs` has only every second one, which is
-    the paper's setting: the dialogue is cut into whole (Q, A) pairs from its start, and A is the reply.
-    """
-    dialogues = [dialogue for dialogue in dialogues if len(dialogue) > FIRST_ORDERED_TURN]
-    if not dialogues:
-        raise NothingToMeasure(f"Measuring order takes dialogues of {FIRST_ORDERED_TURN + 1} or more utterances.")
-    config, shuffler = model.config, random.Random(0)
-    right, right_on_whole_pairs, wins = [], [], []
-    for start in tqdm(range(0, len(dialogues), DIALOGUES_PER_BATCH), desc="Evaluating", leave=False):
-        batch = dialogues[start : start + DIALOGUES_PER_BATCH]
-        seeds = range(start, start + len(batch))
-        owners, triples, labels = order_triples(batch, "strict", config.context_window, TRIPLE_SAMPLES, seeds)
-        logits = model(**to_device(encode_pairs(tokenizer, config, batch, owners, triples), model.device)).logits
-        hits = (logits.cpu() > 0) == labels
-        right += hits.tolist()
-        right_on_whole_pairs += hits[triples[:, 0, 1] % 2 == 1].tolist()
-        shuffled = [shuffler.sample(dialogue, len(dialogue)) for dialogue in batch]
-        scores = [dialogue_score(turns) for turns in turn_scores(model, tokenizer, batch + shuffled)]
-        wins += [scores[row] > scores[len(batch) + row] for row in range(len(batch))]
-    return {
-        "triples": len(right),
-        "order_accuracy": fmean(right),
-        "order_accuracy_whole_pairs": fmean(right_on_whole_pairs),
-        "above_shuffle": fmean(wins),
     }
 
 

@@ -10,13 +10,14 @@ from transformers import TrainingArguments
 from hf_ssn.data_scripts.loading import data_digest
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.acts import ACTS
+from hf_ssn.recipes.coherence import COHERENCE
 from hf_ssn.recipes.run import Run
 from hf_ssn.recipes.settings import SIZES, Recipe, Settings, apply, defaults, read_yaml
 from hf_ssn.recipes.ssn import SSN
 from hf_ssn.training.processes import on_main_process
 from hf_ssn.training.vector_file import vector_file
 
-RECIPES = {recipe.name: recipe for recipe in (ACTS, SSN)}
+RECIPES = {recipe.name: recipe for recipe in (ACTS, SSN, COHERENCE)}
 
 
 def _resolve(name: str, size: str | None) -> tuple[Recipe, Settings]:
@@ -27,7 +28,9 @@ def _resolve(name: str, size: str | None) -> tuple[Recipe, Settings]:
     changes = read_yaml(Path(name))
     base, own_size = str(changes.pop("recipe", None)), changes.pop("size", SIZES[0])
     if base not in RECIPES or own_size not in SIZES:
-        raise InputError(f"{name}: `recipe` must be {' or '.join(RECIPES)}, and `size` may be {' or '.join(SIZES)}.")
+        raise InputError(
+            f"{name}: `recipe` must be one of {', '.join(RECIPES)}, and `size` may be {' or '.join(SIZES)}."
+        )
     recipe, settings = _resolve(base, size or own_size)
     try:
         apply(settings, recipe.sections, changes)
@@ -54,7 +57,7 @@ def prepare(
     for section, kind in recipe.sections.items():
         try:
             values = run.arguments(section) if issubclass(kind, TrainingArguments) else kind(**settings[section])
-            if hasattr(values, "embedding_size") and (path := settings["embeddings"].get("vectors")):
+            if hasattr(values, "embedding_size") and (path := settings.get("embeddings", {}).get("vectors")):
                 vector_file(path, values.embedding_size)
         except ValueError as error:
             raise InputError(f"{section}: {error}") from None

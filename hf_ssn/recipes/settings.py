@@ -26,7 +26,7 @@ POSITIVE = (
     "gradient_accumulation_steps",
     "samples",
 )
-SET_BY_THE_DATA = frozenset({"vocab_size", "acts", "meta_values", "format_version"})
+SET_BY_THE_DATA = frozenset({"vocab_size", "acts", "meta_values", "format_version", "encoder_config", "score_weights"})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -132,6 +132,8 @@ def apply(settings: Settings, sections: Sections, changes: Mapping[str, Any]) ->
 def defaults(recipe: Recipe, size: str) -> Settings:
     """Each size in a recipe's file is a set of changes to `small`."""
     sizes = read_yaml(Path(__file__).with_name(f"{recipe.name}.yaml"))
+    if size not in sizes:
+        raise InputError(f"The {recipe.name} recipe has no size {size!r}.")
     settings: Settings = {section: {} for section in recipe.sections}
     for name in ("small", size):
         apply(settings, recipe.sections, sizes[name])

@@ -6,15 +6,19 @@ from pathlib import Path
 from datasets import DatasetDict
 from transformers import TrainingArguments
 
-from hf_ssn.data_scripts.schema import all_utterances
+from hf_ssn.data_scripts.schema import all_utterances, column
 from hf_ssn.modeling.configuration import SSNConfig
+from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.tokenization import train_tokenizer
+from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import EmbeddingSettings, Recipe, TokenizerSettings
 from hf_ssn.training.ssn_trainer import SSNTrainer
 from hf_ssn.training.vector_file import copy_vectors
 from hf_ssn.training.word_vectors import word_vectors
+
+MIN_TURNS = 200
 
 
 @dataclass
@@ -34,6 +38,13 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
         args = run.arguments("order")
         return SSNTrainer(model, args, processing_class=tokenizer, **splits_for(args, data), **run.settings["triples"])
 
+    if (
+        turns := sum(max(0, len(texts) - FIRST_ORDERED_TURN) for texts in column(data["train"], "utterances"))
+    ) < MIN_TURNS:
+        raise InputError(
+            f"Too little data to learn from: the training dialogues have {turns} turns after their first three, and "
+            f"learning order takes at least {MIN_TURNS}. For short chats, use the coherence recipe."
+        )
     run.open()
     return {"ssn": run.stage("order", order)}
 

@@ -1,53 +1,46 @@
 """Training the SSN on the order of turns."""
 
-from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any
 
-import torch
 from datasets import Dataset
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedTokenizerBase, TrainingArguments
 
-from hf_ssn.data_scripts.examples import order_triples
-from hf_ssn.data_scripts.schema import all_utterances, column
+from hf_ssn.data_scripts.examples import Window, Windows, order_triples
+from hf_ssn.data_scripts.schema import all_utterances
 from hf_ssn.modeling.configuration import SSNConfig
-from hf_ssn.modeling.encoding import Tokens, encode_pairs
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.ssn_inputs import encode_ssn
 from hf_ssn.modeling.triples import order_turns
 from hf_ssn.training.base import DialogueTrainer
 from hf_ssn.training.token_store import TokenStore
 
-
-@dataclass
-class DialogueRow:
-    number: int
-    utterances: list[str]
-    known: Tokens
+WINDOW_TURNS = 40
 
 
-class OrderedDialogues(torch.utils.data.Dataset[DialogueRow]):
-    """The dialogues that are long enough to have an order."""
+def collate_windows(rows: list[Window]) -> dict[str, Any]:
+    return {"rows": rows}
 
+
+def window_triples(
+    rows: list[Window], config: SSNConfig, samples: int, seed: tuple[int, ...]
+) -> tuple[Tensor, Tensor, Tensor]:
+    """A window's triples follow from the seed and its place, whichever batch or process it is in."""
+    seeds = [hash((*seed, row.first)) for row in rows]
+    return order_triples([row.utterances for row in rows], config.sampling, config.context_window, samples, seeds)
+
+
+class TokenizedWindows(Windows):
     def __init__(self, dialogues: Dataset, tokenizer: PreTrainedTokenizerBase, config: SSNConfig) -> None:
-        self.dialogues, sizes = dialogues.select_columns("utterances"), list(map(len, column(dialogues, "utterances")))
-        self.numbers = [number for number, size in enumerate(sizes) if order_turns(size, config.sampling)]
-        self.firsts = [0, *accumulate(sizes)]
+        super().__init__(dialogues, WINDOW_TURNS, shortest=order_turns(0, config.sampling).start + 1)
         self.tokens = TokenStore(tokenizer, all_utterances(dialogues), config.max_utterance_tokens)
 
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def __getitem__(self, index: int) -> DialogueRow:
-        number = self.numbers[index]
-        utterances = self.dialogues[number]["utterances"]
-        return DialogueRow(number, utterances, self.tokens.known(self.firsts[number], utterances))
-
-
-def collate_dialogues(rows: list[DialogueRow]) -> dict[str, Any]:
-    return {"rows": rows}
+    def __getitem__(self, index: int) -> Window:
+        window = super().__getitem__(index)
+        window.known = self.tokens.known(window.first, window.utterances)
+        return window
 
 
 class SSNTrainer(DialogueTrainer):
@@ -68,19 +61,21 @@ class SSNTrainer(DialogueTrainer):
         samples: int = 2,
         **kwargs: Any,
     ) -> None:
+        if model.config.matches_replies:
+            raise InputError("This SSN has a pretrained encoder. Train it with CoherenceTrainer.")
         self.config, self.samples = model.config, samples
         super().__init__(
             model=model,
             args=args,
             processing_class=processing_class,
-            data_collator=collate_dialogues,
+            data_collator=collate_windows,
             train_dataset=train_dataset,
             eval_dataset=eval_dataset,
             **kwargs,
         )
 
-    def derive(self, dialogues: Dataset) -> OrderedDialogues:
-        rows = OrderedDialogues(dialogues, self.processing_class, self.config)
+    def derive(self, dialogues: Dataset) -> TokenizedWindows:
+        rows = TokenizedWindows(dialogues, self.processing_class, self.config)
         if not len(rows):
             needed = order_turns(0, self.config.sampling).start + 1
             raise InputError(f"Learning order takes dialogues of {needed} or more utterances, and there are none.")
@@ -98,11 +93,9 @@ class SSNTrainer(DialogueTrainer):
         losses = F.binary_cross_entropy_with_logits(logits, encoded["labels"].float(), reduction="none")
         return losses.new_zeros(len(inputs["rows"])).index_add(0, owners, losses), owners.bincount()
 
-    def _encode(self, rows: list[DialogueRow], *seed: int) -> tuple[Tensor, dict[str, Tensor]]:
-        """A dialogue's triples follow from the seed and its number, whichever batch or process it is in."""
+    def _encode(self, rows: list[Window], *seed: int) -> tuple[Tensor, dict[str, Tensor]]:
         config, dialogues = self.config, [row.utterances for row in rows]
-        seeds = [hash((*seed, row.number)) for row in rows]
-        owners, triples, labels = order_triples(dialogues, config.sampling, config.context_window, self.samples, seeds)
+        owners, triples, labels = window_triples(rows, config, self.samples, seed)
         known = {text: ids for row in rows for text, ids in row.known.items()}
-        inputs = encode_pairs(self.processing_class, config, dialogues, owners, triples, known)
+        inputs = encode_ssn(self.processing_class, config, dialogues, owners, triples, known=known)
         return owners.to(self.args.device), self._prepare_inputs({**inputs, "labels": labels})

@@ -1,10 +1,9 @@
 """The benchmark at a tiny size: that it runs, and that its two sides compute the same things. Nothing is timed."""
 
-import importlib
 import math
-from pathlib import Path
 
 import pytest
+import speed
 import torch
 from torch.testing import assert_close
 
@@ -14,20 +13,14 @@ from hf_ssn.recipes.settings import apply, defaults
 
 
 @pytest.fixture
-def speed(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
-    return importlib.import_module("speed")
-
-
-@pytest.fixture
-def contest(speed, data, tmp_path):
+def contest(data, tmp_path):
     settings = defaults(RECIPES["ssn"], "demo") | defaults(RECIPES["acts"], "demo")
     changes = {"tie_word_embeddings": False, "max_utterance_tokens": 6, "embedding_size": 8, "decoder_hidden_size": 16}
     apply(settings, RECIPES["acts"].sections, changes | {"vocab_size": 300, "max_context_tokens": 20})
     return speed.Contest(data["train"], settings, "cpu", tmp_path, warm_steps=1)
 
 
-def test_the_benchmark_gives_every_figure(speed, contest):
+def test_the_benchmark_gives_every_figure(contest):
     results = speed.measure(contest, rounds=1, peak_size=64)
     assert all(math.isfinite(results[name]) for name in speed.ratios(contest.clocks))
     assert results["reply_tokens"]["people"] > 5

@@ -34,7 +34,7 @@ def test_empty_blank_and_one_token_text_scores_finitely(replies):
 
 
 def test_an_unknown_metric_is_refused_with_the_names():
-    with pytest.raises(ValueError, match="bleu, distinct"):
+    with pytest.raises(ValueError, match="bleu, coherence, distinct"):
         load_metric("rouge")
 
 

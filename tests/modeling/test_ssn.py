@@ -7,8 +7,8 @@ from torch.testing import assert_close
 
 from hf_ssn.data_scripts.examples import order_triples
 from hf_ssn.modeling.coherence import coherence, dialogue_score, reply_scores, stream_scores, turn_scores
-from hf_ssn.modeling.encoding import encode_pairs
 from hf_ssn.modeling.modeling_ssn import order_loss
+from hf_ssn.modeling.ssn_inputs import encode_ssn
 
 DIALOGUE = [
     "Hello.",
@@ -48,7 +48,7 @@ def test_shared_encoding_equals_nine_encodings_a_sample(ssn, tokenizer):
         ssn.mlp(torch.cat([triple(dialogues[owner], ends) for ends in sample]))
         for owner, sample in zip(owners.tolist(), triples.tolist(), strict=True)
     ]
-    both = ssn(**encode_pairs(tokenizer, ssn.config, dialogues, owners, triples)).logits, torch.cat(plain)
+    both = ssn(**encode_ssn(tokenizer, ssn.config, dialogues, owners, triples)).logits, torch.cat(plain)
     assert_close(*both)
     assert_close(*(torch.autograd.grad(logits.square().sum(), list(ssn.parameters())) for logits in both))
 
@@ -72,8 +72,8 @@ def test_a_score_is_the_same_alone_in_a_batch_and_as_a_turn(ssn, tokenizer):
 def test_without_a_real_pair_in_the_history_the_score_is_one_half(make_ssn, tokenizer, sampling):
     scores = turn_scores(make_ssn(sampling=sampling), tokenizer, [DIALOGUE[:4], []])
     assert scores[0][:3] == [0.5] * 3
-    assert dialogue_score(scores[0]) == scores[0][3] != 0.5
-    assert dialogue_score(scores[0][:3]) == dialogue_score(scores[1]) == 0.5
+    assert dialogue_score(scores[0], 3) == scores[0][3] != 0.5
+    assert dialogue_score(scores[0][:3], 3) == dialogue_score(scores[1], 3) == 0.5
 
 
 def test_a_long_history_scores_as_its_newest_part(ssn, tokenizer):
@@ -86,7 +86,7 @@ def test_a_long_history_scores_as_its_newest_part(ssn, tokenizer):
 def test_the_word_loss_guesses_hidden_tokens_and_only_in_training(make_ssn, tokenizer):
     ssn = make_ssn(word_loss_weight=0.5, token_dropout=0.999999)
     owners, triples, labels = order_triples([DIALOGUE], "strict", 21, samples=1)
-    inputs = encode_pairs(tokenizer, ssn.config, [DIALOGUE], owners, triples)
+    inputs = encode_ssn(tokenizer, ssn.config, [DIALOGUE], owners, triples)
     output = ssn(**inputs, labels=labels)
     assert_close(output.loss, order_loss(output.logits, labels))
 

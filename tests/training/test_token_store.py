@@ -2,10 +2,10 @@ import pytest
 from torch.testing import assert_close
 
 from hf_ssn.data_scripts.examples import order_triples
-from hf_ssn.modeling.encoding import encode_pairs
+from hf_ssn.modeling.ssn_inputs import encode_ssn
 from hf_ssn.training import token_store
 from hf_ssn.training.generator_trainer import ExampleCollator, TokenizedExamples
-from hf_ssn.training.ssn_trainer import OrderedDialogues
+from hf_ssn.training.ssn_trainer import TokenizedWindows
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +23,7 @@ def test_stored_tokens_give_the_examples_that_tokenizing_does(make_generator, to
 
 def test_stored_tokens_give_the_pairs_that_tokenizing_does(make_ssn, tokenizer, data):
     config = make_ssn(max_utterance_tokens=16).config
-    row = OrderedDialogues(data["train"].select([5, 2, 9]), tokenizer, config)[2]
+    row = TokenizedWindows(data["train"].select([5, 2, 9]), tokenizer, config)[2]
     assert 0 < len(row.known) < len(row.utterances)
     arguments = tokenizer, config, [row.utterances], *order_triples([row.utterances], "strict", 21, samples=1)[:2]
-    assert_close(encode_pairs(*arguments, row.known), encode_pairs(*arguments))
+    assert_close(encode_ssn(*arguments, known=row.known), encode_ssn(*arguments))

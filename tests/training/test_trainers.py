@@ -7,7 +7,7 @@ from transformers import AutoModel, AutoTokenizer, TrainerCallback, TrainingArgu
 
 import hf_ssn
 from hf_ssn import ConstantReward, FunctionReward, LocalReward, RolloutReward, SSNReward
-from hf_ssn.metrics.reports import order_measures
+from hf_ssn.metrics.scorers import order_measures
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_the_ssn_learns_order(build, make_ssn, tokenizer, data):
     ssn = make_ssn(initializer_range=0.2, pair_hidden_size=16)
     trainer = build(ssn, dialogues=160, num_train_epochs=6, learning_rate=2e-2)
     trainer.train()
-    assert order_measures(ssn.eval(), tokenizer, data["test"]["utterances"][:])["order_accuracy"] > 0.8
+    assert order_measures(ssn.eval(), tokenizer, data["test"]["utterances"][:])[1]["order_accuracy"].value > 0.8
     assert trainer.evaluate()["eval_loss"] == trainer.evaluate(data["validation"])["eval_loss"] < 0.5
 
 

@@ -2,13 +2,15 @@
 
 import math
 
+import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from hf_ssn.data_scripts.examples import order_triples
-from hf_ssn.modeling.coherence import coherence, misorder_logits
-from hf_ssn.modeling.encoding import encode_pairs, to_device
+from hf_ssn.modeling.coherence import reply_logits, reply_scores
+from hf_ssn.modeling.encoding import to_device
 from hf_ssn.modeling.modeling_ssn import SSNModel, order_loss
+from hf_ssn.modeling.ssn_inputs import encode_ssn
 from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
 from hf_ssn.training.replies import Replies
 from hf_ssn.training.rewards.base import ModelReward
@@ -38,7 +40,7 @@ class SSNReward(ModelReward):
     folder = "ssn"
 
     def score(self, replies: Replies) -> Tensor:
-        return coherence(misorder_logits(self.model, self.tokenizer, _dialogues(replies)))
+        return torch.tensor(reply_scores(self.model, self.tokenizer, _dialogues(replies)), device=replies.ids.device)
 
     def loss(self, real: Replies, generated: Replies) -> Tensor:
         people, machines = (
@@ -47,12 +49,14 @@ class SSNReward(ModelReward):
         )
         if not people:  # A batch may hold only contexts too short to have an order.
             return 0 * self.model.padding_pairs.sum()
-        adversarial = adversarial_loss(*misorder_logits(self.model, self.tokenizer, people + machines).chunk(2))
+        adversarial = adversarial_loss(
+            *reply_logits(self.model, self.tokenizer, people + machines, matching=False)[0].chunk(2)
+        )
 
         config = self.model.config
         owners, triples, labels = order_triples(people, config.sampling, config.context_window, samples=1)
         inputs = to_device(
-            encode_pairs(self.tokenizer, config, people, owners, triples) | {"labels": labels}, real.ids.device
+            encode_ssn(self.tokenizer, config, people, owners, triples) | {"labels": labels}, real.ids.device
         )
         order = self.model(**inputs)
         self.logs |= {

@@ -1,0 +1,57 @@
+"""The coherence score as a metric."""
+
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import datasets
+import evaluate
+
+from hf_ssn.modeling.auto import load_model, on_best_device
+from hf_ssn.modeling.coherence import reply_scores
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.prompts import Prompt
+
+USAGE = """
+Args:
+    predictions: The replies.
+    contexts: For each reply, a list of strings or of messages, oldest first.
+    model: The folder or Hub id of an SSN.
+Returns:
+    coherence: The mean score, from 0 to 1. Higher is better.
+    coherence_scores: Each reply's.
+"""
+
+
+def _texts(context: Any) -> list[str]:
+    return list(Prompt.parse({"context": context}).context)
+
+
+class Coherence(evaluate.Metric):
+    def _info(self) -> evaluate.MetricInfo:
+        text = datasets.Value("string")
+        return evaluate.MetricInfo(
+            description="How well replies follow their contexts, by a trained SSN.",
+            citation="Wu, Wang and Wang, ACL 2019",
+            inputs_description=USAGE,
+            features=datasets.Features(predictions=text, contexts=datasets.List(text)),
+        )
+
+    def add_batch(self, *, contexts: Any = None, **kwargs: Any) -> None:
+        """Add replies and their contexts."""
+        super().add_batch(contexts=None if contexts is None else list(map(_texts, contexts)), **kwargs)
+
+    def add(self, *, contexts: Any = None, **kwargs: Any) -> None:
+        """Add one reply and its context."""
+        super().add(contexts=_texts(contexts), **kwargs)
+
+    def _compute(
+        self, predictions: list[str], contexts: list[list[str]], model: str | Path | None = None, **others: object
+    ) -> dict[str, Any]:
+        # `others` are the options of the metrics that this one is combined with.
+        if model is None:
+            raise InputError("The coherence metric needs a trained SSN: pass model=FOLDER to compute().")
+        dialogues = [[*context, reply] for context, reply in zip(contexts, predictions, strict=True)]
+        scores = reply_scores(*on_best_device(*load_model(model, SSNModel)), dialogues)
+        return {"coherence": fmean(scores or [0.0]), "coherence_scores": scores}

@@ -1,0 +1,54 @@
+"""The coherence score as a reward function for TRL's trainers."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+from accelerate import PartialState
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from hf_ssn.modeling.auto import load_model
+from hf_ssn.modeling.coherence import reply_scores
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.prompts import Prompt
+
+
+def _spoken(turns: Any) -> Sequence[str]:
+    return Prompt.parse({"context": [turns] if isinstance(turns, str) else turns}).context
+
+
+class CoherenceReward:
+    """Gives each completion its coherence score, from 0 to 1. It is no `nn.Module`, which TRL would take for a model.
+
+    A prompt is a list of messages or of strings, or one string, which counts as one utterance. A completion is a string
+    or a list of messages. A pickled reward holds only the path, and loads the model again when it is first called.
+
+    Example:
+        GRPOTrainer(model, reward_funcs=CoherenceReward("runs/mine/ssn"), train_dataset=prompts)
+    """
+
+    __name__ = "coherence"  # TRL logs a reward under its name.
+
+    def __init__(self, model: str | PathLike[str]) -> None:
+        self.path = str(model)
+        self._scorer  # noqa: B018  A wrong path should fail now, not after the first generations.
+
+    @cached_property
+    def _scorer(self) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+        return load_model(self.path, SSNModel)
+
+    def __getstate__(self) -> dict[str, str]:
+        return {"path": self.path}
+
+    def __call__(self, prompts: Sequence[Any], completions: Sequence[Any], **columns: Any) -> list[float]:
+        if len(prompts) != len(completions):
+            raise InputError(f"Expected a completion for each of {len(prompts)} prompts, not {len(completions)}.")
+        model, tokenizer = self._scorer
+        if PartialState._shared_state:  # A trainer has chosen this process's device.
+            model.to(PartialState().device)
+        dialogues = [
+            [*_spoken(prompt), " ".join(_spoken(reply))] for prompt, reply in zip(prompts, completions, strict=True)
+        ]
+        return reply_scores(model, tokenizer, dialogues)

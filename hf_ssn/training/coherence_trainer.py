@@ -1,0 +1,142 @@
+"""Training an SSN with a pretrained encoder on order and reply matching together."""
+
+import random
+from itertools import islice
+from typing import Any
+
+import torch
+from datasets import Dataset
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers import PreTrainedTokenizerBase, TrainingArguments
+
+from hf_ssn.data_scripts import negatives
+from hf_ssn.data_scripts.examples import Window, Windows
+from hf_ssn.data_scripts.schema import all_utterances
+from hf_ssn.metrics.calibration import fit_score_weights
+from hf_ssn.modeling.encoding import pad
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.matching import matching_losses
+from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.ssn_inputs import encode_ssn, utterance_tokens
+from hf_ssn.modeling.utterance_encoder import encode_utterances
+from hf_ssn.training.base import DialogueTrainer
+from hf_ssn.training.ssn_trainer import collate_windows, window_triples
+
+WINDOW_TURNS = 16  # With the batch size, this bounds the encoder's memory.
+DAMAGE = (negatives.scrambled, negatives.scrambled, negatives.repeated, negatives.stuttered, negatives.partial_echo)
+GENERIC_A_BATCH = 12
+SHORTENED_SHARE = 0.3
+CENTRE_TEXTS = 500
+
+
+class CoherenceTrainer(DialogueTrainer):
+    """Trains `SSNModel.from_encoder(...)`, and then fits its score to the `eval_dataset`, if there is one.
+
+    Each utterance of a batch is encoded once, and is a negative for every context but its own. So other turns of the
+    same dialogue, and echoes of the context, are negatives at no cost.
+
+    Args:
+        samples: How many order triples are drawn for each turn.
+        damaged_share: The share of replies that also get a scrambled, repeated or echoing version as a negative.
+        head_rate_factor: The new layers learn this many times faster than the encoder.
+    """
+
+    def __init__(
+        self,
+        model: SSNModel,
+        args: TrainingArguments | None = None,
+        *,
+        processing_class: PreTrainedTokenizerBase,
+        train_dataset: Dataset | None = None,
+        eval_dataset: Dataset | None = None,
+        samples: int = 2,
+        damaged_share: float = 0.15,
+        head_rate_factor: float = 8.0,
+        **kwargs: Any,
+    ) -> None:
+        if not model.config.matches_replies:
+            raise InputError("CoherenceTrainer needs a model from SSNModel.from_encoder. For this one, use SSNTrainer.")
+        self.config, self.held_out = model.config, eval_dataset
+        self.samples, self.damaged_share, self.head_rate_factor = samples, damaged_share, head_rate_factor
+        counted = eval_dataset if train_dataset is None else train_dataset
+        self.generic = [] if counted is None else negatives.generic_replies(all_utterances(counted))
+        # A corpus this small would move only its own words, away from those of the domains that the score must serve.
+        model.get_input_embeddings().requires_grad_(False)
+        super().__init__(
+            model=model,
+            args=args,
+            processing_class=processing_class,
+            data_collator=collate_windows,
+            train_dataset=train_dataset,
+            eval_dataset=eval_dataset,
+            **kwargs,
+        )
+        if train_dataset is not None and not model.centre.any():
+            self._centre(model, list(islice(all_utterances(train_dataset), CENTRE_TEXTS)))
+
+    @torch.no_grad()
+    def _centre(self, model: SSNModel, texts: list[str]) -> None:
+        tokenizer = self.processing_class
+        inputs = pad(utterance_tokens(tokenizer, texts, self.config.max_utterance_tokens), tokenizer.pad_token_id or 0)
+        vectors = encode_utterances(model.backbone.eval(), *(tensor.to(model.device) for tensor in inputs))
+        model.centre.copy_(vectors.mean(dim=0))
+
+    def derive(self, dialogues: Dataset) -> Windows:
+        if not len(rows := Windows(dialogues, WINDOW_TURNS, shortest=2)):
+            raise InputError("Learning coherence takes dialogues of 2 or more utterances, and there are none.")
+        return rows
+
+    def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
+        if self.optimizer is None:
+            optimizer, pretrained = super().create_optimizer(model), set(self.model.backbone.parameters())
+            for group in list(optimizer.param_groups):
+                heads = [parameter for parameter in group["params"] if parameter not in pretrained]
+                group["params"] = [parameter for parameter in group["params"] if parameter in pretrained]
+                optimizer.add_param_group(group | {"params": heads, "lr": group["lr"] * self.head_rate_factor})
+        return self.optimizer
+
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        result = super().train(*args, **kwargs)
+        if self.held_out is not None:
+            dialogues = self.held_out["utterances"][:]
+            self.config.score_weights = fit_score_weights(
+                self.model.eval(), self.processing_class, dialogues, self.generic
+            )
+        return result
+
+    def count(self, inputs: dict[str, Any]) -> int:
+        return sum(len(row.utterances) - 1 for row in inputs["rows"])
+
+    def mean_loss(self, model: nn.Module, inputs: dict[str, Any]) -> Tensor:
+        return model(**self._encode(inputs["rows"], self.args.seed, self.state.global_step)[1]).loss
+
+    def row_losses(self, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
+        owners, encoded = self._encode(inputs["rows"])
+        output = self.model(**encoded)
+        counts = torch.tensor([len(row.utterances) - 1 for row in inputs["rows"]], device=owners.device)
+        losses = matching_losses(output.matching_logits, encoded["replies"])
+        totals = losses.new_zeros(len(counts)).index_add(0, torch.repeat_interleave(counts), losses)
+        if output.logits is not None:
+            order = F.binary_cross_entropy_with_logits(
+                output.logits.float(), encoded["labels"].float(), reduction="none"
+            )
+            totals.index_add_(0, owners, order * (counts.sum() / len(order)))
+        return totals, counts
+
+    def _encode(self, rows: list[Window], *seed: int) -> tuple[Tensor, dict[str, Tensor]]:
+        chance = random.Random(hash((*seed, rows[0].first)))
+        exchanges, wrong = [], ["", *chance.sample(self.generic, min(GENERIC_A_BATCH, len(self.generic)))]
+        for dialogue in (row.utterances for row in rows):
+            for turn in range(1, len(dialogue)):
+                # Callers often have only the last utterance or two, from the middle of a dialogue.
+                start = max(0, turn - chance.randint(1, 2)) if chance.random() < SHORTENED_SHARE else 0
+                exchanges.append(dialogue[start : turn + 1])
+                if chance.random() < self.damaged_share:
+                    wrong.append(negatives.wrong_reply(chance.choice(DAMAGE), dialogue, turn, chance) or "")
+        owners, triples, labels = window_triples(rows, self.config, self.samples, seed)
+        dialogues = [row.utterances for row in rows]
+        inputs = encode_ssn(
+            self.processing_class, self.config, dialogues, owners, triples, exchanges=exchanges, negatives=wrong
+        )
+        return owners.to(self.args.device), self._prepare_inputs({**inputs, "labels": labels})

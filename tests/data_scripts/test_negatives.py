@@ -1,0 +1,35 @@
+from random import Random
+
+import pytest
+
+from hf_ssn.data_scripts import negatives
+
+DIALOGUE = ["Shall we take the early boat today?", "Only if the wind drops first.", "It will.", "我们明天再去吧。"]
+
+
+def draws(kind, turn, dialogue=DIALOGUE):
+    return {negatives.wrong_reply(kind, dialogue, turn, Random(seed)) for seed in range(30)}
+
+
+@pytest.mark.parametrize("turn", [1, 3])
+def test_scrambling_keeps_the_words_and_the_closing_mark(turn):
+    texts = draws(negatives.scrambled, turn) - {None}
+    assert len(texts) > 20
+    assert all(sorted(text) == sorted(DIALOGUE[turn]) and text[-1] == DIALOGUE[turn][-1] for text in texts)
+
+
+def test_each_kind_gives_what_it_says():
+    assert draws(negatives.elsewhere, 1) == set(DIALOGUE[2:])
+    assert draws(negatives.echo, 3) == set(DIALOGUE[1:3])
+    assert draws(negatives.repeated, 2) == {"It will. It will.", "It will. It will. It will."}
+    assert all(text in DIALOGUE[0] for text in draws(negatives.partial_echo, 1))
+    assert all(len(text) > len(DIALOGUE[1]) for text in draws(negatives.stuttered, 1))
+    assert draws(negatives.from_another([DIALOGUE, ["Tea?", "Please."]]), 1) == {"Please.", None}
+
+
+def test_the_true_reply_is_never_its_own_negative():
+    assert draws(negatives.echo, 1, ["Bye!", "bye."]) == draws(negatives.elsewhere, 3) == {None}
+
+
+def test_generic_replies_are_the_commonest_short_ones():
+    assert negatives.generic_replies(["No.", "OK.", "OK.", "", "", "", *["long " * 20] * 5]) == ["OK.", "No."]

@@ -1,0 +1,42 @@
+import pickle
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+import transformers
+
+from hf_ssn import CoherenceReward
+
+CHAT = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Tea?"}]
+
+
+def test_strings_and_messages_get_the_same_reward_also_after_pickling(scorer_folder):
+    reward = CoherenceReward(scorer_folder)
+    values = reward(prompts=["Tea?"] * 2, completions=["Please.", ""], completion_ids=[[1], []], trainer_state=None)
+    assert 0 < min(values) < max(values) < 1
+    assert len(pickled := pickle.dumps(reward)) < 1000
+    replies = [[{"role": "assistant", "content": text}] for text in ("Please.", "")]
+    assert pickle.loads(pickled)(prompts=[CHAT] * 2, completions=replies) == values
+
+
+def test_a_wrong_path_fails_at_once(tmp_path):
+    with pytest.raises(ValueError, match=r"no config\.json"):
+        CoherenceReward(tmp_path)
+
+
+def test_the_example_takes_real_grpo_steps(scorer_folder, corpus_file, tmp_path, monkeypatch):
+    pytest.importorskip("trl")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(scorer_folder)
+    tokenizer.chat_template = "{% for message in messages %}{{ message.content }}</s>{% endfor %}"
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    model = transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=len(tokenizer), **sizes))
+    for part in (model, tokenizer):
+        part.save_pretrained(tmp_path / "chat")
+    monkeypatch.setattr(
+        sys, "argv", list(map(str, ["grpo", scorer_folder, corpus_file, tmp_path / "out", tmp_path / "chat", 2]))
+    )
+    trainer = runpy.run_path(Path(__file__).parents[2] / "examples/grpo.py")["trainer"]
+    log = trainer.state.log_history[1]
+    assert 0 < log["rewards/coherence/mean"] < 1
+    assert log["grad_norm"] > 0
