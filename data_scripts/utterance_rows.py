@@ -19,10 +19,10 @@ from hf_ssn.data_scripts.splits import stated_split
 from hf_ssn.modeling.errors import InputError
 
 REQUIRED = ("dialogue", "text")
+# A window function, since SQLite may run a join with the dialogues' first rows in quadratic time.
 GROUPED = """
     SELECT name, place, text, speaker, act, split, meta FROM rows
-    JOIN (SELECT name, MIN(rowid) AS first FROM rows GROUP BY name) USING (name)
-    ORDER BY first, position, rows.rowid
+    ORDER BY MIN(rowid) OVER (PARTITION BY name), position, rowid
 """
 
 
