@@ -16,10 +16,11 @@ from transformers import TrainingArguments
 
 import hf_ssn
 from hf_ssn.data_scripts.schema import act_names, all_utterances, named_acts
-from hf_ssn.modeling.auto import load_model
 from hf_ssn.modeling.coherence import turn_scores
+from hf_ssn.modeling.loading import load_model
 
-STEPS = 200
+STEPS = 150
+VALIDATION_DIALOGUES = 50
 COPIES = (1, 10)
 TURNS = (250, 2000)
 
@@ -54,9 +55,9 @@ def corpus_costs(data: Any, copies: int, folder: Path) -> dict[str, Any]:
             "acts": named_acts(row["acts"], names),
             "split": split,
         }
-        for split, count in {"train": copies, "validation": 1}.items()
+        for split, count, size in [("train", copies, None), ("validation", 1, VALIDATION_DIALOGUES)]
         for copy in range(count)
-        for row in data[split]
+        for row in islice(data[split], size)
     )
     source, run = write(folder / f"{copies}.jsonl", records), folder / f"run-{copies}"
     costs = {}

@@ -17,7 +17,7 @@ from hf_ssn.recipes.launch import RECIPES
 from hf_ssn.recipes.settings import Settings, defaults
 
 WARM_STEPS = 150
-ROUNDS = 3
+ROUNDS = 2
 SWITCHBOARD_EXAMPLES = 190_000
 
 
@@ -53,7 +53,7 @@ def measure(contest: Contest, rounds: int, peak_size: int) -> dict[str, Any]:
     contest.scoring(count=1)
     contest.clocks, lengths = Clocks(), []
     for _ in trange(rounds, desc="Rounds", leave=False):
-        contest.likelihood(steps=6)
+        contest.likelihood(steps=7)
         contest.peak(peak_size)
         contest.adversarial(steps=2)
         lengths.append(contest.rewards())

@@ -11,11 +11,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-USE_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+VECTORS = torch.backends.cpu.get_cpu_capability()
+USE_ONEDNN = torch.backends.mkldnn.is_available() and VECTORS in ("AVX2", "AVX512")
+WIDE = VECTORS == "AVX512"  # Without it MKL is as fast on many rows, and oneDNN gains only on few.
 # oneDNN compiles a kernel for each new shape, in about a millisecond. Smaller work does not repay that.
 MIN_MULTIPLICATIONS = 2**29
 MIN_WEIGHTS = 2**20  # With few rows the time goes into reading the weight, and there are few shapes.
-MIN_REUSED_WEIGHTS = 2**17
+MIN_REUSED_WEIGHTS = 2**17 if WIDE else 400_000
+FEW_ROWS = 256
 LAYOUT_ROWS = 32
 
 
@@ -26,6 +29,8 @@ def _suits_onednn(weight: Tensor) -> bool:
 
 def _is_large(inputs: Tensor, weight: Tensor) -> bool:
     rows = inputs.shape[:-1].numel()
+    if not WIDE:
+        return 0 < rows <= FEW_ROWS and weight.numel() >= MIN_WEIGHTS
     return rows > 0 and (weight.numel() >= MIN_WEIGHTS or rows * weight.numel() >= MIN_MULTIPLICATIONS)
 
 
@@ -40,8 +45,8 @@ def multiplier(weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor],
             dtype = torch.get_autocast_dtype(device)
             weight, bias = weight.to(dtype), None if bias is None else bias.to(dtype)
         return lambda inputs: F.linear(inputs, weight, bias)
-    if weight.is_contiguous():  # A transposed one is already close to the kernels' layout.
-        weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), LAYOUT_ROWS)
+    if weight.is_contiguous() or not WIDE:  # A transposed one is already close to the wide kernels' layout.
+        weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), LAYOUT_ROWS)
     return lambda inputs: _onednn(inputs, weight, bias)
 
 
@@ -52,7 +57,7 @@ def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tens
 
 def weight_gradient(grad: Tensor, inputs: Tensor) -> Tensor:
     """[rows, out] and [rows, in] to [out, in]."""
-    if not _suits_onednn(grad) or grad.numel() * inputs.shape[1] < MIN_MULTIPLICATIONS:
+    if not (WIDE and _suits_onednn(grad)) or grad.numel() * inputs.shape[1] < MIN_MULTIPLICATIONS:
         return grad.t() @ inputs
     # oneDNN copies its first operand, so that is the narrower one.
     return _onednn(grad.t(), inputs.t()) if grad.shape[1] <= inputs.shape[1] else _onednn(inputs.t(), grad.t()).t()

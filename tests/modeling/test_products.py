@@ -6,9 +6,11 @@ from torch.testing import assert_close
 from hf_ssn.modeling import products
 
 
-@pytest.fixture(autouse=True, params=[True, False], ids=["onednn", "stock"])
+@pytest.fixture(autouse=True, params=["wide", "narrow", "stock"])
 def backend(request, monkeypatch):
-    monkeypatch.setattr(products, "USE_ONEDNN", request.param and torch.backends.mkldnn.is_available())
+    monkeypatch.setattr(products, "USE_ONEDNN", request.param != "stock" and torch.backends.mkldnn.is_available())
+    monkeypatch.setattr(products, "WIDE", request.param == "wide")
+    monkeypatch.setattr(products, "MIN_WEIGHTS", 1)
     monkeypatch.setattr(products, "MIN_MULTIPLICATIONS", 1)
     monkeypatch.setattr(products, "MIN_REUSED_WEIGHTS", 0)
 
