@@ -44,6 +44,7 @@ setup(
         "transformers>=5.27,<6",
     ],
     extras_require={
+        "lora": ["peft>=0.18"],
         "trl": ["trl>=1.20"],
         "dev": [
             "hypothesis>=6.177",

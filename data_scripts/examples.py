@@ -11,7 +11,7 @@ import torch
 from datasets import Dataset
 from torch import Tensor
 
-from hf_ssn.data_scripts.schema import act_names, column
+from hf_ssn.data_scripts.schema import act_names, column, named_acts
 from hf_ssn.modeling.encoding import Tokens
 from hf_ssn.modeling.prompts import Prompt, floor_of
 from hf_ssn.modeling.triples import DRAWS_PER_SAMPLE, order_turns, sample_triples
@@ -76,6 +76,8 @@ class Window:
 
     first: int
     utterances: list[str]
+    speakers: list[str]
+    acts: list[str | None]
     known: Tokens = field(default_factory=dict)
 
 
@@ -86,7 +88,8 @@ class Windows(torch.utils.data.Dataset[Window]):
     """
 
     def __init__(self, dialogues: Dataset, size: int, shortest: int) -> None:
-        self.dialogues, self.size, self.spans, first = dialogues.select_columns("utterances"), size, [], 0
+        self.dialogues, self.size, self.spans, first = dialogues, size, [], 0
+        self.names = act_names(dialogues)
         for row, turns in enumerate(map(len, column(dialogues, "utterances"))):
             self.spans += [(row, start, first + start) for start in range(0, turns - shortest + 1, size - 1)]
             first += turns
@@ -96,7 +99,25 @@ class Windows(torch.utils.data.Dataset[Window]):
 
     def __getitem__(self, index: int) -> Window:
         row, start, first = self.spans[index]
-        return Window(first, self.dialogues[row]["utterances"][start : start + self.size])
+        dialogue, part = self.dialogues[row], slice(start, start + self.size)
+        return Window(
+            first,
+            dialogue["utterances"][part],
+            dialogue["speakers"][part],
+            named_acts(dialogue["acts"][part], self.names),
+        )
+
+
+def turns_of(utterances: Sequence[str], speakers: Sequence[str], window: int) -> list[Example]:
+    """Every utterance of a dialogue, the first included, with its newest context."""
+    spans = ((max(0, turn - window), turn) for turn in range(len(utterances)))
+    return [
+        Example(
+            Prompt(utterances[start:turn], floor_of(speakers[start : turn + 1], turn - start), None, {}),
+            utterances[turn],
+        )
+        for start, turn in spans
+    ]
 
 
 def meta_values(dialogues: Dataset) -> dict[str, list[str]]:

@@ -4,9 +4,11 @@ from hf_ssn.data_scripts.loading import load_dialogues
 from hf_ssn.metrics import load_metric
 from hf_ssn.modeling import auto as _auto
 from hf_ssn.modeling.configuration import ActGeneratorConfig, SSNConfig, TokenDiscriminatorConfig
+from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
 from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.modeling_tagger import ActTagger
 from hf_ssn.modeling.tokenization import train_tokenizer
 from hf_ssn.training.coherence_reward import CoherenceReward
 from hf_ssn.training.coherence_trainer import CoherenceTrainer
@@ -19,10 +21,13 @@ from hf_ssn.training.rewards.local import LocalReward
 from hf_ssn.training.rewards.rollout import RolloutReward
 from hf_ssn.training.rewards.ssn import SSNReward
 from hf_ssn.training.ssn_trainer import SSNTrainer
+from hf_ssn.training.tagger_trainer import TaggerTrainer
 
 __all__ = [
     "ActGenerator",
     "ActGeneratorConfig",
+    "ActTagger",
+    "BackboneGenerator",
     "CoherenceReward",
     "CoherenceTrainer",
     "ConstantReward",
@@ -37,6 +42,7 @@ __all__ = [
     "SSNModel",
     "SSNReward",
     "SSNTrainer",
+    "TaggerTrainer",
     "TokenDiscriminator",
     "TokenDiscriminatorConfig",
     "load_dialogues",

@@ -1,4 +1,4 @@
-"""Configs of the three models. The default widths suit two CPU cores."""
+"""Configs of the models. The default widths suit two CPU cores."""
 
 from dataclasses import field
 from typing import Any, ClassVar
@@ -13,8 +13,12 @@ SAMPLINGS = ("strict", "paper")
 CONTEXT_ENCODERS = ("hierarchical", "flat")
 
 
+def _any_config() -> SubConfigSpec:
+    return SubConfigSpec(AutoConfig, model_type="bert", optional=True)  # The type in the saved config wins.
+
+
 class DialogueConfig(PreTrainedConfig):
-    """What the three models share.
+    """What all the models share.
 
     Args:
         format_version: The checkpoint format. One newer than this package knows is refused.
@@ -63,7 +67,7 @@ class SSNConfig(DialogueConfig):
     """
 
     model_type = "ssn"
-    sub_configs_defaults: ClassVar = {"encoder_config": SubConfigSpec(AutoConfig, model_type="bert", optional=True)}
+    sub_configs_defaults: ClassVar = {"encoder_config": _any_config()}
 
     context_window: int = 21  # The reply's partner and ten pairs of history.
     embedding_size: int = 64
@@ -156,3 +160,35 @@ class TokenDiscriminatorConfig(ConditionalConfig):
     kernel_sizes: list[int] = field(default_factory=lambda: [2, 3, 4, 5])
     channels: int = 64
     dropout: float = 0.4
+
+
+class BackboneGeneratorConfig(ConditionalConfig):
+    """Config of `BackboneGenerator`. `from_backbone` fills it in.
+
+    Args:
+        language_config: That of the pretrained model.
+        speaker_words, meta_words, act_words: The ids that spell out, in a prompt, the other speaker and the replier,
+            each meta value, and no act and then each act.
+    """
+
+    model_type = "act-backbone-generator"
+    sub_configs_defaults: ClassVar = {"language_config": _any_config()}
+
+    language_config: dict | PreTrainedConfig | None = None
+    max_context_tokens: int = 96
+    speaker_words: list[list[int]] = field(default_factory=list)
+    meta_words: list[list[int]] = field(default_factory=list)
+    act_words: list[list[int]] = field(default_factory=list)
+
+
+class ActTaggerConfig(DialogueConfig):
+    """Config of `ActTagger`. An act's id is its place in `acts`."""
+
+    model_type = "act-tagger"
+    sub_configs_defaults: ClassVar = {"encoder_config": _any_config()}
+
+    encoder_config: dict | PreTrainedConfig | None = None
+    acts: list[str] = field(default_factory=list)
+    context_window: int = 3
+    mlp_hidden_size: int = 256
+    dropout: float = 0.1

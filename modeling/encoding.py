@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
-from .configuration import ConditionalConfig, DialogueConfig
+from .configuration import ActTaggerConfig, ConditionalConfig, DialogueConfig
 from .errors import InputError
 from .prompts import Prompt
 
@@ -50,7 +50,7 @@ def pad(rows: Sequence[Sequence[int]], value: int) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(padded), torch.from_numpy(mask).long()
 
 
-def act_id(config: ConditionalConfig, act: str | None) -> int:
+def act_id(config: ConditionalConfig | ActTaggerConfig, act: str | None) -> int:
     """An act's place in `config.acts`, in any letter case, or -1 for None."""
     if act is None:
         return -1

@@ -11,7 +11,7 @@ from .configuration import ConditionalConfig
 
 
 class DialogueModel(PreTrainedModel):
-    """Base of the three models."""
+    """Base of all the models."""
 
     def _init_weights(self, module: nn.Module) -> None:
         # The inherited method skips GRUs and bare parameters, which would leave them as uninitialised memory.

@@ -64,6 +64,9 @@ class ActGenerator(DialogueModel, GenerationMixin):
     def get_input_embeddings(self) -> nn.Embedding:
         return self.encoder.embeddings
 
+    def read_context(self, **inputs: Any) -> Tensor:
+        return self.encoder(**inputs).last_hidden_state
+
     def initial_state(self, encoded: Tensor, act_ids: Tensor | None, meta_ids: Tensor | None) -> Tensor:
         """h_0 = W_0 [h_e, m, l] + b_0: the encoder's [batch, 1, hidden] to the decoder's [batch, hidden]."""
         conditions = [self.meta_embedding(meta_ids, len(encoded)), self.act_embedding(act_ids, len(encoded))]

@@ -1,19 +1,23 @@
-"""The `dialogue-coherence` and `dialogue-reply` pipelines."""
+"""The `dialogue-coherence`, `dialogue-reply` and `dialogue-act` pipelines."""
 
 import reprlib
 from collections.abc import Mapping
 from operator import itemgetter
+from os import PathLike
 from typing import Any, ClassVar
 
 from transformers import Pipeline, PreTrainedModel
 
 from .coherence import reply_scores
-from .encoding import act_id, decode_replies, encode_prompts, to_device
+from .encoding import act_id
 from .errors import InputError
+from .loading import load_model
 from .messages import checked_text
-from .modeling_generator import ActGenerator
 from .modeling_ssn import SSNModel
+from .modeling_tagger import ActTagger, Turn, act_probabilities
 from .prompts import Prompt
+from .replying import GENERATORS, generate_replies
+from .reranking import RERANKERS, Reranker
 
 
 class DialoguePipeline(Pipeline):
@@ -22,15 +26,15 @@ class DialoguePipeline(Pipeline):
     _load_tokenizer = True
     _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
 
-    model_class: ClassVar[type[PreTrainedModel]]
+    model_classes: ClassVar[tuple[type[PreTrainedModel], ...]]
     required_keys: ClassVar[tuple[str, ...]]
     optional_keys: ClassVar[tuple[str, ...]]
 
     def __init__(self, model: PreTrainedModel, *args: Any, batch_size: int = 32, **kwargs: Any) -> None:
-        if not isinstance(model, self.model_class):
+        if not isinstance(model, self.model_classes):
             raise InputError(
-                f"This pipeline needs an {self.model_class.__name__}, but {model.name_or_path or 'the model'} holds "
-                f"a model of class {type(model).__name__}."
+                f"This pipeline needs an {self.model_classes[0].__name__}, but {model.name_or_path or 'the model'} "
+                f"holds a model of class {type(model).__name__}."
             )
         super().__init__(model.eval(), *args, batch_size=batch_size, **kwargs)
 
@@ -66,7 +70,7 @@ class CoherencePipeline(DialoguePipeline):
     first. The option `part="order"` gives Eq. 5 alone, and `part="matching"` reply matching alone.
     """
 
-    model_class = SSNModel
+    model_classes = (SSNModel,)
     required_keys = ("context",)
     # The last three are unused, but allowed so that one record serves both pipelines.
     optional_keys = ("reply", "candidates", "speakers", "act", "meta")
@@ -100,15 +104,28 @@ class CoherencePipeline(DialoguePipeline):
 class ReplyPipeline(DialoguePipeline):
     """`{"context": [...], "act": "..."}` to `{"reply": "...", "act": "..."}`. Other options go to `generate()`.
 
-    With `num_return_sequences` above 1, each input gives a list of that many results.
+    With `num_return_sequences` above 1, each input gives a list of that many results. With `best_of=8` and
+    `rerank_by=[...]`, the paths of discriminators, taggers or SSNs, it gives the best sample by act and coherence.
     """
 
-    model_class = ActGenerator
+    model_classes = GENERATORS
     required_keys = ("context",)
     optional_keys = ("act", "speakers", "meta")
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self.rerankers: dict[str | PathLike[str], Reranker] = {}
+        super().__init__(*args, **kwargs)
+
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        if paths := kwargs.get("rerank_by"):
+            kwargs["rerank_by"] = list(map(self._reranker, [paths] if isinstance(paths, str | PathLike) else paths))
         return {}, kwargs, {}
+
+    def _reranker(self, path: str | PathLike[str]) -> Reranker:
+        if path not in self.rerankers:
+            model, tokenizer = load_model(path, *RERANKERS)
+            self.rerankers[path] = model.to(self.device), tokenizer
+        return self.rerankers[path]
 
     def preprocess(self, record: Any) -> dict[str, Any]:
         self._check_keys(record)
@@ -119,8 +136,7 @@ class ReplyPipeline(DialoguePipeline):
 
     def _run_batch(self, items: list[Prompt], **kwargs: Any) -> list[Any]:
         config = self.model.config
-        inputs = to_device(encode_prompts(self.tokenizer, config, items), self.device)
-        replies = decode_replies(self.tokenizer, self.model.generate(**inputs, **kwargs))
+        replies = generate_replies(self.model, self.tokenizer, items, **kwargs)
         count = len(replies) // len(items)
         results = []
         for row, prompt in enumerate(items):
@@ -128,3 +144,27 @@ class ReplyPipeline(DialoguePipeline):
             options = [{"reply": reply, "act": act} for reply in replies[row * count : (row + 1) * count]]
             results.append(options if count > 1 else options[0])
         return results
+
+
+class ActPipeline(DialoguePipeline):
+    """`{"context": [...], "reply": "..."}` to the reply's likeliest `{"act": "...", "score": ...}`."""
+
+    model_classes = (ActTagger,)
+    required_keys = ("context", "reply")
+    optional_keys = ("speakers", "act", "meta")  # The last two are unused.
+
+    def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        if kwargs:
+            raise InputError(f"The dialogue-act pipeline has no option {', '.join(kwargs)}.")
+        return {}, {}, {}
+
+    def preprocess(self, record: Any) -> dict[str, Any]:
+        self._check_keys(record)
+        return {"item": (Prompt.parse(record), checked_text(record["reply"], '"reply"'))}
+
+    def _run_batch(self, items: list[Turn], **kwargs: Any) -> list[Any]:
+        scores, labels = act_probabilities(self.model, self.tokenizer, items).max(dim=1)
+        return [
+            {"act": self.model.config.acts[label], "score": score}
+            for label, score in zip(labels.tolist(), scores.tolist(), strict=True)
+        ]

@@ -1,6 +1,6 @@
 """The SSN's inputs. Whatever the samples share is encoded once: a pair for the LSTM, an utterance for a backbone."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 
 import torch
@@ -8,7 +8,8 @@ from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
 from .configuration import SSNConfig
-from .encoding import CHARACTERS_PER_TOKEN, Tokens, pad, tokenize
+from .encoding import Tokens, pad, tokenize
+from .utterance_encoder import utterance_rows
 
 Pair = tuple[str | None, str]
 
@@ -41,15 +42,6 @@ def _pair_tokens(
     return [(padding if first is None else firsts[first]) + seconds[second] for first, second in pairs]
 
 
-def utterance_tokens(tokenizer: PreTrainedTokenizerBase, texts: Iterable[str], limit: int) -> list[tuple[int, ...]]:
-    """Ids in a backbone's own form. A long text keeps its start, which answers, and its end, which is answered."""
-    reach = limit * CHARACTERS_PER_TOKEN // 2
-    clipped = [text if len(text) <= 2 * reach else f"{text[:reach]} {text[-reach:]}" for text in map(str.strip, texts)]
-    rows = tokenizer(clipped, split_special_tokens=True, return_attention_mask=False, verbose=False)["input_ids"]
-    cut = (ids if len(ids) <= limit else ids[: limit // 2] + ids[limit // 2 - limit :] for ids in rows)
-    return [tuple(ids or [tokenizer.eos_token_id or 0]) for ids in cut]
-
-
 def encode_ssn(
     tokenizer: PreTrainedTokenizerBase,
     config: SSNConfig,
@@ -73,14 +65,13 @@ def encode_ssn(
         return {"input_ids": input_ids, "attention_mask": attention_mask, "triples": triples}
 
     exchanges = [exchange[-config.matching_window - 1 :] for exchange in exchanges]
-    texts = [text for text in dict.fromkeys(chain(*pairs, *exchanges, negatives)) if text is not None]
-    rows: dict[tuple[int, ...], int] = {}  # By ids, so that no true reply has its own double for a negative.
-    tokens = utterance_tokens(tokenizer, texts, config.max_utterance_tokens)
-    row_of = {None: -1} | {text: rows.setdefault(ids, len(rows)) for text, ids in zip(texts, tokens, strict=True)}
-    input_ids, attention_mask = pad(list(rows), tokenizer.pad_token_id or 0)
-    inputs = {"input_ids": input_ids, "attention_mask": attention_mask}
+    texts = (text for text in chain(*pairs, *exchanges, negatives) if text is not None)
+    inputs, row_of = utterance_rows(tokenizer, texts, config.max_utterance_tokens)
     if pairs:
-        inputs |= {"triples": triples, "pairs": torch.tensor([[row_of[text] for text in pair] for pair in pairs])}
+        inputs |= {
+            "triples": triples,
+            "pairs": torch.tensor([[-1 if text is None else row_of[text] for text in pair] for pair in pairs]),
+        }
     if exchanges:
         newest_first = pad([[row_of[text] for text in reversed(exchange)] for exchange in exchanges], -1)[0]
         inputs |= {"replies": newest_first[:, 0], "contexts": newest_first[:, 1:]}

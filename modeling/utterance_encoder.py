@@ -1,11 +1,36 @@
 """A pretrained text encoder as a function from utterances to vectors."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from transformers import PreTrainedModel
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from .encoding import CHARACTERS_PER_TOKEN, pad
 
 TOKENS_PER_CALL = 512
+
+
+def utterance_tokens(tokenizer: PreTrainedTokenizerBase, texts: Iterable[str], limit: int) -> list[tuple[int, ...]]:
+    """Ids in a backbone's own form. A long text keeps its start, which answers, and its end, which is answered."""
+    reach = limit * CHARACTERS_PER_TOKEN // 2
+    clipped = [text if len(text) <= 2 * reach else f"{text[:reach]} {text[-reach:]}" for text in map(str.strip, texts)]
+    rows = tokenizer(clipped, split_special_tokens=True, return_attention_mask=False, verbose=False)["input_ids"]
+    cut = (ids if len(ids) <= limit else ids[: limit // 2] + ids[limit // 2 - limit :] for ids in rows)
+    return [tuple(ids or [tokenizer.eos_token_id or 0]) for ids in cut]
+
+
+def utterance_rows(
+    tokenizer: PreTrainedTokenizerBase, texts: Iterable[str], limit: int
+) -> tuple[dict[str, Tensor], dict[str, int]]:
+    """An encoder's inputs, and each text's row in them. Texts that have the same ids share a row."""
+    distinct = list(dict.fromkeys(texts))
+    rows: dict[tuple[int, ...], int] = {}
+    tokens = zip(distinct, utterance_tokens(tokenizer, distinct, limit), strict=True)
+    row_of = {text: rows.setdefault(ids, len(rows)) for text, ids in tokens}
+    input_ids, attention_mask = pad(list(rows), tokenizer.pad_token_id or 0)
+    return {"input_ids": input_ids, "attention_mask": attention_mask}, row_of
 
 
 def length_groups(lengths: list[int], budget: int) -> list[int]:

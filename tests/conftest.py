@@ -157,6 +157,18 @@ def encoder_folder(tokenizer, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(params=["llama", "t5"])
+def backbone(request, tokenizer):
+    """A tiny language model of each kind, with spare rows in its vocabulary as real ones have."""
+    sizes = {"vocab_size": len(tokenizer) + 50, "hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    if request.param == "t5":
+        config = transformers.T5Config(**sizes, d_ff=16, d_kv=8, num_decoder_layers=1, decoder_start_token_id=0)
+        return transformers.T5ForConditionalGeneration(config)
+    return transformers.LlamaForCausalLM(
+        transformers.LlamaConfig(**sizes, intermediate_size=16, tie_word_embeddings=True, initializer_range=0.3)
+    )
+
+
 @pytest.fixture(scope="session")
 def make_scorer(encoder_folder):
     def make(backbone=None, **changes):

@@ -6,6 +6,7 @@ import random
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 from datasets import DatasetDict
 from transformers import pipeline
@@ -16,11 +17,12 @@ from hf_ssn.data_scripts.ratings import read_ratings
 from hf_ssn.data_scripts.summary import skipped_by_reason, summary
 from hf_ssn.metrics.reports import NothingToMeasure, report
 from hf_ssn.metrics.scorers import scorer_measures, weakness
-from hf_ssn.modeling.auto import MODELS, load_model, on_best_device
+from hf_ssn.modeling.auto import MODELS
 from hf_ssn.modeling.coherence import dialogue_score, turn_scores
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.modeling_generator import ActGenerator
+from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.replying import GENERATORS
 from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
 from hf_ssn.recipes import launch
 from hf_ssn.training.processes import is_main_process
@@ -109,6 +111,10 @@ def evaluate(args: Namespace) -> Iterator[str]:
 
 def reply(args: Namespace) -> Iterator[str]:
     """Reply to some utterances."""
-    model, tokenizer = load_model(args.model, ActGenerator)
+    model, tokenizer = load_model(args.model, *GENERATORS)
+    options = {"do_sample": args.sample or args.best_of > 1, "best_of": args.best_of, "rerank_by": args.rerank_by}
+    if args.best_of > 1 and not args.rerank_by:
+        beside = (Path(args.model).resolve().parent / name for name in ("discriminator", "ssn"))
+        options["rerank_by"] = [folder for folder in beside if folder.is_dir()]
     replier = pipeline("dialogue-reply", model, tokenizer=tokenizer)
-    yield replier({"context": args.utterances, "act": args.act}, do_sample=args.sample)["reply"]
+    yield replier({"context": args.utterances, "act": args.act}, **options)["reply"]

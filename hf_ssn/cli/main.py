@@ -11,7 +11,7 @@ from typing import Any
 
 import transformers
 
-from hf_ssn.cli import commands, scoring
+from hf_ssn.cli import commands, scoring, tagging
 from hf_ssn.data_scripts.columns import ROLES
 from hf_ssn.data_scripts.export import KINDS
 from hf_ssn.modeling.coherence import PARTS
@@ -54,7 +54,7 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--overwrite", action="store_true", help="replace the run that the folder holds")
 
     evaluate = add(commands.evaluate)
-    evaluate.add_argument("model", help="the folder of a generator, a discriminator or an SSN")
+    evaluate.add_argument("model", help="the folder of a generator, a discriminator, a tagger or an SSN")
     evaluate.add_argument("--data", metavar="SOURCE", help=SOURCE)
     evaluate.add_argument("--split", choices=["validation", "test"], default="test", help="default: %(default)s")
     evaluate.add_argument("--keep-copies", action="store_true", help="keep copies of training dialogues, as papers do")
@@ -70,13 +70,27 @@ def build_parser() -> argparse.ArgumentParser:
     keep.add_argument("--min-score", type=float, metavar="X", help="keep the dialogues that score at least this")
     keep.add_argument("--top-share", type=float, metavar="X", help="keep this share of the dialogues, such as 0.2")
 
+    tag = add(tagging.tag)
+    tag.add_argument("model", help="the folder of a tagger")
+    tag.add_argument("source", help=SOURCE)
+
     reply = add(commands.reply)
     reply.add_argument("model", help="the folder of a generator")
     reply.add_argument("utterances", nargs="+", metavar="UTTERANCE", help="the context, oldest first")
     reply.add_argument("--act", help="the act that the reply should have; by default, any")
     reply.add_argument("--sample", action="store_true", help="sample the reply instead of taking the likeliest tokens")
+    reply.add_argument(
+        "--best-of", type=int, default=1, metavar="N", help="sample this many replies, and keep the best"
+    )
+    reply.add_argument(
+        "--rerank-by",
+        action="append",
+        default=[],
+        metavar="MODEL",
+        help="a discriminator, tagger or SSN that judges them; by default, the discriminator and SSN beside the model",
+    )
 
-    for sub in (data, train, evaluate, score):
+    for sub in (data, train, evaluate, score, tag):
         sub.add_argument("--columns", metavar="ROLE=NAME,...", help=COLUMNS)
     for sub in (data, train, evaluate):
         sub.add_argument("--split-seed", type=int, default=0, metavar="N", help="seeds the split of data that has none")

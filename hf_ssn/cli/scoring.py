@@ -13,9 +13,9 @@ from tqdm.auto import tqdm
 from hf_ssn.data_scripts.export import check_not_source
 from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.data_scripts.subset import check_subset_output, write_subset
-from hf_ssn.modeling.auto import load_model, on_best_device
 from hf_ssn.modeling.coherence import check_part, dialogue_score, first_scored_turn, stream_scores, weakest_turn
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.modeling_ssn import SSNModel
 
 logger = logging.getLogger(__name__)

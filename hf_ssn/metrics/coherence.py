@@ -7,9 +7,9 @@ from typing import Any
 import datasets
 import evaluate
 
-from hf_ssn.modeling.auto import load_model, on_best_device
 from hf_ssn.modeling.coherence import reply_scores
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.prompts import Prompt
 

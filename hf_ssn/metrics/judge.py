@@ -23,10 +23,11 @@ def _terms(text: str) -> list[str]:
 class ActJudge:
     """Logistic regression on TF-IDF words and word pairs, fitted to people's utterances. It sees no context.
 
-    The loss is convex and starts from zero, so the same data always gives the same judge.
+    The loss is convex and starts from zero, so the same data always gives the same judge. A `balanced` one weighs
+    every act alike, where a plain one leans to the common acts.
     """
 
-    def __init__(self, texts: Sequence[str], acts: Sequence[str]) -> None:
+    def __init__(self, texts: Sequence[str], acts: Sequence[str], balanced: bool = False) -> None:
         self.acts = sorted(set(acts))
         counts = Counter(chain.from_iterable(map(_terms, texts)))
         self.columns = {term: n for n, term in enumerate(term for term in counts if counts[term] >= MIN_TEXTS)}
@@ -35,6 +36,7 @@ class ActJudge:
         self.bias = torch.zeros(len(self.acts), requires_grad=True)
 
         features, labels = self._features(texts), torch.tensor([self.acts.index(act) for act in acts])
+        weights = len(labels) / len(self.acts) / labels.bincount() if balanced else None
         optimizer = torch.optim.LBFGS(
             [self.weight, self.bias], max_iter=MAX_ITERATIONS, history_size=10, line_search_fn="strong_wolfe"
         )
@@ -42,7 +44,7 @@ class ActJudge:
         def loss() -> Tensor:
             optimizer.zero_grad()
             penalty = L2_PENALTY / 2 * self.weight.square().sum()
-            value = (F.cross_entropy(self._logits(*features), labels, reduction="sum") + penalty) / len(labels)
+            value = (F.cross_entropy(self._logits(*features), labels, weights, reduction="sum") + penalty) / len(labels)
             value.backward()
             return value
 

@@ -5,18 +5,19 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from statistics import fmean
-from typing import Any
+from typing import Any, cast
 
 import torch
 from datasets import Dataset, DatasetDict
 from tqdm.auto import tqdm
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_ssn.data_scripts.examples import ActExamples
+from hf_ssn.data_scripts.examples import ActExamples, turns_of
 from hf_ssn.data_scripts.negatives import generic_replies
 from hf_ssn.data_scripts.schema import act_names, all_utterances, column, named_acts
 from hf_ssn.data_scripts.splits import without_copies
 from hf_ssn.metrics import load_metric
+from hf_ssn.metrics.control import PLAIN_SAMPLING, control_measures, each_act_in_turn, seeded_replies
 from hf_ssn.metrics.judge import ActJudge
 from hf_ssn.metrics.scorers import scorer_measures
 from hf_ssn.modeling.encoding import (
@@ -28,13 +29,14 @@ from hf_ssn.modeling.encoding import (
 )
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
-from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.modeling_tagger import ActTagger, act_probabilities
 from hf_ssn.modeling.prompts import Prompt
+from hf_ssn.modeling.replying import GENERATORS
 
 logger = logging.getLogger(__name__)
 
-EXAMPLES_PER_BATCH = 256
+EXAMPLES_PER_BATCH = 128
 MAX_JUDGE_TEXTS = 100_000
 
 
@@ -64,8 +66,10 @@ def report(
     if isinstance(model, SSNModel):
         generic = generic_replies(all_utterances(data["train"]))
         measures = scorer_measures(model, tokenizer, dialogues["utterances"][:], generic, **scoring)
-    elif isinstance(model, ActGenerator):
-        measures = generator_measures(model, tokenizer, dialogues, fit_judge(data["train"]))
+    elif isinstance(model, GENERATORS):
+        measures = generator_measures(model, tokenizer, dialogues, data["train"])
+    elif isinstance(model, ActTagger):
+        measures = tagger_measures(model, tokenizer, dialogues)
     else:
         measures = discriminator_measures(model, tokenizer, dialogues)
     return {
@@ -76,12 +80,12 @@ def report(
     }
 
 
-def fit_judge(dialogues: Dataset) -> ActJudge | None:
+def fit_judge(dialogues: Dataset, balanced: bool = False) -> ActJudge | None:
     """A judge fitted to the labelled utterances, if there are any. Of very many, it takes an even spread."""
     acts = named_acts(list(chain.from_iterable(column(dialogues, "acts"))), act_names(dialogues))
     every = ((text, act) for text, act in zip(all_utterances(dialogues), acts, strict=True) if act is not None)
     labelled = list(islice(every, 0, None, 1 + (len(acts) - acts.count(None)) // MAX_JUDGE_TEXTS))
-    return ActJudge([text for text, _ in labelled], [act for _, act in labelled]) if labelled else None
+    return ActJudge([text for text, _ in labelled], [act for _, act in labelled], balanced) if labelled else None
 
 
 def _example_batches(dialogues: Dataset, context_window: int) -> Iterator[tuple[list[Prompt], list[str]]]:
@@ -100,31 +104,36 @@ def _act_accuracy(gold: Sequence[str | None], found: Sequence[str]) -> dict[str,
 
 @torch.no_grad()
 def generator_measures(
-    model: ActGenerator, tokenizer: PreTrainedTokenizerBase, dialogues: Dataset, judge: ActJudge | None
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dataset, training: Dataset
 ) -> dict[str, Any]:
     """The perplexity of people's replies, and measures of the greedy replies that are asked for the same acts."""
     log_likelihood, tokens = 0.0, 0
-    acts: list[str | None] = []
+    asked: list[Prompt] = []
     references: list[str] = []
     replies: list[str] = []
     for prompts, texts in _example_batches(dialogues, model.config.context_window):
         inputs = to_device(encode_prompts(tokenizer, model.config, prompts), model.device)
-        encoded = model.encoder(**inputs)
-        state = model.initial_state(encoded.last_hidden_state, inputs["act_ids"], inputs["meta_ids"])
+        state = model.initial_state(model.read_context(**inputs), inputs["act_ids"], inputs["meta_ids"])
         reply_ids, reply_mask = (tensor.to(model.device) for tensor in encode_replies(tokenizer, model.config, texts))
         log_likelihood += model.per_token_logps(state, reply_ids, reply_mask).sum().item()
         tokens += int(reply_mask.sum())
-        generated = model.generate(**inputs, encoder_outputs=encoded, do_sample=False, num_beams=1)
+        generated = model.generate(**inputs, do_sample=False, num_beams=1)
         replies += decode_replies(tokenizer, generated)
         references += texts
-        acts += [prompt.act for prompt in prompts]
+        asked += prompts
 
-    measures = {"replies": len(replies), "perplexity": math.exp(-log_likelihood / tokens)}
+    acts, judge = [prompt.act for prompt in asked], fit_judge(training)
+    measures: dict[str, Any] = {"replies": len(replies), "perplexity": math.exp(-log_likelihood / tokens)}
     if judge is None and any(acts):
         logger.warning("Act accuracy is not measured: the training split has no acts to fit a judge to.")
     elif judge is not None and any(acts):
         measures |= _act_accuracy(acts, judge(replies))
         measures["judge_accuracy"] = _act_accuracy(acts, judge(references))["act_accuracy"]
+        balanced = cast(ActJudge, fit_judge(training, balanced=True))
+        measures["balanced_judge_act_accuracy"] = _act_accuracy(acts, balanced(replies))["act_accuracy"]
+        requests = each_act_in_turn(asked, [act for act in balanced.acts if act in model.config.acts])
+        sampled = seeded_replies(model, tokenizer, requests, **PLAIN_SAMPLING)
+        measures["each_act_sampled"] = control_measures(requests, sampled, balanced)
     return {
         **measures,
         **load_metric("bleu").compute(predictions=replies, references=references),
@@ -150,3 +159,12 @@ def discriminator_measures(
         acts += [prompt.act for prompt in prompts]
     accuracy = _act_accuracy(acts, [model.config.acts[label] for label in labels]) if any(acts) else {}
     return {"replies": len(accepted), "taken_for_human": fmean(accepted), **accuracy}
+
+
+def tagger_measures(model: ActTagger, tokenizer: PreTrainedTokenizerBase, dialogues: Dataset) -> dict[str, Any]:
+    """How often the tagger names the act, of every utterance that has one."""
+    window = model.config.context_window
+    turns = [turn for row in dialogues for turn in turns_of(row["utterances"], row["speakers"], window)]
+    found = [model.config.acts[label] for label in act_probabilities(model, tokenizer, turns).argmax(dim=1).tolist()]
+    gold = named_acts(list(chain.from_iterable(column(dialogues, "acts"))), act_names(dialogues))
+    return {"utterances": len(turns), **_act_accuracy(gold, found)}

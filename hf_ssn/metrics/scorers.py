@@ -18,14 +18,14 @@ from hf_ssn.data_scripts.ratings import Rated
 from hf_ssn.metrics.calibration import calibration_error
 from hf_ssn.metrics.contrasts import Scorer, contrast
 from hf_ssn.metrics.statistics import Estimate, auc, bootstrap, mean_by_dialogue, spearman, with_intervals
-from hf_ssn.modeling.auto import load_encoder
 from hf_ssn.modeling.coherence import dialogue_score, first_scored_turn, score_parts, turn_scores
-from hf_ssn.modeling.encoding import pad, to_device
+from hf_ssn.modeling.encoding import to_device
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.loading import load_encoder
 from hf_ssn.modeling.modeling_ssn import SSNModel
-from hf_ssn.modeling.ssn_inputs import encode_ssn, utterance_tokens
+from hf_ssn.modeling.ssn_inputs import encode_ssn
 from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
-from hf_ssn.modeling.utterance_encoder import encode_utterances
+from hf_ssn.modeling.utterance_encoder import encode_utterances, utterance_rows
 
 Estimates = dict[str, dict[str, Estimate]]
 """For each part of the score, its measures."""
@@ -46,11 +46,10 @@ def cosine_scorer(name: str, device: torch.device) -> Scorer:
 
     @torch.no_grad()
     def score(dialogues: Sequence[Sequence[str]]) -> dict[str, list[float]]:
-        rows: dict[str, int] = {}
-        sides = [[rows.setdefault(text, len(rows)) for text in (" ".join(d[-3:-1]), d[-1])] for d in dialogues]
-        inputs = pad(utterance_tokens(tokenizer, rows, COSINE_TOKENS), tokenizer.pad_token_id or 0)
-        vectors = encode_utterances(encoder, *(tensor.to(device) for tensor in inputs)).cpu()
-        return {"cosine": vectors[torch.tensor(sides)].prod(dim=1).sum(dim=1).tolist()}
+        sides = [text for dialogue in dialogues for text in (" ".join(dialogue[-3:-1]), dialogue[-1])]
+        inputs, row_of = utterance_rows(tokenizer, sides, COSINE_TOKENS)
+        vectors = encode_utterances(encoder, **to_device(inputs, device)).cpu()[[row_of[text] for text in sides]]
+        return {"cosine": (vectors[::2] * vectors[1::2]).sum(dim=1).tolist()}
 
     return score
 

@@ -1,25 +1,29 @@
 """The `acts` recipe: Algorithm 1 of "An Efficient Policy Gradient Method for Conditional Dialogue Generation"."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
-from datasets import DatasetDict
-from transformers import TrainingArguments
+from datasets import Dataset, DatasetDict
+from transformers import PreTrainedTokenizerBase, TrainingArguments
 
 from hf_ssn.data_scripts.examples import meta_values
 from hf_ssn.data_scripts.schema import act_names, all_utterances, column
-from hf_ssn.modeling.auto import load_model
-from hf_ssn.modeling.configuration import ActGeneratorConfig, TokenDiscriminatorConfig
+from hf_ssn.modeling.configuration import ActGeneratorConfig, ConditionalConfig, TokenDiscriminatorConfig
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.loading import load_encoder, load_model
+from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
 from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.replying import GENERATORS, Generator
 from hf_ssn.modeling.tokenization import train_tokenizer
 from hf_ssn.recipes.run import Run, splits_for
-from hf_ssn.recipes.settings import EmbeddingSettings, Recipe, TokenizerSettings
+from hf_ssn.recipes.settings import EmbeddingSettings, Recipe, Settings, TokenizerSettings
 from hf_ssn.training.gan_arguments import DialogueGANArguments
 from hf_ssn.training.gan_trainer import DialogueGANTrainer
 from hf_ssn.training.generator_trainer import GeneratorTrainer
+from hf_ssn.training.lora import Lora, lora_config
 from hf_ssn.training.rewards.base import Reward
 from hf_ssn.training.rewards.local import LocalReward
 from hf_ssn.training.rewards.rollout import RolloutReward
@@ -29,11 +33,16 @@ from hf_ssn.training.vector_file import copy_vectors
 
 @dataclass
 class StartSettings:
-    """Trained models to start from. A generator or a discriminator given here is not pre-trained again."""
+    """Trained models to start from. A generator or a discriminator given here is not pre-trained again.
+
+    `backbone` is a pretrained language model to make the generator of. With `lora_rank`, it is trained through LoRA.
+    """
 
     generator: str | None = None
     discriminator: str | None = None
     ssn: str | None = None
+    backbone: str | None = None
+    lora_rank: int = 0
 
 
 @dataclass
@@ -66,18 +75,41 @@ def _reward(settings: RewardSettings, discriminator: str | Path, ssn: str | None
 def _check_start(run: Run, start: StartSettings, acts: list[str]) -> None:
     if "ssn_weight" in run.settings["reward"] and not start.ssn:
         raise InputError("reward.ssn_weight needs a trained SSN: pass --start.ssn DIR.")
-    for path, kind in (
-        (start.generator, ActGenerator),
-        (start.discriminator, TokenDiscriminator),
-        (start.ssn, SSNModel),
+    if start.backbone and start.generator:
+        raise InputError("Pass --backbone to make a new generator, or --start.generator to go on with one, not both.")
+    if start.lora_rank:
+        lora_config(start.lora_rank)
+        if not (start.backbone or start.generator):
+            raise InputError("--lora-rank is for a pretrained model: pass --backbone too.")
+    for path, kinds in (
+        (start.generator, GENERATORS),
+        (start.discriminator, (TokenDiscriminator,)),
+        (start.ssn, (SSNModel,)),
     ):
         if not path:
             continue
         if Path(path).resolve().is_relative_to(run.folder.resolve()):
             raise InputError(f"{path} is inside this run's own working folder. Choose another --output-dir.")
-        known = getattr(load_model(path, kind)[0].config, "acts", acts)
+        known = getattr(load_model(path, *kinds)[0].config, "acts", acts)
         if missing := [act for act in acts if act not in known]:
             raise InputError(f"{path} does not know the data's act {missing[0]!r}. Its acts are: {', '.join(known)}.")
+
+
+def _new_generator(
+    settings: Settings, start: StartSettings, labels: dict[str, Any], dialogues: Dataset
+) -> tuple[Generator, PreTrainedTokenizerBase]:
+    if start.backbone:
+        backbone, tokenizer = load_encoder(start.backbone, generates=True)
+        shared = {field.name for field in fields(ConditionalConfig)}
+        own = {name: value for name, value in settings["generator"].items() if name in shared}
+        return BackboneGenerator.from_backbone(backbone, tokenizer, **labels, **own), tokenizer
+    tokenizer = train_tokenizer(all_utterances(dialogues), **settings["tokenizer"])
+    model = ActGenerator(ActGeneratorConfig(vocab_size=len(tokenizer), **labels, **settings["generator"]))
+    if vectors := settings["embeddings"].get("vectors"):
+        copy_vectors(vectors, tokenizer, model.get_input_embeddings())
+    if tokenizer.unk_token:
+        model.generation_config.suppress_tokens = [tokenizer.unk_token_id]
+    return model, tokenizer
 
 
 def train(run: Run, data: DatasetDict) -> dict[str, Path]:
@@ -92,19 +124,22 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     labels = {"acts": acts, "meta_values": meta_values(data["train"])}
     vectors = settings["embeddings"].get("vectors")
 
+    def adapters(model: Any) -> list[Lora]:
+        if start.lora_rank and not isinstance(model, BackboneGenerator):
+            raise InputError(f"--lora-rank is for a pretrained model, and {start.generator} has none.")
+        return [Lora(model, start.lora_rank)] if start.lora_rank else []
+
     def likelihood() -> GeneratorTrainer:
-        tokenizer = train_tokenizer(all_utterances(data["train"]), **settings["tokenizer"])
-        model = ActGenerator(ActGeneratorConfig(vocab_size=len(tokenizer), **labels, **settings["generator"]))
-        if vectors:
-            copy_vectors(vectors, tokenizer, model.get_input_embeddings())
-        if tokenizer.unk_token:
-            model.generation_config.suppress_tokens = [tokenizer.unk_token_id]
+        model, tokenizer = _new_generator(settings, start, labels, data["train"])
         args = run.arguments("likelihood")
-        return GeneratorTrainer(model, args, processing_class=tokenizer, **splits_for(args, data))
+        return GeneratorTrainer(
+            model, args, processing_class=tokenizer, callbacks=adapters(model), **splits_for(args, data)
+        )
 
     def pretraining() -> DialogueGANTrainer:
-        model, tokenizer = load_model(generator, ActGenerator)
-        config = TokenDiscriminatorConfig(vocab_size=len(tokenizer), **labels, **settings["discriminator"])
+        model, tokenizer = load_model(generator, *GENERATORS)
+        vocabulary = {name: getattr(model.config, name) for name in ("vocab_size", "pad_token_id", "eos_token_id")}
+        config = TokenDiscriminatorConfig(**vocabulary, **labels, **settings["discriminator"])
         critic = TokenDiscriminator(config)
         if vectors:
             copy_vectors(vectors, tokenizer, critic.get_input_embeddings())
@@ -114,10 +149,12 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
         return DialogueGANTrainer(model, args, reward=reward, processing_class=tokenizer, **splits_for(args, data))
 
     def adversarial() -> DialogueGANTrainer:
-        model, tokenizer = load_model(generator, ActGenerator)
+        model, tokenizer = load_model(generator, *GENERATORS)
         reward = _reward(RewardSettings(**settings["reward"]), discriminator, start.ssn)
         args = run.arguments("adversarial")
-        return DialogueGANTrainer(model, args, reward=reward, processing_class=tokenizer, **splits_for(args, data))
+        return DialogueGANTrainer(
+            model, args, reward=reward, processing_class=tokenizer, callbacks=adapters(model), **splits_for(args, data)
+        )
 
     run.open()
     generator = start.generator or run.stage("likelihood", likelihood)

@@ -51,6 +51,24 @@ paper:
   learning_rate: 1.0e-3
   max_grad_norm: 5
 
+# What `--backbone` implies.
+backbone:
+  generator:
+    max_context_tokens: 64
+  likelihood:
+    max_steps: 800
+    per_device_train_batch_size: 16
+    learning_rate: 3.0e-4
+    max_grad_norm: 1
+  pretraining:
+    max_steps: 400
+    per_device_train_batch_size: 32
+  adversarial:
+    max_steps: 300
+    per_device_train_batch_size: 16
+    learning_rate: 1.0e-4
+    max_grad_norm: 1
+
 # What `hf-ssn demo` trains.
 demo:
   tokenizer:

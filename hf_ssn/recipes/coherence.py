@@ -11,23 +11,18 @@ from transformers import TrainingArguments
 from hf_ssn.data_scripts.ratings import read_ratings, without_rated
 from hf_ssn.data_scripts.schema import column
 from hf_ssn.data_scripts.splits import assign_split, text_key, text_keys, without_copies
-from hf_ssn.modeling.auto import load_encoder
 from hf_ssn.modeling.configuration import SSNConfig
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.loading import load_encoder
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.recipes.run import Run
-from hf_ssn.recipes.settings import Recipe
+from hf_ssn.recipes.settings import EncoderSettings, Recipe
 from hf_ssn.training.coherence_trainer import CoherenceTrainer
 
 logger = logging.getLogger(__name__)
 
 MIN_REPLIES = {"training": 500, "held-out": 50}
 HOLD_OUT_SEED = -1
-
-
-@dataclass
-class EncoderSettings:
-    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 @dataclass

@@ -14,10 +14,11 @@ from hf_ssn.recipes.coherence import COHERENCE
 from hf_ssn.recipes.run import Run
 from hf_ssn.recipes.settings import SIZES, Recipe, Settings, apply, defaults, read_yaml
 from hf_ssn.recipes.ssn import SSN
+from hf_ssn.recipes.tagger import TAGGER
 from hf_ssn.training.processes import on_main_process
 from hf_ssn.training.vector_file import vector_file
 
-RECIPES = {recipe.name: recipe for recipe in (ACTS, SSN, COHERENCE)}
+RECIPES = {recipe.name: recipe for recipe in (ACTS, SSN, COHERENCE, TAGGER)}
 
 
 def _resolve(name: str, size: str | None) -> tuple[Recipe, Settings]:
@@ -50,6 +51,10 @@ def prepare(
     """Check every setting and load the data, so that a mistake in a late stage does not cost the early ones."""
     recipe, settings = _resolve(name, size)
     apply(settings, recipe.sections, changes)
+    if settings.get("start", {}).get("backbone"):
+        # It needs other rates and lengths, which the user's changes override.
+        recipe, settings = _resolve(name, "backbone")
+        apply(settings, recipe.sections, changes)
     data = load()
     if not len(data["train"]):
         raise InputError("No dialogue of the data is in the training split.")

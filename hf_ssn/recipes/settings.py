@@ -58,6 +58,11 @@ class EmbeddingSettings:
     vectors: str | None = None
 
 
+@dataclasses.dataclass
+class EncoderSettings:
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:

@@ -8,9 +8,9 @@ from typing import Any
 from accelerate import PartialState
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_ssn.modeling.auto import load_model
 from hf_ssn.modeling.coherence import reply_scores
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.loading import load_model
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.prompts import Prompt
 

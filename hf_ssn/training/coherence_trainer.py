@@ -14,23 +14,22 @@ from hf_ssn.data_scripts import negatives
 from hf_ssn.data_scripts.examples import Window, Windows
 from hf_ssn.data_scripts.schema import all_utterances
 from hf_ssn.metrics.calibration import fit_score_weights
-from hf_ssn.modeling.encoding import pad
+from hf_ssn.modeling.encoding import to_device
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.matching import matching_losses
 from hf_ssn.modeling.modeling_ssn import SSNModel
-from hf_ssn.modeling.ssn_inputs import encode_ssn, utterance_tokens
-from hf_ssn.modeling.utterance_encoder import encode_utterances
-from hf_ssn.training.base import DialogueTrainer
-from hf_ssn.training.ssn_trainer import collate_windows, window_triples
+from hf_ssn.modeling.ssn_inputs import encode_ssn
+from hf_ssn.modeling.utterance_encoder import encode_utterances, utterance_rows
+from hf_ssn.training.encoder_trainer import WINDOW_TURNS, EncoderTrainer
+from hf_ssn.training.ssn_trainer import window_triples
 
-WINDOW_TURNS = 16  # With the batch size, this bounds the encoder's memory.
 DAMAGE = (negatives.scrambled, negatives.scrambled, negatives.repeated, negatives.stuttered, negatives.partial_echo)
 GENERIC_A_BATCH = 12
 SHORTENED_SHARE = 0.3
 CENTRE_TEXTS = 500
 
 
-class CoherenceTrainer(DialogueTrainer):
+class CoherenceTrainer(EncoderTrainer):
     """Trains `SSNModel.from_encoder(...)`, and then fits its score to the `eval_dataset`, if there is one.
 
     Each utterance of a batch is encoded once, and is a negative for every context but its own. So other turns of the
@@ -39,7 +38,6 @@ class CoherenceTrainer(DialogueTrainer):
     Args:
         samples: How many order triples are drawn for each turn.
         damaged_share: The share of replies that also get a scrambled, repeated or echoing version as a negative.
-        head_rate_factor: The new layers learn this many times faster than the encoder.
     """
 
     def __init__(
@@ -52,49 +50,29 @@ class CoherenceTrainer(DialogueTrainer):
         eval_dataset: Dataset | None = None,
         samples: int = 2,
         damaged_share: float = 0.15,
-        head_rate_factor: float = 8.0,
         **kwargs: Any,
     ) -> None:
         if not model.config.matches_replies:
             raise InputError("CoherenceTrainer needs a model from SSNModel.from_encoder. For this one, use SSNTrainer.")
         self.config, self.held_out = model.config, eval_dataset
-        self.samples, self.damaged_share, self.head_rate_factor = samples, damaged_share, head_rate_factor
+        self.samples, self.damaged_share = samples, damaged_share
         counted = eval_dataset if train_dataset is None else train_dataset
         self.generic = [] if counted is None else negatives.generic_replies(all_utterances(counted))
-        # A corpus this small would move only its own words, away from those of the domains that the score must serve.
-        model.get_input_embeddings().requires_grad_(False)
-        super().__init__(
-            model=model,
-            args=args,
-            processing_class=processing_class,
-            data_collator=collate_windows,
-            train_dataset=train_dataset,
-            eval_dataset=eval_dataset,
-            **kwargs,
-        )
+        splits = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
+        super().__init__(model, args=args, processing_class=processing_class, **splits, **kwargs)
         if train_dataset is not None and not model.centre.any():
             self._centre(model, list(islice(all_utterances(train_dataset), CENTRE_TEXTS)))
 
     @torch.no_grad()
     def _centre(self, model: SSNModel, texts: list[str]) -> None:
-        tokenizer = self.processing_class
-        inputs = pad(utterance_tokens(tokenizer, texts, self.config.max_utterance_tokens), tokenizer.pad_token_id or 0)
-        vectors = encode_utterances(model.backbone.eval(), *(tensor.to(model.device) for tensor in inputs))
+        inputs = utterance_rows(self.processing_class, texts, self.config.max_utterance_tokens)[0]
+        vectors = encode_utterances(model.backbone.eval(), **to_device(inputs, model.device))
         model.centre.copy_(vectors.mean(dim=0))
 
     def derive(self, dialogues: Dataset) -> Windows:
         if not len(rows := Windows(dialogues, WINDOW_TURNS, shortest=2)):
             raise InputError("Learning coherence takes dialogues of 2 or more utterances, and there are none.")
         return rows
-
-    def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
-        if self.optimizer is None:
-            optimizer, pretrained = super().create_optimizer(model), set(self.model.backbone.parameters())
-            for group in list(optimizer.param_groups):
-                heads = [parameter for parameter in group["params"] if parameter not in pretrained]
-                group["params"] = [parameter for parameter in group["params"] if parameter in pretrained]
-                optimizer.add_param_group(group | {"params": heads, "lr": group["lr"] * self.head_rate_factor})
-        return self.optimizer
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
         result = super().train(*args, **kwargs)

@@ -1,14 +1,17 @@
 """The two updates of Algorithm 1 in "An Efficient Policy Gradient Method for Conditional Dialogue Generation"."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedTokenizerBase
 
 from hf_ssn.modeling.layers import no_dropout
-from hf_ssn.modeling.modeling_generator import IGNORED_LABEL, ActGenerator
+from hf_ssn.modeling.modeling_generator import IGNORED_LABEL
 from hf_ssn.modeling.prompts import Prompt
+from hf_ssn.modeling.replying import Generator
 from hf_ssn.training.monitor import Monitor
 from hf_ssn.training.processes import summed
 from hf_ssn.training.replies import Replies
@@ -61,28 +64,46 @@ class DialogueGAN(nn.Module):
     """The generator and its reward as one module, so that Trainer optimises, saves and restores them together."""
 
     def __init__(
-        self, generator: ActGenerator, tokenizer: PreTrainedTokenizerBase, reward: Reward, likelihood_share: float
+        self,
+        generator: Generator,
+        tokenizer: PreTrainedTokenizerBase,
+        reward: Reward,
+        likelihood_share: float,
+        random_act_share: float = 0.0,
     ) -> None:
         super().__init__()
         self.generator = generator
         self.tokenizer = tokenizer
         self.reward = reward
         self.likelihood_share = likelihood_share
+        self.random_act_share = random_act_share
         self.baseline = Baseline(len(generator.config.acts))
         self.monitor = Monitor(reward)
+
+    def _requests(self, prompts: Sequence[Prompt], act_ids: Tensor) -> tuple[Sequence[Prompt], Tensor]:
+        """A user asks for any act, not the one that came next, so some replies are asked for a random one."""
+        acts = self.generator.config.acts
+        drawn = torch.randint(len(acts), act_ids.shape)
+        changed = torch.rand(act_ids.shape) < self.random_act_share
+        asked = zip(prompts, drawn.tolist(), changed.tolist(), strict=True)
+        prompts = [replace(prompt, act=acts[act]) if change else prompt for prompt, act, change in asked]
+        return prompts, torch.where(changed.to(act_ids.device), drawn.to(act_ids.device), act_ids)
 
     def forward(self, train_generator: bool, prompts: Sequence[Prompt], labels: Tensor, **inputs: Tensor) -> Tensor:
         """The loss of one network. The other gets no gradient at all, so the optimiser leaves it where it is."""
         generator, act_ids, meta_ids = self.generator, inputs["act_ids"], inputs["meta_ids"]
+        # The discriminator's steps keep the true acts, or it would learn that a rare act means a generated reply.
+        vary = train_generator and self.random_act_share and generator.config.acts
+        requests, request_ids = self._requests(prompts, act_ids) if vary else (prompts, act_ids)
 
         # One pass over the context serves sampling, the policy gradient and the likelihood. Dropout stays off for the
         # first two, so that the policy whose gradient is taken is the one that was sampled.
         with torch.set_grad_enabled(train_generator), no_dropout(generator):
-            encoded = generator.encoder(**inputs)
-            state = generator.initial_state(encoded.last_hidden_state, act_ids, meta_ids)
+            context: Any = generator.read_context(**inputs)
+            state = generator.initial_state(context, request_ids, meta_ids)
         real_ids = labels.masked_fill(labels == IGNORED_LABEL, generator.config.pad_token_id)
         real = Replies(prompts, real_ids, labels != IGNORED_LABEL, self.tokenizer, generator, state.detach())
-        generated = Replies(prompts, *sample(generator, state), self.tokenizer, generator, state.detach())
+        generated = Replies(requests, *sample(generator, state), self.tokenizer, generator, state.detach())
         self.monitor.see(real, generated)
 
         if not train_generator:
@@ -91,15 +112,15 @@ class DialogueGAN(nn.Module):
             return loss
 
         with torch.no_grad(), no_dropout(self.reward):
-            advantages = self.baseline(self.reward(generated), generated.mask, act_ids)
+            advantages = self.baseline(self.reward(generated), generated.mask, request_ids)
         losses = {}
         if self.likelihood_share < 1:
             with no_dropout(generator):
                 per_token_logps = generator.per_token_logps(state, generated.ids, generated.mask)
             losses["policy_loss"] = policy_gradient_loss(per_token_logps, advantages, generated.mask)
         if self.likelihood_share > 0:
-            output = generator(encoder_outputs=encoded, act_ids=act_ids, meta_ids=meta_ids, labels=labels)
-            losses["likelihood_loss"] = output.loss
+            logps = generator.per_token_logps(generator.initial_state(context, act_ids, meta_ids), real.ids, real.mask)
+            losses["likelihood_loss"] = -logps.sum() / real.mask.sum()
         self.monitor.record(losses)
         shares = {"policy_loss": 1 - self.likelihood_share, "likelihood_loss": self.likelihood_share}
         return torch.stack([shares[name] * loss for name, loss in losses.items()]).sum()

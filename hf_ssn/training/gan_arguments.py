@@ -20,6 +20,10 @@ class DialogueGANArguments(TrainingArguments):
         default=0.5,
         metadata={"help": "The likelihood's share of the generator's loss: 0 is the policy gradient alone."},
     )
+    random_act_share: float = field(
+        default=0.0,
+        metadata={"help": "The share of sampled replies that are asked for a random act, not the true one."},
+    )
     generator_steps: int = field(
         default=1, metadata={"help": "Generator updates in each cycle. With 0, the discriminator is pre-trained."}
     )
@@ -28,8 +32,9 @@ class DialogueGANArguments(TrainingArguments):
     )
 
     def __post_init__(self) -> None:
-        if not 0 <= self.likelihood_share <= 1:
-            raise InputError(f"likelihood_share must be from 0 to 1, not {self.likelihood_share}.")
+        for name in ("likelihood_share", "random_act_share"):
+            if not 0 <= getattr(self, name) <= 1:
+                raise InputError(f"{name} must be from 0 to 1, not {getattr(self, name)}.")
         steps = self.generator_steps, self.discriminator_steps
         if min(steps) < 0 or not any(steps):
             raise InputError(f"generator_steps and discriminator_steps must be 0 or more, not both 0, but are {steps}.")

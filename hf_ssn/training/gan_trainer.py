@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedTokenizerBase
 
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.modeling_generator import ActGenerator
+from hf_ssn.modeling.replying import Generator
 from hf_ssn.training.gan import DialogueGAN
 from hf_ssn.training.gan_arguments import DialogueGANArguments
 from hf_ssn.training.generator_trainer import ExampleCollator, ExampleTrainer, TokenizedExample
@@ -39,7 +39,7 @@ class DialogueGANTrainer(ExampleTrainer):
 
     def __init__(
         self,
-        model: ActGenerator,
+        model: Generator,
         args: DialogueGANArguments | None = None,
         *,
         reward: Reward,
@@ -66,7 +66,7 @@ class DialogueGANTrainer(ExampleTrainer):
                 self.saved_models[module.folder + (f"_{taken + 1}" if taken else "")] = module.model, module.tokenizer
         self.context_window = max(network.config.context_window for network, _ in self.saved_models.values())
         super().__init__(
-            model=DialogueGAN(model, processing_class, reward, args.likelihood_share),
+            model=DialogueGAN(model, processing_class, reward, args.likelihood_share, args.random_act_share),
             args=args,
             processing_class=processing_class,
             data_collator=PromptCollator(processing_class, model.config),

@@ -12,10 +12,11 @@ from transformers import PreTrainedTokenizerBase, TrainingArguments
 
 from hf_ssn.data_scripts.examples import ActExamples, Example
 from hf_ssn.data_scripts.schema import all_utterances
-from hf_ssn.modeling.configuration import ActGeneratorConfig
+from hf_ssn.modeling.configuration import ConditionalConfig
 from hf_ssn.modeling.encoding import Tokens, encode_prompts, encode_replies
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.modeling_generator import IGNORED_LABEL, ActGenerator
+from hf_ssn.modeling.modeling_generator import IGNORED_LABEL
+from hf_ssn.modeling.replying import Generator
 from hf_ssn.training.base import DialogueTrainer
 from hf_ssn.training.samplers import Order, by_dialogue, by_length
 from hf_ssn.training.token_store import TokenStore
@@ -43,7 +44,7 @@ class ExampleCollator:
     """Act examples to the generator's inputs and labels."""
 
     tokenizer: PreTrainedTokenizerBase
-    config: ActGeneratorConfig
+    config: ConditionalConfig
 
     def __call__(self, rows: Sequence[TokenizedExample]) -> dict[str, Any]:
         prompts, replies = zip(*(example for example, _ in rows), strict=True)
@@ -56,7 +57,7 @@ class ExampleCollator:
 class ExampleTrainer(DialogueTrainer):
     """A trainer on act examples, batched as the generator's encoder reads them fastest."""
 
-    generator: ActGenerator
+    generator: Any
     context_window: int
 
     def derive(self, dialogues: Dataset) -> TokenizedExamples:
@@ -68,7 +69,7 @@ class ExampleTrainer(DialogueTrainer):
 
     def order(self, rows: TokenizedExamples, step_size: int) -> Order:
         config, examples, offsets = self.generator.config, rows.examples, rows.tokens.offsets
-        if config.context_encoder == "hierarchical":
+        if getattr(config, "context_encoder", None) == "hierarchical":
             return partial(by_dialogue, torch.from_numpy(examples.turns))
         lengths = offsets[examples.places] - offsets[examples.places - examples.turns.clip(max=config.context_window)]
         return partial(by_length, torch.from_numpy(lengths.clip(max=config.max_context_tokens)), step_size)
@@ -78,16 +79,16 @@ class ExampleTrainer(DialogueTrainer):
 
     def row_losses(self, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
         generator, mask = self.generator, inputs["labels"] != IGNORED_LABEL
-        state = generator.initial_state(generator.encoder(**inputs)[0], inputs["act_ids"], inputs["meta_ids"])
+        state = generator.initial_state(generator.read_context(**inputs), inputs["act_ids"], inputs["meta_ids"])
         return -generator.per_token_logps(state, inputs["labels"], mask).sum(dim=1), mask.sum(dim=1)
 
 
 class GeneratorTrainer(ExampleTrainer):
-    """Trains an `ActGenerator` on the likelihood of people's replies, Eq. 16."""
+    """Trains a generator on the likelihood of people's replies, Eq. 16."""
 
     def __init__(
         self,
-        model: ActGenerator,
+        model: Generator,
         args: TrainingArguments | None = None,
         *,
         processing_class: PreTrainedTokenizerBase,

@@ -8,8 +8,8 @@ from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
 from hf_ssn.modeling.encoding import decode_replies
-from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.prompts import Prompt
+from hf_ssn.modeling.replying import Generator
 
 
 @dataclass
@@ -20,14 +20,14 @@ class Replies:
         prompts: For each reply, its `context`, `act` and `meta`.
         ids: [batch, time], in the generator's vocabulary. There is no start token.
         mask: [batch, time], true up to and including the end token.
-        state: [batch, hidden], the generator's first decoder state, from which rollouts continue.
+        state: The generator's `initial_state` for each reply, from which rollouts continue.
     """
 
     prompts: Sequence[Prompt]
     ids: Tensor
     mask: Tensor
     tokenizer: PreTrainedTokenizerBase
-    generator: ActGenerator
+    generator: Generator
     state: Tensor
 
     @cached_property

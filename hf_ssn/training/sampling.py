@@ -1,14 +1,21 @@
 """Sampling replies from the generator's own distribution, whatever its generation config says."""
 
+from itertools import count
+
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
+from hf_ssn.modeling.configuration import ConditionalConfig
+from hf_ssn.modeling.layers import no_dropout
+from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator
 from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.packing import direction_weights
 from hf_ssn.modeling.products import multiplier
+from hf_ssn.modeling.replying import Generator
 
 TOKENS_PER_BLOCK = 64
+BACKBONE_ROWS = 256  # Each has a cache of keys and values.
 
 
 def pace(device: torch.device) -> tuple[int, int]:
@@ -63,17 +70,48 @@ class Policy:
         return self.output(state if self.narrow is None else self.narrow(state))
 
 
+def _complete_by_backbone(generator: BackboneGenerator, state: Tensor, prefix_ids: Tensor, lengths: Tensor) -> Tensor:
+    """By the backbone's own loop and cache, in which each row's prefix is forced."""
+    steps = count()
+
+    def force(_: Tensor, scores: Tensor) -> Tensor:
+        if (step := next(steps)) >= prefix_ids.shape[1]:
+            return scores
+        only = torch.full_like(scores, -torch.inf).scatter_(1, prefix_ids[:, step, None], 0.0)
+        return torch.where((step < lengths)[:, None], only, scores)
+
+    return generator.continue_from(state, do_sample=True, top_k=0, logits_processor=[force])
+
+
+def _up_to_the_end(ids: Tensor, config: ConditionalConfig) -> tuple[Tensor, Tensor]:
+    mask = F.pad(ids == config.eos_token_id, (1, -1)).cumsum(dim=1) == 0
+    width = int(mask.sum(dim=1).max())
+    return ids[:, :width].masked_fill(~mask[:, :width], config.pad_token_id), mask[:, :width]
+
+
+def token_states(generator: Generator, state: Tensor, ids: Tensor, mask: Tensor) -> Tensor:
+    """For each real token of the replies, the `state` with which `complete` goes on after it."""
+    if isinstance(generator, BackboneGenerator):
+        return state[mask.nonzero()[:, 0]]
+    with no_dropout(generator):
+        return generator.reply_states(state, ids, mask)
+
+
 @torch.no_grad()
-def complete(generator: ActGenerator, state: Tensor, prefix_ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+def complete(generator: Generator, state: Tensor, prefix_ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
     """Sample the rest of each reply.
 
     Args:
-        state: [rows, hidden], the decoder's state before it reads the prefix's last token.
+        state: [rows, hidden], the decoder's state before it reads the prefix's last token. For a backbone, its prompt.
         prefix_ids: [rows, time]; row r holds `lengths[r]` tokens, which may be none, and has not ended.
 
     Returns:
         The whole replies' ids and mask, [rows, time].
     """
+    if isinstance(generator, BackboneGenerator):
+        parts = zip(*(part.split(BACKBONE_ROWS) for part in (state, prefix_ids, lengths)), strict=True)
+        drawn = [row for part in parts for row in _complete_by_backbone(generator, *part)]
+        return _up_to_the_end(nn.utils.rnn.pad_sequence(drawn, batch_first=True), generator.config)
     config, policy, (interval, rows_at_once) = generator.config, Policy(generator), pace(state.device)
     limit, end = config.max_utterance_tokens, config.eos_token_id
     rows = torch.arange(len(state), device=state.device)
@@ -91,12 +129,10 @@ def complete(generator: ActGenerator, state: Tensor, prefix_ids: Tensor, lengths
                 break
             rows, state, tokens, places, running = (part[kept] for part in (rows, state, tokens, places, running))
 
-    mask = F.pad(ids[:, :limit] == end, (1, -1)).cumsum(dim=1) == 0
-    width = int(mask.sum(dim=1).max())
-    return ids[:, :width].masked_fill(~mask[:, :width], config.pad_token_id), mask[:, :width]
+    return _up_to_the_end(ids[:, :limit], config)
 
 
-def sample(generator: ActGenerator, state: Tensor) -> tuple[Tensor, Tensor]:
+def sample(generator: Generator, state: Tensor) -> tuple[Tensor, Tensor]:
     """One reply from each first decoder state: ids and mask, [batch, time]."""
     nothing = torch.zeros(len(state), 0, dtype=torch.long, device=state.device)
     return complete(generator, state, nothing, nothing.sum(dim=1))

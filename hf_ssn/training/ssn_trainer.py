@@ -15,13 +15,10 @@ from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.ssn_inputs import encode_ssn
 from hf_ssn.modeling.triples import order_turns
 from hf_ssn.training.base import DialogueTrainer
+from hf_ssn.training.encoder_trainer import collate_windows
 from hf_ssn.training.token_store import TokenStore
 
 WINDOW_TURNS = 40
-
-
-def collate_windows(rows: list[Window]) -> dict[str, Any]:
-    return {"rows": rows}
 
 
 def window_triples(

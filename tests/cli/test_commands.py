@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from transformers import pipeline
 
 from hf_ssn import load_dialogues
 from hf_ssn.cli.main import main
@@ -98,7 +99,7 @@ def test_train_takes_any_training_argument_and_prints_only_its_result(run, corpu
     ("command", "message"),
     [
         ("reply {models}/generator --act joke Hi.", "inform, question, directive, commissive"),
-        ("reply {models}/ssn Hi.", "expected ActGenerator, but the model is SSNModel"),
+        ("reply {models}/ssn Hi.", "expected ActGenerator or BackboneGenerator, but the model is SSNModel"),
         ("reply {models} Hi.", "Models within it"),
         ("score {models}/missing demo", "cannot load a model"),
         ("score {models}/ssn missing.jsonl", "missing.jsonl: no such file"),
@@ -142,3 +143,19 @@ def test_every_command_takes_columns_and_evaluate_can_keep_copies(run, models, d
     assert (shown["overlap"]["test_in_train"], shown["skipped"]["a row with no text"]["count"]) == (1, 2)
     measures = json.loads(run("evaluate", models / "ssn", *source[:2], "--data", source[2], "--keep-copies"))
     assert (measures["dialogues"], measures["copies_kept"]) == (1, 1)
+
+
+def test_best_of_n_gives_the_act_more_often_than_one_sample(run, models):
+    replier, judge = pipeline("dialogue-reply", str(models / "generator")), fit_judge(load_dialogues("demo")["train"])
+    inputs, loose = (
+        [{"context": ["Hello there."], "act": act} for act in ACTS * 15],
+        {"do_sample": True, "temperature": 2.0},
+    )
+    hits = []
+    for options in ({}, {"best_of": 8, "rerank_by": [models / "discriminator", models / "ssn"]}):
+        results = replier(inputs, **loose, **options)
+        hits.append(
+            sum(act == row["act"] for act, row in zip(judge([row["reply"] for row in results]), results, strict=True))
+        )
+    assert hits[1] > hits[0] + 5
+    assert run("reply", models / "generator", "--act", "question", "--best-of", 4, "Hello there.").endswith("?\n")

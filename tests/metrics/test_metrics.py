@@ -6,7 +6,7 @@ import torch
 
 from hf_ssn import load_metric
 from hf_ssn.metrics.judge import ActJudge
-from hf_ssn.metrics.reports import fit_judge, generator_measures
+from hf_ssn.metrics.reports import generator_measures
 
 
 def test_bleu_matches_a_value_worked_by_hand():
@@ -50,7 +50,7 @@ def test_a_uniform_generator_has_its_vocabulary_size_as_perplexity(generator, to
     with torch.no_grad():
         generator.head.weight.zero_()
         generator.token_bias.zero_()
-    measures = generator_measures(generator, tokenizer, data["test"], fit_judge(data["train"]))
+    measures = generator_measures(generator, tokenizer, data["test"], data["train"])
     assert measures["perplexity"] == pytest.approx(len(tokenizer), rel=1e-4)
     assert measures["replies"] == sum(len(utterances) - 1 for utterances in data["test"]["utterances"])
     assert sorted(measures["act_accuracy_by_act"].values()) == [0, 0, 0, 1]  # It says nothing, whatever is asked.

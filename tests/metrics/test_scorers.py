@@ -7,8 +7,9 @@ from hf_ssn.metrics.calibration import calibration_error
 from hf_ssn.metrics.contrasts import Contrasts, contrast
 from hf_ssn.metrics.scorers import rating_measures
 from hf_ssn.metrics.statistics import auc, mean_by_dialogue, spearman
-from hf_ssn.modeling.auto import MODELS, load_model
+from hf_ssn.modeling.auto import MODELS
 from hf_ssn.modeling.coherence import reply_scores
+from hf_ssn.modeling.loading import load_model
 
 
 def by_length(dialogues):

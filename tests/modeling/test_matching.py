@@ -14,7 +14,8 @@ from hf_ssn.modeling import utterance_encoder
 from hf_ssn.modeling.coherence import reply_scores, score_parts, turn_scores
 from hf_ssn.modeling.encoding import pad
 from hf_ssn.modeling.matching import matching_losses
-from hf_ssn.modeling.ssn_inputs import encode_ssn, utterance_tokens
+from hf_ssn.modeling.ssn_inputs import encode_ssn
+from hf_ssn.modeling.utterance_encoder import utterance_tokens
 
 DIALOGUE = [
     "Good morning.",

@@ -2,7 +2,8 @@ import pytest
 from transformers import Trainer
 
 from hf_ssn import load_dialogues
-from hf_ssn.modeling.auto import MODELS, load_model
+from hf_ssn.modeling.auto import MODELS
+from hf_ssn.modeling.loading import load_model
 from hf_ssn.recipes import launch
 
 TINY = {
@@ -89,7 +90,7 @@ def test_data_that_a_recipe_cannot_learn_from_is_refused(train, write_jsonl, tmp
     source = write_jsonl([{"utterances": ["Hello.", "Hi."], "split": "train"}])
     with pytest.raises(ValueError, match="needs replies with acts"):
         train(tmp_path, source=source)
-    with pytest.raises(ValueError, match="dialogues of 4 or more utterances"):
+    with pytest.raises(ValueError, match="Too little data to learn from"):
         train(tmp_path, "ssn", source=source)
 
 
@@ -100,3 +101,15 @@ def test_a_word_vocabulary_starts_from_a_file_of_vectors(train, write, tmp_path,
     for name in launch.RECIPES[recipe].outputs:
         model, tokenizer = load_model(tmp_path / name, *MODELS)
         assert model.get_input_embeddings().weight[tokenizer.get_vocab()["please"]].min() > 8.5
+
+
+@pytest.mark.parametrize("rank", [0, 2])
+def test_a_backbone_trains_whole_or_through_lora_and_loads_without_it(train, backbone, tokenizer, tmp_path, rank):
+    for part in (backbone, tokenizer):
+        part.save_pretrained(tmp_path / "backbone")
+    train(tmp_path, backbone=str(tmp_path / "backbone"), lora_rank=rank, rollouts=rank // 2, random_act_share=0.5)
+    before, after = backbone.state_dict(), load_model(tmp_path / "generator", *MODELS)[0].backbone.state_dict()
+    assert after.keys() == before.keys()
+    moved = [name for name in before if not before[name].equal(after[name])]
+    assert any(".q" in name for name in moved)
+    assert any("norm" in name for name in moved) == (not rank)

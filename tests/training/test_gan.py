@@ -2,7 +2,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from hf_ssn.training.gan import Baseline, policy_gradient_loss
+from hf_ssn import ConstantReward
+from hf_ssn.training.gan import Baseline, DialogueGAN, policy_gradient_loss
 
 MASK = torch.tensor([[True, True], [True, False]])
 
@@ -32,3 +33,10 @@ def test_the_baseline_remembers_earlier_batches_and_cancels_a_constant():
     baseline, acts = Baseline(1), torch.tensor([-1, 0])
     assert not any(baseline(torch.full((2, 2), 0.7), MASK, acts).any() for _ in range(20))
     assert (baseline(torch.full((2, 2), 0.9), MASK, acts)[MASK] > 0).all()
+
+
+def test_a_share_of_the_replies_is_asked_for_a_random_act(generator, tokenizer, prompts):
+    gan = DialogueGAN(generator, tokenizer, ConstantReward(), likelihood_share=0.5, random_act_share=0.4)
+    requests, ids = gan._requests(prompts[:1] * 2000, torch.ones(2000, dtype=torch.long))
+    assert [prompt.act for prompt in requests] == [generator.config.acts[act] for act in ids]
+    assert (ids.bincount() / 2000).tolist() == pytest.approx([0.1, 0.7, 0.1, 0.1], abs=0.03)

@@ -7,10 +7,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.layers import no_dropout
 from hf_ssn.training.replies import Replies
 from hf_ssn.training.rewards.base import Reward
-from hf_ssn.training.sampling import complete, pace
+from hf_ssn.training.sampling import complete, pace, token_states
 
 BATCHES_PER_SEARCH = 16  # This bounds memory, whatever the batch size and the number of rollouts.
 
@@ -38,8 +37,7 @@ class RolloutReward(Reward):
 
     def per_token(self, replies: Replies) -> Tensor:
         generator = replies.generator
-        with no_dropout(generator):
-            states = generator.reply_states(replies.state, replies.ids, replies.mask)
+        states = token_states(generator, replies.state, replies.ids, replies.mask)
         # The row and step of every token, in the order of `states`. Those that another one follows are completed.
         places = replies.mask.nonzero()
         unfinished = F.pad(replies.mask, (-1, 1))[replies.mask].nonzero()[:, 0]

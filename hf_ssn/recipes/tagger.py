@@ -1,0 +1,36 @@
+"""The `tagger` recipe: a classifier of acts, with which logs that have no labels can be labelled."""
+
+from pathlib import Path
+
+from datasets import DatasetDict
+from transformers import TrainingArguments
+
+from hf_ssn.data_scripts.schema import act_names
+from hf_ssn.modeling.configuration import ActTaggerConfig
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.loading import load_encoder
+from hf_ssn.modeling.modeling_tagger import ActTagger
+from hf_ssn.recipes.run import Run, splits_for
+from hf_ssn.recipes.settings import EncoderSettings, Recipe
+from hf_ssn.training.tagger_trainer import TaggerTrainer
+
+
+def train(run: Run, data: DatasetDict) -> dict[str, Path]:
+    if len(acts := act_names(data["train"])) < 2:
+        raise InputError(f"The tagger recipe needs data with two acts or more, and this has {len(acts)}.")
+
+    def tagging() -> TaggerTrainer:
+        backbone, tokenizer = load_encoder(EncoderSettings(**run.settings["start"]).encoder)
+        model, args = ActTagger.from_encoder(backbone, acts, **run.settings["tagger"]), run.arguments("tagging")
+        return TaggerTrainer(model, args, processing_class=tokenizer, **splits_for(args, data))
+
+    run.open()
+    return {"tagger": run.stage("tagging", tagging)}
+
+
+TAGGER = Recipe(
+    name="tagger",
+    sections={"start": EncoderSettings, "tagger": ActTaggerConfig, "tagging": TrainingArguments},
+    outputs=("tagger",),
+    train=train,
+)

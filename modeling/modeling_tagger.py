@@ -1,0 +1,97 @@
+"""A classifier of dialogue acts that sees the context, on a pretrained encoder."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers import AutoModel, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import initialization as init
+from transformers.modeling_outputs import SequenceClassifierOutput
+
+from .configuration import ActTaggerConfig
+from .encoding import pad, to_device
+from .layers import DialogueModel
+from .matching import rows_of
+from .prompts import Prompt
+from .utterance_encoder import encode_utterances, utterance_rows
+
+TURNS_PER_BATCH = 512
+
+Turn = tuple[Prompt, str]
+
+
+class ActTagger(DialogueModel):
+    """An MLP over the vectors of an utterance and of those before it, and over who spoke them."""
+
+    config_class = ActTaggerConfig
+    _supports_sdpa = True
+
+    def __init__(self, config: ActTaggerConfig, backbone: PreTrainedModel | None = None) -> None:
+        super().__init__(config)
+        self.backbone = backbone or AutoModel.from_config(config.encoder_config, trust_remote_code=False)
+        width, hidden = self.backbone.config.hidden_size, config.mlp_hidden_size
+        self.dropout = nn.Dropout(config.dropout)
+        # What the replier said before means something else than what they were told, so each has its own weights.
+        self.mlp = nn.Sequential(
+            nn.Linear((1 + 2 * config.context_window) * width, hidden), nn.GELU(), nn.Linear(hidden, len(config.acts))
+        )
+        self.post_init()
+
+    @classmethod
+    def from_encoder(cls, backbone: PreTrainedModel, acts: Sequence[str], **settings: Any) -> Self:
+        """A new tagger on any text model that `AutoModel` has loaded, to be used with that model's tokenizer."""
+        config = ActTaggerConfig(acts=list(acts), **settings)
+        config.encoder_config = backbone.config  # The constructor would unset the backbone's choice of attention.
+        return cls(config, backbone)
+
+    def _init_weights(self, module: nn.Module) -> None:
+        if isinstance(module, nn.Linear):
+            for parameter in module.parameters():
+                init.uniform_(parameter, -(module.in_features**-0.5), module.in_features**-0.5)
+
+    def get_input_embeddings(self) -> nn.Embedding:
+        return self.backbone.get_input_embeddings()
+
+    def forward(
+        self, input_ids: Tensor, attention_mask: Tensor, turns: Tensor, floor: Tensor, labels: Tensor | None = None
+    ) -> SequenceClassifierOutput:
+        """
+        Args:
+            input_ids: [rows, time], each distinct utterance of the batch once.
+            turns: [turns, 1 + context window], the rows of an utterance and its context, newest first. -1 is none.
+            floor: [turns, context window], 1 where a context utterance has the same speaker.
+            labels: [turns], places in `config.acts`, or -1 where unknown.
+        """
+        vectors = encode_utterances(self.backbone, input_ids, attention_mask)
+        own, context = rows_of(vectors * vectors.shape[1] ** 0.5, turns).tensor_split([1], dim=1)
+        features = torch.cat([own, context * floor[..., None], context * (1 - floor[..., None])], dim=1)
+        logits = self.mlp(self.dropout(features.flatten(1)))
+        if labels is None:
+            return SequenceClassifierOutput(logits=logits)
+        total = F.cross_entropy(logits.float(), labels, ignore_index=-1, reduction="sum")
+        return SequenceClassifierOutput(loss=total / (labels >= 0).sum().clamp(min=1), logits=logits)
+
+
+def encode_turns(
+    tokenizer: PreTrainedTokenizerBase, config: ActTaggerConfig, turns: Sequence[Turn]
+) -> dict[str, Tensor]:
+    window = config.context_window
+    texts = [[text, *prompt.context[::-1][:window]] for prompt, text in turns]
+    inputs, row_of = utterance_rows(tokenizer, chain.from_iterable(texts), config.max_utterance_tokens)
+    rows = pad([[row_of[text] for text in row] for row in texts], -1)[0]
+    floor = pad([[0, *map(int, prompt.floor[::-1][:window])] for prompt, _ in turns], 0)[0]
+    missing = (0, 1 + window - rows.shape[1])
+    return {**inputs, "turns": F.pad(rows, missing, value=-1), "floor": F.pad(floor, missing)[:, 1:]}
+
+
+@torch.no_grad()
+def act_probabilities(model: ActTagger, tokenizer: PreTrainedTokenizerBase, turns: Sequence[Turn]) -> Tensor:
+    """[turns, acts], on the CPU."""
+    parts = [torch.zeros(0, len(model.config.acts))]
+    for start in range(0, len(turns), TURNS_PER_BATCH):
+        inputs = encode_turns(tokenizer, model.config, turns[start : start + TURNS_PER_BATCH])
+        parts.append(model(**to_device(inputs, model.device)).logits.float().softmax(dim=1).cpu())
+    return torch.cat(parts)
