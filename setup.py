@@ -44,7 +44,8 @@ setup(
         "transformers>=5.27,<6",
     ],
     extras_require={
-        "lora": ["peft>=0.18"],
+        "benchmarks": ["matplotlib>=3.11", "nltk>=3.10", "scikit-learn>=1.9"],
+        "lora": ["peft>=0.22"],
         "trl": ["trl>=1.20"],
         "dev": [
             "hypothesis>=6.177",

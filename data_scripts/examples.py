@@ -69,6 +69,11 @@ class ActExamples(torch.utils.data.Dataset[Example]):
         meta = reply_meta(self.meta[self.owners[index]], speakers[-1])
         return Example(Prompt(context, floor_of(speakers, size), self.names[self.acts[place]], meta), reply)
 
+    def columns(self) -> tuple[list[Prompt], list[str]]:
+        """Every prompt, and every reply."""
+        rows = [self[index] for index in range(len(self))]
+        return [row.prompt for row in rows], [row.reply for row in rows]
+
 
 @dataclass
 class Window:

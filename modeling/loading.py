@@ -37,11 +37,13 @@ def on_best_device(
 
 def load_encoder(name: str, generates: bool = False) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """Any pretrained text model, with its language-model head if it `generates`, and its tokenizer."""
+    # On a CPU, the fused kernel's backward pass is the slower one for texts as short as utterances.
+    attention = None if generates or torch.accelerator.is_available() else "eager"
     try:
         kind = (
             language_model_class(AutoConfig.from_pretrained(name, trust_remote_code=False)) if generates else AutoModel
         )
-        model = kind.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
+        model = kind.from_pretrained(name, dtype=torch.float32, attn_implementation=attention, trust_remote_code=False)
         return model, AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"{name}: cannot load a pretrained model from here. {str(error).splitlines()[0]}") from error

@@ -19,6 +19,7 @@ from hf_ssn.modeling.replying import generate_replies
 
 REQUESTS = 4000
 REPLIES_PER_BATCH = 128
+GREEDY = {"do_sample": False, "num_beams": 1}
 PLAIN_SAMPLING = {"do_sample": True, "top_k": 0}
 
 

@@ -7,6 +7,7 @@ from itertools import chain, islice
 from statistics import fmean
 from typing import Any, cast
 
+import numpy as np
 import torch
 from datasets import Dataset, DatasetDict
 from tqdm.auto import tqdm
@@ -17,11 +18,11 @@ from hf_ssn.data_scripts.negatives import generic_replies
 from hf_ssn.data_scripts.schema import act_names, all_utterances, column, named_acts
 from hf_ssn.data_scripts.splits import without_copies
 from hf_ssn.metrics import load_metric
-from hf_ssn.metrics.control import PLAIN_SAMPLING, control_measures, each_act_in_turn, seeded_replies
+from hf_ssn.metrics.control import GREEDY, PLAIN_SAMPLING, control_measures, each_act_in_turn, seeded_replies
 from hf_ssn.metrics.judge import ActJudge
 from hf_ssn.metrics.scorers import scorer_measures
+from hf_ssn.metrics.statistics import Estimate, mean_by_dialogue
 from hf_ssn.modeling.encoding import (
-    decode_replies,
     encode_conditions,
     encode_prompts,
     encode_replies,
@@ -80,15 +81,21 @@ def report(
     }
 
 
-def fit_judge(dialogues: Dataset, balanced: bool = False) -> ActJudge | None:
-    """A judge fitted to the labelled utterances, if there are any. Of very many, it takes an even spread."""
+def labelled_utterances(dialogues: Dataset) -> tuple[list[str], list[str]]:
+    """The texts that have an act, and their acts. Of very many, it takes an even spread."""
     acts = named_acts(list(chain.from_iterable(column(dialogues, "acts"))), act_names(dialogues))
     every = ((text, act) for text, act in zip(all_utterances(dialogues), acts, strict=True) if act is not None)
     labelled = list(islice(every, 0, None, 1 + (len(acts) - acts.count(None)) // MAX_JUDGE_TEXTS))
-    return ActJudge([text for text, _ in labelled], [act for _, act in labelled], balanced) if labelled else None
+    return [text for text, _ in labelled], [act for _, act in labelled]
 
 
-def _example_batches(dialogues: Dataset, context_window: int) -> Iterator[tuple[list[Prompt], list[str]]]:
+def fit_judge(dialogues: Dataset, balanced: bool = False) -> ActJudge | None:
+    """A judge fitted to the labelled utterances, if there are any."""
+    texts, acts = labelled_utterances(dialogues)
+    return ActJudge(texts, acts, balanced) if texts else None
+
+
+def example_batches(dialogues: Dataset, context_window: int) -> Iterator[tuple[list[Prompt], list[str]]]:
     examples = ActExamples(dialogues, context_window)
     for start in tqdm(range(0, len(examples), EXAMPLES_PER_BATCH), desc="Evaluating", leave=False):
         batch = [examples[index] for index in range(len(examples))[start : start + EXAMPLES_PER_BATCH]]
@@ -103,27 +110,27 @@ def _act_accuracy(gold: Sequence[str | None], found: Sequence[str]) -> dict[str,
 
 
 @torch.no_grad()
+def perplexity(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dataset) -> Estimate:
+    """Of people's replies, for each token."""
+    logps, lengths = [], []
+    for prompts, texts in example_batches(dialogues, model.config.context_window):
+        inputs = to_device(encode_prompts(tokenizer, model.config, prompts), model.device)
+        state = model.initial_state(model.read_context(**inputs), inputs["act_ids"], inputs["meta_ids"])
+        reply_ids, reply_mask = (tensor.to(model.device) for tensor in encode_replies(tokenizer, model.config, texts))
+        logps += model.per_token_logps(state, reply_ids, reply_mask)[reply_mask.bool()].tolist()
+        lengths += reply_mask.sum(dim=1).tolist()
+    mean = mean_by_dialogue(logps, ActExamples(dialogues, 0).owners.repeat(lengths))
+    return Estimate(math.exp(-mean.value), np.exp(-mean.resampled))
+
+
 def generator_measures(
     model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dataset, training: Dataset
 ) -> dict[str, Any]:
     """The perplexity of people's replies, and measures of the greedy replies that are asked for the same acts."""
-    log_likelihood, tokens = 0.0, 0
-    asked: list[Prompt] = []
-    references: list[str] = []
-    replies: list[str] = []
-    for prompts, texts in _example_batches(dialogues, model.config.context_window):
-        inputs = to_device(encode_prompts(tokenizer, model.config, prompts), model.device)
-        state = model.initial_state(model.read_context(**inputs), inputs["act_ids"], inputs["meta_ids"])
-        reply_ids, reply_mask = (tensor.to(model.device) for tensor in encode_replies(tokenizer, model.config, texts))
-        log_likelihood += model.per_token_logps(state, reply_ids, reply_mask).sum().item()
-        tokens += int(reply_mask.sum())
-        generated = model.generate(**inputs, do_sample=False, num_beams=1)
-        replies += decode_replies(tokenizer, generated)
-        references += texts
-        asked += prompts
-
+    asked, references = ActExamples(dialogues, model.config.context_window).columns()
+    replies = seeded_replies(model, tokenizer, asked, **GREEDY)
     acts, judge = [prompt.act for prompt in asked], fit_judge(training)
-    measures: dict[str, Any] = {"replies": len(replies), "perplexity": math.exp(-log_likelihood / tokens)}
+    measures: dict[str, Any] = {"replies": len(replies), "perplexity": perplexity(model, tokenizer, dialogues).value}
     if judge is None and any(acts):
         logger.warning("Act accuracy is not measured: the training split has no acts to fit a judge to.")
     elif judge is not None and any(acts):
@@ -150,7 +157,7 @@ def discriminator_measures(
     acts: list[str | None] = []
     labels: list[int] = []
     accepted: list[bool] = []
-    for prompts, texts in _example_batches(dialogues, model.config.context_window):
+    for prompts, texts in example_batches(dialogues, model.config.context_window):
         inputs = encode_conditions(tokenizer, model.config, prompts)
         inputs["input_ids"], inputs["attention_mask"] = encode_replies(tokenizer, model.config, texts)
         output = model(**to_device(inputs, model.device))

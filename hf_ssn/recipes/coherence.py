@@ -84,4 +84,5 @@ COHERENCE = Recipe(
     sections={"start": EncoderSettings, "ssn": SSNConfig, "data": SampleSettings, "joint": TrainingArguments},
     outputs=("ssn",),
     train=train,
+    mixed_precision=True,
 )

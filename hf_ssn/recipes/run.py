@@ -41,6 +41,13 @@ def splits_for(args: TrainingArguments, data: DatasetDict) -> dict[str, Any]:
     return {"train_dataset": data["train"], "eval_dataset": validation}
 
 
+def has_bfloat16() -> bool:
+    """Where the hardware has no instructions for it, bfloat16 is slower than float32."""
+    if torch.accelerator.is_available():
+        return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 class Run:
     def __init__(self, recipe: Recipe, settings: Settings, data_digest: str, output_dir: Path, overwrite: bool) -> None:
         self.recipe, self.settings, self.output_dir, self.overwrite = recipe, settings, output_dir, overwrite
@@ -84,6 +91,7 @@ class Run:
         """The training arguments of a stage."""
         on_cpu = not torch.accelerator.is_available()
         common = {"use_cpu": on_cpu, "dataloader_pin_memory": torch.cuda.is_available(), "save_total_limit": 1}
+        common["bf16"] = self.recipe.mixed_precision and not self.settings[stage].get("fp16") and has_bfloat16()
         values = {**common, **self.settings[stage], **fixed, "output_dir": str(self.folder / stage)}
         return (kind or self.recipe.sections[stage])(**values)
 

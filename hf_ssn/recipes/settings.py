@@ -36,12 +36,14 @@ class Recipe:
         sections: For each section of the settings, the dataclass whose fields it may set.
         outputs: The model folders that a run writes.
         train: Takes the `Run` and the dialogues, and returns where each output was trained.
+        mixed_precision: Whether it trains in bfloat16 by default, on hardware that has it.
     """
 
     name: str
     sections: Sections
     outputs: tuple[str, ...]
     train: Callable[..., dict[str, Path]]
+    mixed_precision: bool = False
 
 
 @dataclasses.dataclass

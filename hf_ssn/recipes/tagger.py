@@ -33,4 +33,5 @@ TAGGER = Recipe(
     sections={"start": EncoderSettings, "tagger": ActTaggerConfig, "tagging": TrainingArguments},
     outputs=("tagger",),
     train=train,
+    mixed_precision=True,
 )

@@ -113,3 +113,15 @@ def test_a_backbone_trains_whole_or_through_lora_and_loads_without_it(train, bac
     moved = [name for name in before if not before[name].equal(after[name])]
     assert any(".q" in name for name in moved)
     assert any("norm" in name for name in moved) == (not rank)
+
+
+@pytest.mark.parametrize(
+    ("native", "changes", "expected"),
+    [(True, {}, True), (False, {}, False), (True, {"bf16": "false"}, False), (True, {"fp16": "true"}, False)],
+)
+def test_an_encoder_trains_in_bfloat16_where_the_hardware_has_it(
+    monkeypatch, data, tmp_path, native, changes, expected
+):
+    monkeypatch.setattr("hf_ssn.recipes.run.has_bfloat16", lambda: native)
+    run, _ = launch.prepare("coherence", lambda: data, tmp_path, None, changes | {"use_cpu": True}, False)
+    assert run.arguments("joint").bf16 == expected

@@ -1,0 +1,67 @@
+"""The second paper's tables and figures: python benchmarks/act_tables.py --data SOURCE --output-dir DIR
+
+Every system goes on from one checkpoint for the same number of steps. The same command resumes.
+"""
+
+import argparse
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from acts_paper import report, systems
+from acts_paper.measures import Bench
+from acts_paper.swapped_token import swapped_token_measures
+
+import hf_ssn
+from hf_ssn.modeling.loading import load_model
+from hf_ssn.recipes.settings import SIZES
+
+
+def main(words: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", required=True, metavar="SOURCE")
+    parser.add_argument("--output-dir", required=True, type=Path, metavar="DIR")
+    parser.add_argument("--published", choices=report.PUBLISHED_ACTS, help="show the paper's figures for this corpus")
+    parser.add_argument("--start", type=Path, metavar="RUN", help="reuse the first two stages of `hf-ssn train acts`")
+    parser.add_argument("--scorer", metavar="SSN", help="also measure the replies' coherence")
+    parser.add_argument("--size", choices=SIZES, default=SIZES[0])
+    parser.add_argument("--split", choices=["validation", "test"], default="test")
+    parser.add_argument("--steps", type=int, default=450)
+    args = parser.parse_args(words)
+    data, folder = hf_ssn.load_dialogues(args.data), args.output_dir
+    if args.start:
+        start = args.start / "training/acts"
+    else:
+        start = systems.train(data, folder / "start", args.size, {"adversarial.max_steps": 1})
+    folder.mkdir(parents=True, exist_ok=True)
+    bench = Bench(data, args.split, folder, args.scorer)
+
+    results = {
+        systems.PEOPLE: bench.of_replies(bench.people),
+        systems.FLOOR: bench.of_replies([bench.floor] * len(bench.people)),
+    }
+    runs = {name: folder / re.sub(r"[^\w.]+", "-", name.lower()) for name in (systems.BASELINE, *systems.SYSTEMS)}
+    for name, run in runs.items():
+        measures: dict[str, Any] = {}
+        if name in systems.SYSTEMS:
+            measures["minutes"] = systems.train_system(name, data, start, run, args.size, args.steps)
+        saved = run / f"{args.split}{'-scored' if args.scorer else ''}.json"
+        if not saved.exists():
+            generator = run / "generator" if measures else start / "likelihood/model"
+            found = bench.of_generator(generator, run / "discriminator" if name == systems.LOCAL else None)
+            run.mkdir(exist_ok=True)
+            saved.with_suffix(".partial").write_text(json.dumps(found))
+            saved.with_suffix(".partial").rename(saved)
+        results[name] = measures | json.loads(saved.read_text())
+
+    discriminator = load_model(runs[systems.LOCAL] / "discriminator", hf_ssn.TokenDiscriminator)
+    text = report.markdown(bench, results, swapped_token_measures(*discriminator, bench.dialogues), args.published)
+    (folder / "report.md").write_text(text, encoding="utf-8")
+    report.plot_features(bench, results[systems.LOCAL]["replies"], folder / "features.png")
+    report.plot_trade_off(results, folder / "trade-off.png")
+    print(text)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The experiments of "An Efficient Policy Gradient Method for Conditional Dialogue Generation"."""

@@ -1,0 +1,81 @@
+"""What is measured of every generator, on the same held-out replies and by the same judges."""
+
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+from datasets import DatasetDict
+from transformers import set_seed
+
+from acts_paper.cnn_judge import CNNJudge
+from acts_paper.similarity import bleu_scores, fixed_sentence, retrieve
+from hf_ssn import SSNModel, TokenDiscriminator
+from hf_ssn.data_scripts.examples import ActExamples
+from hf_ssn.data_scripts.splits import without_copies
+from hf_ssn.metrics.control import GREEDY, PLAIN_SAMPLING, control_measures, each_act_in_turn, seeded_replies
+from hf_ssn.metrics.distinct import distinct_n
+from hf_ssn.metrics.judge import ActJudge
+from hf_ssn.metrics.reports import labelled_utterances, perplexity
+from hf_ssn.metrics.statistics import Estimate, mean_by_dialogue, with_intervals
+from hf_ssn.modeling.coherence import reply_scores
+from hf_ssn.modeling.loading import load_model, on_best_device
+from hf_ssn.modeling.replying import GENERATORS
+
+CONTEXT_WINDOW = 10
+JUDGE_EPOCHS = 3
+BEST_OF = 8
+
+
+class Bench:
+    def __init__(self, data: DatasetDict, split: str, folder: Path, scorer: str | None) -> None:
+        self.dialogues = without_copies(data[split], data["train"])
+        examples, known = ActExamples(self.dialogues, CONTEXT_WINDOW), ActExamples(data["train"], 1).columns()
+        (self.prompts, self.people), self.owners = examples.columns(), examples.owners
+        self.references = {
+            "one reference": [[reply] for reply in self.people],
+            "ten retrieved": retrieve(self.prompts, *known),
+        }
+        self.floor = fixed_sentence(*known)
+        self.scorer = on_best_device(*load_model(scorer, SSNModel)) if scorer else None
+
+        labelled, saved = labelled_utterances(data["train"]), folder / "judge.pt"
+        set_seed(0)
+        self.cnn, self.balanced = CNNJudge(*labelled), ActJudge(*labelled, balanced=True)
+        if not saved.exists():
+            self.cnn.fit(*labelled, JUDGE_EPOCHS)
+            torch.save(self.cnn.state_dict(), saved.with_suffix(".partial"))
+            saved.with_suffix(".partial").rename(saved)
+        self.cnn.load_state_dict(torch.load(saved, weights_only=True))
+        self.requests = each_act_in_turn(self.prompts, self.balanced.acts)
+
+    def _accuracy(self, found: list[str]) -> Estimate:
+        rows = [row for row, prompt in enumerate(self.prompts) if prompt.act]
+        return mean_by_dialogue([found[row] == self.prompts[row].act for row in rows], self.owners[rows])
+
+    def of_replies(self, replies: list[str], **estimates: Estimate) -> dict[str, Any]:
+        """Of a reply to each prompt."""
+        estimates |= {"cnn": self._accuracy(self.cnn(replies)), "balanced": self._accuracy(self.balanced(replies))}
+        return {
+            **with_intervals(estimates),
+            **{f"distinct_{n}": distinct_n(replies, n) for n in (1, 2)},
+            "bleu": bleu_scores(replies, self.references),
+            "replies": replies,
+        }
+
+    def _of_requests(self, replies: list[str]) -> dict[str, Any]:
+        measures = {**control_measures(self.requests, replies, self.balanced), "replies": replies}
+        if self.scorer:
+            exchanges = [[*prompt.context, reply] for prompt, reply in zip(self.requests, replies, strict=True)]
+            measures["coherence"] = fmean(reply_scores(*self.scorer, exchanges))
+        return measures
+
+    def of_generator(self, path: Path, reranker: Path | None = None) -> dict[str, Any]:
+        generator = on_best_device(*load_model(path, *GENERATORS))
+        greedy = seeded_replies(*generator, self.prompts, **GREEDY)
+        measures = self.of_replies(greedy, perplexity=perplexity(*generator, self.dialogues))
+        measures["sampled"] = self._of_requests(seeded_replies(*generator, self.requests, **PLAIN_SAMPLING))
+        if reranker:
+            options = {"best_of": BEST_OF, "rerank_by": [on_best_device(*load_model(reranker, TokenDiscriminator))]}
+            measures["best"] = self._of_requests(seeded_replies(*generator, self.requests, **PLAIN_SAMPLING, **options))
+        return measures

@@ -1,0 +1,170 @@
+"""The tables, as Markdown, and the plots."""
+
+import random
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+from sklearn.manifold import TSNE
+
+from acts_paper.measures import BEST_OF, Bench
+from acts_paper.systems import BASELINE, CONTROL, FLOOR, LOCAL, PEOPLE, SEQGAN, SYSTEMS
+
+Results = dict[str, dict[str, Any]]
+
+PUBLISHED_ACTS = {
+    "dailydialog": {PEOPLE: ".7735", BASELINE: ".7621", SEQGAN: ".7635", LOCAL: ".7776"},
+    "swda": {PEOPLE: ".8255", BASELINE: ".7774", SEQGAN: ".8399", LOCAL: ".8316"},
+}
+PUBLISHED_BLEU = {
+    "dailydialog": {
+        BASELINE: ".483 .364 .274 .209",
+        SEQGAN: ".488 .369 .278 .214",
+        LOCAL: ".490 .373 .283 .219",
+    },
+    "swda": {BASELINE: ".456 .394 .351 .338", SEQGAN: ".453 .395 .350 .334", LOCAL: ".456 .397 .356 .345"},
+}
+PUBLISHED_MINUTES = {SEQGAN: "3,750", LOCAL: "24"}
+SAMPLES = 6
+PLOTTED_ACTS = 4
+PLOTTED_REPLIES = 2000
+
+
+def _figure(measures: dict[str, Any], name: str, digits: int = 3) -> str:
+    if name not in measures:
+        return ""
+    low, high = measures.get("intervals", {}).get(name, (None, None))
+    text = f"{measures[name]:.{digits}f}" + ("" if low is None else f" [{low:.{digits}f}, {high:.{digits}f}]")
+    return re.sub(r"\b0\.", ".", text)
+
+
+def _text(text: str) -> str:
+    """A reply stays text, whatever Markdown or HTML it spells."""
+    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
+
+
+def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return f"## {title}\n\n" + "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def _control_row(name: str, measures: dict[str, Any]) -> list[str]:
+    worst = f"{min(measures['act_accuracy_by_act'].values()):.3f}".lstrip("0")
+    others = (_figure(measures, key) for key in ("commonest_reply_share", "distinct_2", "coherence"))
+    return [name, _figure(measures, "act_accuracy"), worst, *others, _figure(measures, "mean_words", 1)]
+
+
+def _samples(bench: Bench, results: Results) -> list[str]:
+    chance, count = random.Random(0), len(bench.balanced.acts)
+    systems = [name for name in (PEOPLE, BASELINE, SEQGAN, LOCAL) if name in results]
+    compared = [
+        [
+            _text(bench.prompts[row].context[-1]),
+            _text(bench.prompts[row].act or ""),
+            *(_text(results[name]["replies"][row]) for name in systems),
+        ]
+        for row in chance.sample(range(len(bench.prompts)), SAMPLES)
+    ]
+    common = [act for act, _ in Counter(p.act for p in bench.prompts if p.act).most_common(PLOTTED_ACTS)]
+    replies = results[LOCAL]["sampled"]["replies"]
+    by_act = [
+        [
+            _text(bench.requests[row].context[-1]),
+            *(_text(replies[row + bench.balanced.acts.index(act)]) for act in common),
+        ]
+        for row in range(0, SAMPLES * count, count)
+    ]
+    return [
+        _table("Tables III and IV: greedy replies", ["Last utterance", "Act", *systems], compared),
+        _table("Table V: a sampled reply with each act", ["Last utterance", *map(_text, common)], by_act),
+    ]
+
+
+def markdown(bench: Bench, results: Results, swapped: dict[str, Any], corpus: str | None) -> str:
+    acts, bleu = PUBLISHED_ACTS.get(corpus or "", {}), PUBLISHED_BLEU.get(corpus or "", {})
+    forms = list(results[BASELINE]["bleu"])
+    tables = [
+        _table(
+            "Table VI: the gold act in greedy replies",
+            ["Replies", "CNN judge", "Published", "Balanced judge", "Perplexity", "Distinct-1", "Distinct-2"],
+            (
+                [
+                    *(name, _figure(row, "cnn"), acts.get(name, ""), _figure(row, "balanced")),
+                    *(_figure(row, "perplexity", 1), _figure(row, "distinct_1"), _figure(row, "distinct_2")),
+                ]
+                for name, row in results.items()
+            ),
+        ),
+        _table(
+            "Table VII: minutes an epoch",
+            ["Method", "Here", "Published, on a Titan Xp"],
+            ([name, _figure(results[name], "minutes", 1), value] for name, value in PUBLISHED_MINUTES.items()),
+        ),
+        _table(
+            "Tables VIII and IX: BLEU-1 to 4",
+            ["Replies", *map(str.capitalize, forms), "Published"],
+            (
+                [
+                    name,
+                    *(" ".join(f"{x:.3f}".lstrip("0") for x in results[name]["bleu"][form]) for form in forms),
+                    bleu.get(name, ""),
+                ]
+                for name in (FLOOR, BASELINE, CONTROL, SEQGAN, LOCAL)
+            ),
+        )
+        + f"\nThe fixed sentence is: {_text(bench.floor)}\n",
+        _table(
+            "Each act in turn, sampled, by the balanced judge",
+            ["Replies", "Accuracy", "Worst act", "Commonest reply", "Distinct-2", "Coherence", "Words"],
+            (
+                _control_row(name + suffix, row[key])
+                for name, row in results.items()
+                for key, suffix in (("sampled", ""), ("best", f", best of {BEST_OF}"))
+                if key in row
+            ),
+        ),
+        _table(
+            "The reward of a swapped word",
+            ["The swapped word's reward", "Share of replies"],
+            ([name, _figure(swapped, name)] for name in swapped["intervals"]),
+        ),
+        *_samples(bench, results),
+    ]
+    return "\n".join([f"# {len(bench.prompts):,} replies in {len(bench.dialogues):,} dialogues\n", *tables])
+
+
+def plot_features(bench: Bench, replies: list[str], path: Path) -> None:
+    """Figures 6 and 7: the CNN judge's features of the greedy replies, by the act that was asked for."""
+    acts = [act for act, _ in Counter(p.act for p in bench.prompts if p.act).most_common(PLOTTED_ACTS)]
+    rows = [row for row, prompt in enumerate(bench.prompts) if prompt.act in acts]
+    rows = random.Random(0).sample(rows, min(len(rows), PLOTTED_REPLIES))
+    features = bench.cnn.features([replies[row] for row in rows]).numpy()
+    points = TSNE(perplexity=min(30, len(rows) - 1), random_state=0).fit_transform(features)
+    axes = (figure := Figure(figsize=(6, 5), layout="tight")).subplots()
+    for act in acts:
+        axes.scatter(*points[[bench.prompts[row].act == act for row in rows]].T, s=5, label=act)
+    axes.legend(markerscale=3)
+    axes.set_axis_off()
+    figure.savefig(path)
+
+
+def plot_trade_off(results: Results, path: Path) -> None:
+    """Control against perplexity, as the likelihood share varies."""
+    shares = {name: changes["likelihood_share"] for name, changes in SYSTEMS.items() if "likelihood_share" in changes}
+    names = sorted(shares.keys() & results.keys(), key=shares.__getitem__)
+    axes = (figure := Figure(figsize=(6, 4), layout="tight")).subplots()
+    perplexities = [results[name]["perplexity"] for name in names]
+    curves = {
+        "The gold act, greedy": [results[name]["balanced"] for name in names],
+        "Each act in turn, sampled": [results[name]["sampled"]["act_accuracy"] for name in names],
+    }
+    for label, values in curves.items():
+        axes.plot(perplexities, values, marker="o", label=label)
+    for name, point in zip(names, zip(perplexities, values, strict=True), strict=True):
+        axes.annotate(f"{shares[name]:g}", point, (4, -12), textcoords="offset points")
+    axes.set(xlabel="Perplexity", ylabel="Act accuracy", title="Each point is a likelihood share")
+    axes.legend()
+    figure.savefig(path)
