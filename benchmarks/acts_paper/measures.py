@@ -76,6 +76,7 @@ class Bench:
         measures = self.of_replies(greedy, perplexity=perplexity(*generator, self.dialogues))
         measures["sampled"] = self._of_requests(seeded_replies(*generator, self.requests, **PLAIN_SAMPLING))
         if reranker:
-            options = {"best_of": BEST_OF, "rerank_by": [on_best_device(*load_model(reranker, TokenDiscriminator))]}
-            measures["best"] = self._of_requests(seeded_replies(*generator, self.requests, **PLAIN_SAMPLING, **options))
+            critic = on_best_device(*load_model(reranker, TokenDiscriminator))
+            best = seeded_replies(*generator, self.requests, **PLAIN_SAMPLING, best_of=BEST_OF, rerank_by=[critic])
+            measures["best"] = self._of_requests(best)
         return measures

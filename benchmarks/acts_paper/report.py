@@ -145,7 +145,8 @@ def plot_features(bench: Bench, replies: list[str], path: Path) -> None:
     points = TSNE(perplexity=min(30, len(rows) - 1), random_state=0).fit_transform(features)
     axes = (figure := Figure(figsize=(6, 5), layout="tight")).subplots()
     for act in acts:
-        axes.scatter(*points[[bench.prompts[row].act == act for row in rows]].T, s=5, label=act)
+        x, y = points[[bench.prompts[row].act == act for row in rows]].T
+        axes.scatter(x, y, s=5, label=act)
     axes.legend(markerscale=3)
     axes.set_axis_off()
     figure.savefig(path)

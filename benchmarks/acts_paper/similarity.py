@@ -49,7 +49,8 @@ def smoothed_bleu(replies: Sequence[str], references: Sequence[Sequence[str]]) -
 
 def bleu_scores(replies: Sequence[str], references: dict[str, list[list[str]]]) -> dict[str, list[float]]:
     """BLEU-1 to 4 in both forms, for each named set of references."""
-    scores, bleu = {}, hf_ssn.load_metric("bleu")
+    scores: dict[str, list[float]] = {}
+    bleu = hf_ssn.load_metric("bleu")
     for name, texts in references.items():
         standard = [bleu.compute(predictions=replies, references=texts, max_order=order)["bleu"] for order in ORDERS]
         scores |= {f"standard, {name}": standard, f"smoothed, {name}": smoothed_bleu(replies, texts)}

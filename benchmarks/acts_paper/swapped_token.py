@@ -18,7 +18,9 @@ MIN_TOKENS = 6
 
 def _word_places(tokenizer: PreTrainedTokenizerBase, ids: list[int]) -> list[int]:
     """Where a token, other than the first, is a whole word."""
-    pieces = [*tokenizer.decode([[token] for token in ids], skip_special_tokens=True), ""]
+    # Decoding drops the space before the first token, so each token is read as the second of two.
+    once, twice = (tokenizer.decode([[token] * times for token in ids], skip_special_tokens=True) for times in (1, 2))
+    pieces = [*map(str.removeprefix, twice, once), ""]
     return [
         place
         for place in range(1, len(ids))

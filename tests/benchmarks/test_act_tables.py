@@ -34,7 +34,7 @@ def test_the_cnn_judge_learns_and_does_not_depend_on_its_batch(data):
 
 def test_only_whole_words_are_swapped(tokenizer):
     ids = tokenizer("What is the xylophone for?")["input_ids"]
-    assert [tokenizer.decode(ids[place]) for place in _word_places(tokenizer, ids)] == [" is", " the", " for"]
+    assert [tokenizer.decode(ids[place]) for place in _word_places(tokenizer, ids)] == ["is", "the", "for"]
 
 
 def test_a_reply_stays_text_in_the_report():

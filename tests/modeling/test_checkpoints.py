@@ -28,10 +28,14 @@ def outputs(folder):
         generator = AutoModel.from_pretrained(folder / "generator", context_encoder=encoder)
         inputs = encode_prompts(tokenizer, generator.config, [Prompt.parse(record)])
         logits[encoder] = generator(**inputs, decoder_input_ids=torch.tensor([[1]])).logits[0, 0, :4].tolist()
+    backbone, exchange = AutoModel.from_pretrained(folder / "backbone"), {"context": CONTEXT, "reply": "Yes."}
     return {
         **logits,
         "reply": pipeline("dialogue-reply", str(folder / "generator"))(record)["reply"],
-        "score": pipeline("dialogue-coherence", str(folder / "ssn"))({"context": CONTEXT, "reply": "Yes."})["score"],
+        "score": pipeline("dialogue-coherence", str(folder / "ssn"))(exchange)["score"],
+        "coherence": pipeline("dialogue-coherence", str(folder / "coherence"))(exchange)["score"],
+        "tagger": pipeline("dialogue-act", str(folder / "tagger"))(exchange)["score"],
+        "backbone": backbone(**inputs, labels=torch.tensor([[40, 50, 2]])).loss.item(),
         "discriminator": torch.cat([head.flatten() for head in judged.values()]).tolist(),
     }
 
