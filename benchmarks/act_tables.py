@@ -4,14 +4,14 @@ Every system goes on from one checkpoint for the same number of steps. The same 
 """
 
 import argparse
-import json
-import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from acts_paper import report, systems
 from acts_paper.measures import Bench
 from acts_paper.swapped_token import swapped_token_measures
+from resuming import folder_name, measured, train
 
 import hf_ssn
 from hf_ssn.modeling.loading import load_model
@@ -33,7 +33,7 @@ def main(words: list[str] | None = None) -> None:
     if args.start:
         start = args.start / "training/acts"
     else:
-        start = systems.train(data, folder / "start", args.size, {"adversarial.max_steps": 1})
+        start = train("acts", data, folder / "start", args.size, {"adversarial.max_steps": 1})
     folder.mkdir(parents=True, exist_ok=True)
     bench = Bench(data, args.split, folder, args.scorer)
 
@@ -41,19 +41,14 @@ def main(words: list[str] | None = None) -> None:
         systems.PEOPLE: bench.of_replies(bench.people),
         systems.FLOOR: bench.of_replies([bench.floor] * len(bench.people)),
     }
-    runs = {name: folder / re.sub(r"[^\w.]+", "-", name.lower()) for name in (systems.BASELINE, *systems.SYSTEMS)}
+    runs = {name: folder / folder_name(name) for name in (systems.BASELINE, *systems.SYSTEMS)}
     for name, run in runs.items():
         measures: dict[str, Any] = {}
         if name in systems.SYSTEMS:
             measures["minutes"] = systems.train_system(name, data, start, run, args.size, args.steps)
-        saved = run / f"{args.split}{'-scored' if args.scorer else ''}.json"
-        if not saved.exists():
-            generator = run / "generator" if measures else start / "likelihood/model"
-            found = bench.of_generator(generator, run / "discriminator" if name == systems.LOCAL else None)
-            run.mkdir(exist_ok=True)
-            saved.with_suffix(".partial").write_text(json.dumps(found))
-            saved.with_suffix(".partial").rename(saved)
-        results[name] = measures | json.loads(saved.read_text())
+        generator = run / "generator" if measures else start / "likelihood/model"
+        measure = partial(bench.of_generator, generator, run / "discriminator" if name == systems.LOCAL else None)
+        results[name] = measures | measured(run / f"{args.split}{'-scored' if args.scorer else ''}.json", measure)
 
     discriminator = load_model(runs[systems.LOCAL] / "discriminator", hf_ssn.TokenDiscriminator)
     text = report.markdown(bench, results, swapped_token_measures(*discriminator, bench.dialogues), args.published)

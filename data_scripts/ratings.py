@@ -7,7 +7,7 @@ import reprlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import pairwise
 from logging import getLogger
 from os import PathLike
 from pathlib import Path
@@ -103,9 +103,7 @@ def _parse(record: Any, name: str) -> Iterator[Rated]:
 
 def _records(file: File) -> Iterable[tuple[str, Any]]:
     layout = Layout(COLUMNS, REQUIRED, {}, lambda place, reason: logger.warning(f"Skipped {place}: {reason}."))
-    if file.suffix in (".csv", ".tsv"):
-        return layout.csv(file)
-    return chain(*layout.workbook(file).values()) if file.suffix == ".xlsx" else json_values(file)
+    return layout.rows(file) if file.suffix in (".csv", ".tsv", ".xlsx") else json_values(file)
 
 
 def read_ratings(path: str | PathLike[str]) -> list[Rated]:

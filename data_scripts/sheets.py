@@ -97,6 +97,10 @@ class Layout:
                 self.skip(sheet_name(file, sheet), "a sheet without the table's columns")
         return {sheet: self._below_header(sheet_rows(file, sheet)) for sheet in tables}
 
+    def rows(self, file: File) -> NamedRows:
+        """Of a workbook or a CSV file."""
+        return chain(*self.workbook(file).values()) if file.suffix == ".xlsx" else self.csv(file)
+
     def _below_header(self, rows: Iterable[Row]) -> NamedRows:
         """The header is the first row that fits best, so a title may stand above it."""
         filled = (row for row in rows if any(map(str.strip, row[1])))

@@ -20,6 +20,7 @@ from hf_ssn.training.rewards.fixed import ConstantReward, FunctionReward
 from hf_ssn.training.rewards.local import LocalReward
 from hf_ssn.training.rewards.rollout import RolloutReward
 from hf_ssn.training.rewards.ssn import SSNReward
+from hf_ssn.training.rewards.value import ValueReward
 from hf_ssn.training.ssn_trainer import SSNTrainer
 from hf_ssn.training.tagger_trainer import TaggerTrainer
 
@@ -45,6 +46,7 @@ __all__ = [
     "TaggerTrainer",
     "TokenDiscriminator",
     "TokenDiscriminatorConfig",
+    "ValueReward",
     "load_dialogues",
     "load_metric",
     "train_tokenizer",

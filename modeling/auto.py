@@ -10,12 +10,13 @@ from transformers import (
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from .modeling_discriminator import TokenDiscriminator
+from .modeling_history_discriminator import HistoryDiscriminator
 from .modeling_ssn import SSNModel
 from .modeling_tagger import ActTagger
 from .pipelines import ActPipeline, CoherencePipeline, ReplyPipeline
 from .replying import GENERATORS
 
-MODELS = (SSNModel, *GENERATORS, TokenDiscriminator, ActTagger)
+MODELS = (SSNModel, *GENERATORS, TokenDiscriminator, HistoryDiscriminator, ActTagger)
 
 
 def register() -> None:

@@ -32,9 +32,7 @@ def _fixed_draws(samples: int) -> Tensor:
     return torch.tensor([[(n + row[0]) / samples, *row[1:]] for n, row in enumerate(draws)], dtype=torch.float64)
 
 
-def reply_logits(
-    model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues, matching: bool = True
-) -> tuple[Tensor, Tensor]:
+def reply_logits(model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues) -> tuple[Tensor, Tensor]:
     """Of each dialogue's last utterance: the logits [dialogues, samples] of misordered targets, and that of matching.
 
     Every dialogue gets the same draws, so a score is the same on every call and in any batch. A logit is zero where the
@@ -44,7 +42,7 @@ def reply_logits(
     order = torch.zeros(len(dialogues), config.score_samples, device=model.device)
     match = torch.zeros(len(dialogues), device=model.device)
     judged = (sizes > FIRST_ORDERED_TURN).nonzero()[:, 0]
-    matched = (sizes > 1).nonzero()[:, 0].tolist() if matching and config.matches_replies else []
+    matched = (sizes > 1).nonzero()[:, 0].tolist() if config.matches_replies else []
     if not len(judged) and not matched:
         return order, match
     owners, draws = (

@@ -10,7 +10,7 @@ from .errors import InputError
 
 FORMAT_VERSION = 1
 SAMPLINGS = ("strict", "paper")
-CONTEXT_ENCODERS = ("hierarchical", "flat")
+CONTEXT_ENCODERS = ("hierarchical", "flat", "attention")
 
 
 def _any_config() -> SubConfigSpec:
@@ -120,7 +120,8 @@ class ActGeneratorConfig(ConditionalConfig):
 
     Args:
         context_encoder: "hierarchical" reads each utterance once for all the contexts that hold it. "flat" is the
-            paper's, and reads every context whole.
+            paper's, and reads every context whole. "attention" is "flat" with a decoder that attends to its tokens: the
+            seq2seq model of "Self-Supervised Dialogue Learning".
         context_hidden_size: The width of each direction of the BiGRU over the context's tokens.
         encoder_hidden_size: The width of the GRU that reads the BiGRU's output and the conversational floor.
         tie_word_embeddings: Project the decoder's state to `embedding_size` and score it against the embeddings. The
@@ -152,6 +153,7 @@ class TokenDiscriminatorConfig(ConditionalConfig):
     Args:
         kernel_sizes: The width of each convolution over the reply.
         channels: The output channels of each convolution.
+        reads_context: Without the context and the meta features, it judges the reply alone.
     """
 
     model_type = "token-discriminator"
@@ -159,7 +161,20 @@ class TokenDiscriminatorConfig(ConditionalConfig):
     embedding_size: int = 64
     kernel_sizes: list[int] = field(default_factory=lambda: [2, 3, 4, 5])
     channels: int = 64
+    reads_context: bool = True
     dropout: float = 0.4
+
+
+class HistoryDiscriminatorConfig(DialogueConfig):
+    """Config of `HistoryDiscriminator`. Both of its LSTMs have `hidden_size`."""
+
+    model_type = "history-discriminator"
+
+    context_window: int = SSNConfig.context_window
+    embedding_size: int = 64
+    hidden_size: int = 128
+    initializer_range: float = 0.15
+    dropout: float = 0.1
 
 
 class BackboneGeneratorConfig(ConditionalConfig):

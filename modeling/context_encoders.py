@@ -1,4 +1,4 @@
-"""The generator's two ways to read a context. They have the same weights and the same inputs."""
+"""The generator's ways to read a context. They have the same weights and the same inputs."""
 
 from typing import Any
 
@@ -57,7 +57,10 @@ class ContextEncoder(nn.Module):
         embeds = None if inputs_embeds is None else inputs_embeds[real]
         inputs, floor, packing = self.read(input_ids[real], embeds, floor_ids[real], real.sum(dim=1))
         states = run(self.gru, torch.cat([inputs, F.one_hot(floor, 2).to(inputs.dtype)], dim=1), packing)
-        return BaseModelOutput(last_hidden_state=states.index_select(0, packing.lasts)[:, None])
+        return BaseModelOutput(last_hidden_state=self.outputs(states, packing, real))
+
+    def outputs(self, states: Tensor, packing: Packing, real: Tensor) -> Tensor:
+        return states.index_select(0, packing.lasts)[:, None]
 
     def read(
         self, ids: Tensor, embeds: Tensor | None, floor: Tensor, lengths: Tensor
@@ -78,6 +81,15 @@ class FlatEncoder(ContextEncoder):
     ) -> tuple[Tensor, Tensor, Packing]:
         packing = Packing(lengths)
         return self.token_states(ids, embeds, packing), floor[packing.places], packing
+
+
+class AttentionEncoder(FlatEncoder):
+    """After h_e, its output has the state at each of the context's places, which is zero on padding."""
+
+    def outputs(self, states: Tensor, packing: Packing, real: Tensor) -> Tensor:
+        places = tuple(real.nonzero()[packing.places].t())
+        memory = states.new_zeros(*real.shape, states.shape[1]).index_put(places, states)
+        return torch.cat([super().outputs(states, packing, real), memory], dim=1)
 
 
 class HierarchicalEncoder(ContextEncoder):
@@ -103,4 +115,4 @@ class HierarchicalEncoder(ContextEncoder):
         return utterances.index_select(0, places[turns.places]), floor[ends[turns.places]], turns
 
 
-ENCODERS = {"hierarchical": HierarchicalEncoder, "flat": FlatEncoder}
+ENCODERS = {"hierarchical": HierarchicalEncoder, "flat": FlatEncoder, "attention": AttentionEncoder}

@@ -75,7 +75,10 @@ def encode_prompts(
     prompts: Sequence[Prompt],
     known: Tokens | None = None,
 ) -> dict[str, Tensor]:
-    """The generator's inputs. Only the newest context is kept, and an empty one is a lone end token."""
+    """The generator's inputs. Only the newest context is kept, and an empty one is a lone end token.
+
+    A model without acts ignores the corpus's.
+    """
     window, limit = config.context_window, config.max_context_tokens
     texts = chain.from_iterable(prompt.context[-window:] for prompt in prompts)
     tokens = tokenize(tokenizer, texts, limit, keep_end=True, known=known)
@@ -93,7 +96,7 @@ def encode_prompts(
         "input_ids": input_ids,
         "attention_mask": attention_mask,
         "floor_ids": pad(floors, 0)[0],
-        "act_ids": torch.tensor([act_id(config, prompt.act) for prompt in prompts]),
+        "act_ids": torch.tensor([act_id(config, prompt.act) if config.acts else -1 for prompt in prompts]),
         "meta_ids": torch.tensor([_meta_ids(config, prompt.meta) for prompt in prompts], dtype=torch.long),
     }
 

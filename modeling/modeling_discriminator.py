@@ -75,7 +75,7 @@ class TokenDiscriminator(DialogueModel):
         super().__init__(config)
         width = len(config.kernel_sizes) * config.channels
         self.embeddings = nn.Embedding(config.vocab_size, config.embedding_size)
-        self.context_summary = ContextSummary(config, width)
+        self.context_summary = ContextSummary(config, width) if config.reads_context else None
         self.convolutions = nn.ModuleList(
             nn.Conv1d(config.embedding_size, config.channels, size) for size in config.kernel_sizes
         )
@@ -134,8 +134,11 @@ class TokenDiscriminator(DialogueModel):
             act_ids = torch.full((len(mask),), -1, device=mask.device)
 
         rows = mask.nonzero()[:, 0]
-        context = self.context_summary(context_ids, self.embeddings.weight, context_mask.bool(), meta_ids)
-        features = self.convolve(embedded, mask).add_(context.index_select(0, rows)).relu_()
+        features = self.convolve(embedded, mask)
+        if self.context_summary is not None:
+            context = self.context_summary(context_ids, self.embeddings.weight, context_mask.bool(), meta_ids)
+            features.add_(context.index_select(0, rows))
+        features.relu_()
 
         tokens = torch.arange(len(rows), device=mask.device)
         pooled = self.dropout(F.embedding_bag(tokens, features, _starts(mask), mode="max"))

@@ -10,6 +10,7 @@ from transformers import GenerationMixin
 from transformers.modeling_outputs import BaseModelOutput
 from transformers.utils import ModelOutput
 
+from .attention import AttendingState, Attention, State, hidden_of, moved_on
 from .configuration import ActGeneratorConfig
 from .context_encoders import ENCODERS
 from .layers import DialogueModel, LabelEmbedding, meta_embedding
@@ -23,7 +24,7 @@ IGNORED_LABEL = -100
 class DecoderCache:
     """The decoder's state [batch, hidden] between the steps of `generate()`."""
 
-    state: Tensor
+    state: State
 
     def reorder_cache(self, beam_idx: Tensor) -> None:
         self.state = self.state[beam_idx]
@@ -50,6 +51,8 @@ class ActGenerator(DialogueModel, GenerationMixin):
         self.act_embedding = LabelEmbedding(len(config.acts), config.condition_size, config.condition_dropout)
         self.bridge = nn.Linear(config.encoder_hidden_size + 2 * config.condition_size, config.decoder_hidden_size)
         self.decoder = nn.GRU(config.embedding_size, config.decoder_hidden_size, batch_first=True)
+        if config.context_encoder == "attention":
+            self.attention = Attention(config)
         self.dropout = nn.Dropout(config.dropout)
         head_size = config.embedding_size if config.tie_word_embeddings else config.vocab_size
         self.head = nn.Linear(config.decoder_hidden_size, head_size, bias=False)
@@ -67,21 +70,27 @@ class ActGenerator(DialogueModel, GenerationMixin):
     def read_context(self, **inputs: Any) -> Tensor:
         return self.encoder(**inputs).last_hidden_state
 
-    def initial_state(self, encoded: Tensor, act_ids: Tensor | None, meta_ids: Tensor | None) -> Tensor:
+    def initial_state(self, encoded: Tensor, act_ids: Tensor | None, meta_ids: Tensor | None) -> State:
         """h_0 = W_0 [h_e, m, l] + b_0: the encoder's [batch, 1, hidden] to the decoder's [batch, hidden]."""
         conditions = [self.meta_embedding(meta_ids, len(encoded)), self.act_embedding(act_ids, len(encoded))]
-        return self.bridge(torch.cat([encoded[:, 0], *conditions], dim=-1))
+        first = self.bridge(torch.cat([encoded[:, 0], *conditions], dim=-1))
+        if self.config.context_encoder != "attention":
+            return first
+        return AttendingState(first, torch.arange(len(first), device=first.device), encoded[:, 1:])
 
     def output_layer(self) -> tuple[Tensor, Tensor]:
         """The weight and bias of Eq. 15, which apply to `output_features`."""
         tied = self.config.tie_word_embeddings
         return (self.encoder.embeddings.weight if tied else self.head.weight), self.token_bias
 
-    def output_features(self, states: Tensor) -> Tensor:
-        states = self.dropout(states)
-        return self.head(states) if self.config.tie_word_embeddings else states
+    def attended(self, states: State) -> Tensor:
+        return self.attention(states) if isinstance(states, AttendingState) else states
 
-    def project(self, states: Tensor) -> Tensor:
+    def output_features(self, states: State) -> Tensor:
+        features = self.dropout(self.attended(states))
+        return self.head(features) if self.config.tie_word_embeddings else features
+
+    def project(self, states: State) -> Tensor:
         """Eq. 15, before the softmax: [..., hidden] to [..., vocabulary]."""
         return linear(self.output_features(states), *self.output_layer())
 
@@ -89,21 +98,23 @@ class ActGenerator(DialogueModel, GenerationMixin):
         shifted = F.pad(labels[:, :-1], (1, 0), value=self.config.decoder_start_token_id)
         return shifted.masked_fill(shifted == IGNORED_LABEL, self.config.pad_token_id)
 
-    def decode(self, embedded: Tensor, state: Tensor, needed: Tensor) -> Tensor:
+    def decode(self, embedded: Tensor, state: State, needed: Tensor) -> State:
         """Eq. 14: the states [tokens, hidden] where [batch, time] is `needed`. A row stops after its last one."""
         batch, time = needed.shape
         lengths = (needed * torch.arange(time, device=needed.device)).amax(dim=1) + 1
         packing = Packing(lengths, time * torch.arange(batch, device=needed.device))
         inputs = self.dropout(embedded.flatten(end_dim=1).index_select(0, packing.places))
         places, positions = packing.places.sort()
-        return run(self.decoder, inputs, packing, state).index_select(0, positions[needed.flatten()[places]])
+        kept = needed.flatten()[places].nonzero()[:, 0]
+        states = run(self.decoder, inputs, packing, hidden_of(state)).index_select(0, positions[kept])
+        return moved_on(state, states, places[kept] // time)
 
-    def reply_states(self, state: Tensor, reply_ids: Tensor, reply_mask: Tensor) -> Tensor:
+    def reply_states(self, state: State, reply_ids: Tensor, reply_mask: Tensor) -> State:
         """The state [tokens, hidden] from which each real token of the replies is predicted."""
         embedded = self.encoder.embeddings(self.prepare_decoder_input_ids_from_labels(reply_ids))
         return self.decode(embedded, state, reply_mask.bool())
 
-    def per_token_logps(self, state: Tensor, reply_ids: Tensor, reply_mask: Tensor) -> Tensor:
+    def per_token_logps(self, state: State, reply_ids: Tensor, reply_mask: Tensor) -> Tensor:
         """The terms of Eq. 16: each reply token's log-probability [batch, time] in float32, and zero on padding."""
         real = reply_mask.bool()
         features = self.output_features(self.reply_states(state, reply_ids, real))
@@ -151,10 +162,12 @@ class ActGenerator(DialogueModel, GenerationMixin):
             decoder_inputs_embeds = self.encoder.embeddings(decoder_input_ids)
 
         if labels is None:
-            first = state[None].to(decoder_inputs_embeds.dtype).contiguous()
-            states = self.decoder(self.dropout(decoder_inputs_embeds), first)[0]
-            cache = DecoderCache(states[:, -1]) if use_cache else None
-            return ActGeneratorOutput(logits=self.project(states), cache=cache)
+            first = hidden_of(state)[None].to(decoder_inputs_embeds.dtype).contiguous()
+            hidden = self.decoder(self.dropout(decoder_inputs_embeds), first)[0]
+            rows = torch.arange(len(hidden), device=hidden.device).repeat_interleave(hidden.shape[1])
+            every = self.project(moved_on(state, hidden.flatten(end_dim=1), rows)).unflatten(0, hidden.shape[:2])
+            cache = DecoderCache(moved_on(state, hidden[:, -1])) if use_cache else None
+            return ActGeneratorOutput(logits=every, cache=cache)
 
         # The projection is the decoder's largest cost, and most of a batch of replies is padding.
         real = labels != IGNORED_LABEL

@@ -1,6 +1,7 @@
 """Best-of-n: choosing among sampled replies by their act and their coherence."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,32 +10,49 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from .coherence import reply_scores
 from .encoding import act_id, encode_conditions, encode_replies, to_device
 from .modeling_discriminator import TokenDiscriminator
+from .modeling_history_discriminator import HistoryDiscriminator, encode_histories
 from .modeling_ssn import SSNModel
 from .modeling_tagger import ActTagger, Turn, act_probabilities
+from .prompts import Prompt
 
 Reranker = tuple[PreTrainedModel, PreTrainedTokenizerBase]
-RERANKERS = (TokenDiscriminator, ActTagger, SSNModel)
+RERANKERS = (TokenDiscriminator, HistoryDiscriminator, ActTagger, SSNModel)
 FLOOR = 1e-9
 
 
 @torch.no_grad()
-def _merits(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, turns: Sequence[Turn]) -> Tensor:
-    """From 0 to 1, [turns]: an SSN's score, or else the probability of the requested act."""
+def discriminate(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, prompts: Sequence[Prompt], replies: Sequence[str]
+) -> Any:
+    """The output of either kind of discriminator, for the text of replies."""
+    if isinstance(model, HistoryDiscriminator):
+        dialogues = [[*prompt.context, reply] for prompt, reply in zip(prompts, replies, strict=True)]
+        inputs = encode_histories(tokenizer, model.config, dialogues)
+    else:
+        inputs = encode_conditions(tokenizer, model.config, prompts)
+        inputs["input_ids"], inputs["attention_mask"] = encode_replies(tokenizer, model.config, replies)
+    return model(**to_device(inputs, model.device))
+
+
+@torch.no_grad()
+def merits(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, turns: Sequence[Turn]) -> Tensor:
+    """From 0 to 1, [turns]: an SSN's score, or the probability of the requested act, or without acts, of a human."""
     if isinstance(model, SSNModel):
         return torch.tensor(reply_scores(model, tokenizer, [[*prompt.context, reply] for prompt, reply in turns]))
     prompts, replies = zip(*turns, strict=True)
     if isinstance(model, ActTagger):
         probabilities = act_probabilities(model, tokenizer, turns)
     else:
-        inputs = encode_conditions(tokenizer, model.config, prompts)
-        inputs["input_ids"], inputs["attention_mask"] = encode_replies(tokenizer, model.config, replies)
-        probabilities = model(**to_device(inputs, model.device)).act_logits.float().softmax(dim=1).cpu()
+        output = discriminate(model, tokenizer, prompts, replies)
+        if not getattr(model.config, "acts", None):
+            return output.logits.float().sigmoid().cpu()
+        probabilities = output.act_logits.float().softmax(dim=1).cpu()
     acts = torch.tensor([act_id(model.config, prompt.act) for prompt in prompts])
     return probabilities.gather(1, acts.clamp(min=0)[:, None])[:, 0].masked_fill(acts < 0, 1.0)
 
 
 def best_replies(rerankers: Sequence[Reranker], turns: Sequence[Turn], count: int) -> list[str]:
     """Of each `count` candidates in a row, the one whose merits have the largest product."""
-    totals = sum(_merits(*reranker, turns).clamp(min=FLOOR).log() for reranker in rerankers)
+    totals = sum(merits(*reranker, turns).clamp(min=FLOOR).log() for reranker in rerankers)
     places = torch.as_tensor(totals).view(-1, count).argmax(dim=1).tolist()
     return [turns[row * count + place][1] for row, place in enumerate(places)]

@@ -1,13 +1,12 @@
 """The tables, as Markdown, and the plots."""
 
 import random
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
+from report_text import escaped, figure, table
 from sklearn.manifold import TSNE
 
 from acts_paper.measures import BEST_OF, Bench
@@ -33,28 +32,10 @@ PLOTTED_ACTS = 4
 PLOTTED_REPLIES = 2000
 
 
-def _figure(measures: dict[str, Any], name: str, digits: int = 3) -> str:
-    if name not in measures:
-        return ""
-    low, high = measures.get("intervals", {}).get(name, (None, None))
-    text = f"{measures[name]:.{digits}f}" + ("" if low is None else f" [{low:.{digits}f}, {high:.{digits}f}]")
-    return re.sub(r"\b0\.", ".", text)
-
-
-def _text(text: str) -> str:
-    """A reply stays text, whatever Markdown or HTML it spells."""
-    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
-
-
-def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return f"## {title}\n\n" + "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-
-
 def _control_row(name: str, measures: dict[str, Any]) -> list[str]:
     worst = f"{min(measures['act_accuracy_by_act'].values()):.3f}".lstrip("0")
-    others = (_figure(measures, key) for key in ("commonest_reply_share", "distinct_2", "coherence"))
-    return [name, _figure(measures, "act_accuracy"), worst, *others, _figure(measures, "mean_words", 1)]
+    others = (figure(measures, key) for key in ("commonest_reply_share", "distinct_2", "coherence"))
+    return [name, figure(measures, "act_accuracy"), worst, *others, figure(measures, "mean_words", 1)]
 
 
 def _samples(bench: Bench, results: Results) -> list[str]:
@@ -62,9 +43,9 @@ def _samples(bench: Bench, results: Results) -> list[str]:
     systems = [name for name in (PEOPLE, BASELINE, SEQGAN, LOCAL) if name in results]
     compared = [
         [
-            _text(bench.prompts[row].context[-1]),
-            _text(bench.prompts[row].act or ""),
-            *(_text(results[name]["replies"][row]) for name in systems),
+            escaped(bench.prompts[row].context[-1]),
+            escaped(bench.prompts[row].act or ""),
+            *(escaped(results[name]["replies"][row]) for name in systems),
         ]
         for row in chance.sample(range(len(bench.prompts)), SAMPLES)
     ]
@@ -72,14 +53,14 @@ def _samples(bench: Bench, results: Results) -> list[str]:
     replies = results[LOCAL]["sampled"]["replies"]
     by_act = [
         [
-            _text(bench.requests[row].context[-1]),
-            *(_text(replies[row + bench.balanced.acts.index(act)]) for act in common),
+            escaped(bench.requests[row].context[-1]),
+            *(escaped(replies[row + bench.balanced.acts.index(act)]) for act in common),
         ]
         for row in range(0, SAMPLES * count, count)
     ]
     return [
-        _table("Tables III and IV: greedy replies", ["Last utterance", "Act", *systems], compared),
-        _table("Table V: a sampled reply with each act", ["Last utterance", *map(_text, common)], by_act),
+        table("Tables III and IV: greedy replies", ["Last utterance", "Act", *systems], compared),
+        table("Table V: a sampled reply with each act", ["Last utterance", *map(escaped, common)], by_act),
     ]
 
 
@@ -87,23 +68,23 @@ def markdown(bench: Bench, results: Results, swapped: dict[str, Any], corpus: st
     acts, bleu = PUBLISHED_ACTS.get(corpus or "", {}), PUBLISHED_BLEU.get(corpus or "", {})
     forms = list(results[BASELINE]["bleu"])
     tables = [
-        _table(
+        table(
             "Table VI: the gold act in greedy replies",
             ["Replies", "CNN judge", "Published", "Balanced judge", "Perplexity", "Distinct-1", "Distinct-2"],
             (
                 [
-                    *(name, _figure(row, "cnn"), acts.get(name, ""), _figure(row, "balanced")),
-                    *(_figure(row, "perplexity", 1), _figure(row, "distinct_1"), _figure(row, "distinct_2")),
+                    *(name, figure(row, "cnn"), acts.get(name, ""), figure(row, "balanced")),
+                    *(figure(row, "perplexity", 1), figure(row, "distinct_1"), figure(row, "distinct_2")),
                 ]
                 for name, row in results.items()
             ),
         ),
-        _table(
+        table(
             "Table VII: minutes an epoch",
             ["Method", "Here", "Published, on a Titan Xp"],
-            ([name, _figure(results[name], "minutes", 1), value] for name, value in PUBLISHED_MINUTES.items()),
+            ([name, figure(results[name], "minutes", 1), value] for name, value in PUBLISHED_MINUTES.items()),
         ),
-        _table(
+        table(
             "Tables VIII and IX: BLEU-1 to 4",
             ["Replies", *map(str.capitalize, forms), "Published"],
             (
@@ -115,8 +96,8 @@ def markdown(bench: Bench, results: Results, swapped: dict[str, Any], corpus: st
                 for name in (FLOOR, BASELINE, CONTROL, SEQGAN, LOCAL)
             ),
         )
-        + f"\nThe fixed sentence is: {_text(bench.floor)}\n",
-        _table(
+        + f"\nThe fixed sentence is: {escaped(bench.floor)}\n",
+        table(
             "Each act in turn, sampled, by the balanced judge",
             ["Replies", "Accuracy", "Worst act", "Commonest reply", "Distinct-2", "Coherence", "Words"],
             (
@@ -126,10 +107,10 @@ def markdown(bench: Bench, results: Results, swapped: dict[str, Any], corpus: st
                 if key in row
             ),
         ),
-        _table(
+        table(
             "The reward of a swapped word",
             ["The swapped word's reward", "Share of replies"],
-            ([name, _figure(swapped, name)] for name in swapped["intervals"]),
+            ([name, figure(swapped, name)] for name in swapped["intervals"]),
         ),
         *_samples(bench, results),
     ]
@@ -143,20 +124,20 @@ def plot_features(bench: Bench, replies: list[str], path: Path) -> None:
     rows = random.Random(0).sample(rows, min(len(rows), PLOTTED_REPLIES))
     features = bench.cnn.features([replies[row] for row in rows]).numpy()
     points = TSNE(perplexity=min(30, len(rows) - 1), random_state=0).fit_transform(features)
-    axes = (figure := Figure(figsize=(6, 5), layout="tight")).subplots()
+    axes = (plot := Figure(figsize=(6, 5), layout="tight")).subplots()
     for act in acts:
         x, y = points[[bench.prompts[row].act == act for row in rows]].T
         axes.scatter(x, y, s=5, label=act)
     axes.legend(markerscale=3)
     axes.set_axis_off()
-    figure.savefig(path)
+    plot.savefig(path)
 
 
 def plot_trade_off(results: Results, path: Path) -> None:
     """Control against perplexity, as the likelihood share varies."""
     shares = {name: changes["likelihood_share"] for name, changes in SYSTEMS.items() if "likelihood_share" in changes}
     names = sorted(shares.keys() & results.keys(), key=shares.__getitem__)
-    axes = (figure := Figure(figsize=(6, 4), layout="tight")).subplots()
+    axes = (plot := Figure(figsize=(6, 4), layout="tight")).subplots()
     perplexities = [results[name]["perplexity"] for name in names]
     curves = {
         "The gold act, greedy": [results[name]["balanced"] for name in names],
@@ -168,4 +149,4 @@ def plot_trade_off(results: Results, path: Path) -> None:
         axes.annotate(f"{shares[name]:g}", point, (4, -12), textcoords="offset points")
     axes.set(xlabel="Perplexity", ylabel="Act accuracy", title="Each point is a likelihood share")
     axes.legend()
-    figure.savefig(path)
+    plot.savefig(path)

@@ -1,12 +1,10 @@
 """The systems that are compared, each as changes to the `acts` recipe, and their training from one checkpoint."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from datasets import DatasetDict
-
-from hf_ssn.recipes import launch
+from resuming import adversarial_summary, train
 
 PEOPLE, FLOOR, BASELINE = "People", "One fixed sentence", "Likelihood baseline"
 CONTROL, SEQGAN, LOCAL = "Likelihood control", "SeqGAN, 10 rollouts", "Local discriminator"
@@ -22,14 +20,6 @@ SYSTEMS: dict[str, dict[str, Any]] = {
 }
 
 
-def train(data: DatasetDict, folder: Path, size: str, changes: dict[str, Any]) -> Path:
-    """Train the recipe, or what is left of it, and return the folder of its stages."""
-    run, _ = launch.prepare("acts", lambda: data, folder, size, changes, overwrite=False)
-    if not (run.finished and run.started_alike):
-        launch.train(run, data)
-    return run.folder
-
-
 def train_system(name: str, data: DatasetDict, start: Path, folder: Path, size: str, steps: int) -> float:
     """Returns the minutes that an epoch would take. It saves no checkpoints, so that its time is that of one run."""
     changes = {
@@ -37,6 +27,5 @@ def train_system(name: str, data: DatasetDict, start: Path, folder: Path, size: 
         "start.discriminator": str(start / "pretraining/model/discriminator"),
         "adversarial": {"max_steps": steps, "save_strategy": "no", "likelihood_share": 0.5, "random_act_share": 0},
     }
-    stages = train(data, folder, size, changes | SYSTEMS[name])
-    last = json.loads((stages / "adversarial/trainer_state.json").read_text())["log_history"][-1]
+    last = adversarial_summary(train("acts", data, folder, size, changes | SYSTEMS[name]))
     return last["train_runtime"] / last["epoch"] / 60

@@ -44,7 +44,7 @@ def demo(args: Namespace) -> Iterator[str]:
     runs = [launch.prepare(name, load, args.output_dir, "demo", {}, args.overwrite) for name in ("acts", "ssn")]
     for run, corpus in runs:
         if run.finished and run.started_alike and not args.overwrite:
-            logger.info(f"Using the {' and '.join(run.recipe.outputs)} already trained in {args.output_dir}.")
+            logger.info(f"Using the {run.recipe.name} run that is already in {args.output_dir}.")
         else:
             launch.train(run, corpus)
 
@@ -82,12 +82,11 @@ def train(args: Namespace) -> Iterator[str]:
     """Train a recipe, and measure the result on the validation split."""
     load = partial(_load, args)
     run, corpus = launch.prepare(args.recipe, load, args.output_dir, args.size, args.settings, args.overwrite)
-    launch.train(run, corpus)
+    folders = {name: str(folder) for name, folder in launch.train(run, corpus).items()}
     if not is_main_process():
         return
-    folders = {name: str(args.output_dir / name) for name in run.recipe.outputs}
     try:
-        measures = report(*on_best_device(*load_model(folders[run.recipe.outputs[0]], *MODELS)), corpus, "validation")
+        measures = report(*on_best_device(*load_model(next(iter(folders.values())), *MODELS)), corpus, "validation")
     except NothingToMeasure as reason:
         logger.warning(f"Trained, but not measured. {reason}")
         measures = None

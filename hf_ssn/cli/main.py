@@ -11,7 +11,7 @@ from typing import Any
 
 import transformers
 
-from hf_ssn.cli import commands, scoring, tagging
+from hf_ssn.cli import commands, comparing, scoring, tagging
 from hf_ssn.data_scripts.columns import ROLES
 from hf_ssn.data_scripts.export import KINDS
 from hf_ssn.modeling.coherence import PARTS
@@ -90,9 +90,22 @@ def build_parser() -> argparse.ArgumentParser:
         help="a discriminator, tagger or SSN that judges them; by default, the discriminator and SSN beside the model",
     )
 
-    for sub in (data, train, evaluate, score, tag):
+    compare = add(comparing.compare)
+    compare.add_argument("models", nargs="+", metavar="MODEL", help="the folders of two or more generators")
+    compare.add_argument("--data", required=True, metavar="SOURCE", help=f"{SOURCE}. Its test split gives the contexts")
+    compare.add_argument("--output", type=Path, required=True, metavar="SHEET.xlsx", help="for the judges")
+    compare.add_argument("--key", type=Path, required=True, metavar="FILE", help="to keep from the judges")
+    compare.add_argument("--items", type=int, default=1000, metavar="N", help="default: %(default)s")
+    compare.add_argument("--turns", type=int, default=1, metavar="N", help="each generator talks on for this many")
+    compare.add_argument("--sample", action="store_true", help="sample the replies instead of taking the likeliest")
+
+    tally = add(comparing.tally)
+    tally.add_argument("sheets", nargs="+", type=Path, metavar="SHEET", help="one for each judge: xlsx, CSV or TSV")
+    tally.add_argument("--key", type=Path, required=True, metavar="FILE", help="as `compare` wrote it")
+
+    for sub in (data, train, evaluate, score, tag, compare):
         sub.add_argument("--columns", metavar="ROLE=NAME,...", help=COLUMNS)
-    for sub in (data, train, evaluate):
+    for sub in (data, train, evaluate, compare):
         sub.add_argument("--split-seed", type=int, default=0, metavar="N", help="seeds the split of data that has none")
     return parser
 

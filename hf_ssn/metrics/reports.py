@@ -22,18 +22,13 @@ from hf_ssn.metrics.control import GREEDY, PLAIN_SAMPLING, control_measures, eac
 from hf_ssn.metrics.judge import ActJudge
 from hf_ssn.metrics.scorers import scorer_measures
 from hf_ssn.metrics.statistics import Estimate, mean_by_dialogue
-from hf_ssn.modeling.encoding import (
-    encode_conditions,
-    encode_prompts,
-    encode_replies,
-    to_device,
-)
+from hf_ssn.modeling.encoding import encode_prompts, encode_replies, to_device
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.modeling_tagger import ActTagger, act_probabilities
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.replying import GENERATORS
+from hf_ssn.modeling.reranking import discriminate
 
 logger = logging.getLogger(__name__)
 
@@ -129,11 +124,12 @@ def generator_measures(
     """The perplexity of people's replies, and measures of the greedy replies that are asked for the same acts."""
     asked, references = ActExamples(dialogues, model.config.context_window).columns()
     replies = seeded_replies(model, tokenizer, asked, **GREEDY)
-    acts, judge = [prompt.act for prompt in asked], fit_judge(training)
+    acts = [prompt.act for prompt in asked] if model.config.acts else []
+    judge = fit_judge(training) if any(acts) else None
     measures: dict[str, Any] = {"replies": len(replies), "perplexity": perplexity(model, tokenizer, dialogues).value}
     if judge is None and any(acts):
         logger.warning("Act accuracy is not measured: the training split has no acts to fit a judge to.")
-    elif judge is not None and any(acts):
+    elif judge is not None:
         measures |= _act_accuracy(acts, judge(replies))
         measures["judge_accuracy"] = _act_accuracy(acts, judge(references))["act_accuracy"]
         balanced = cast(ActJudge, fit_judge(training, balanced=True))
@@ -149,23 +145,20 @@ def generator_measures(
     }
 
 
-@torch.no_grad()
 def discriminator_measures(
-    model: TokenDiscriminator, tokenizer: PreTrainedTokenizerBase, dialogues: Dataset
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dataset
 ) -> dict[str, Any]:
-    """How often people's replies are taken for human, and how often the act head names their act."""
+    """How often people's replies are taken for human, and how often the act head, if any, names their act."""
     acts: list[str | None] = []
-    labels: list[int] = []
+    found: list[str] = []
     accepted: list[bool] = []
     for prompts, texts in example_batches(dialogues, model.config.context_window):
-        inputs = encode_conditions(tokenizer, model.config, prompts)
-        inputs["input_ids"], inputs["attention_mask"] = encode_replies(tokenizer, model.config, texts)
-        output = model(**to_device(inputs, model.device))
+        output = discriminate(model, tokenizer, prompts, texts)
         accepted += (output.logits > 0).tolist()
-        labels += output.act_logits.argmax(dim=1).tolist()
-        acts += [prompt.act for prompt in prompts]
-    accuracy = _act_accuracy(acts, [model.config.acts[label] for label in labels]) if any(acts) else {}
-    return {"replies": len(accepted), "taken_for_human": fmean(accepted), **accuracy}
+        if getattr(model.config, "acts", None):
+            found += [model.config.acts[label] for label in output.act_logits.argmax(dim=1).tolist()]
+            acts += [prompt.act for prompt in prompts]
+    return {"replies": len(accepted), "taken_for_human": fmean(accepted), **_act_accuracy(acts, found)}
 
 
 def tagger_measures(model: ActTagger, tokenizer: PreTrainedTokenizerBase, dialogues: Dataset) -> dict[str, Any]:

@@ -8,16 +8,15 @@ from datasets import Dataset, DatasetDict
 from transformers import PreTrainedTokenizerBase, TrainingArguments
 
 from hf_ssn.data_scripts.examples import meta_values
-from hf_ssn.data_scripts.schema import act_names, all_utterances, column
+from hf_ssn.data_scripts.schema import act_names, column
 from hf_ssn.modeling.configuration import ActGeneratorConfig, ConditionalConfig, TokenDiscriminatorConfig
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_encoder, load_model
 from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
-from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.replying import GENERATORS, Generator
-from hf_ssn.modeling.tokenization import train_tokenizer
+from hf_ssn.recipes.generators import new_generator, pretrainer
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import EmbeddingSettings, Recipe, Settings, TokenizerSettings
 from hf_ssn.training.gan_arguments import DialogueGANArguments
@@ -29,6 +28,8 @@ from hf_ssn.training.rewards.local import LocalReward
 from hf_ssn.training.rewards.rollout import RolloutReward
 from hf_ssn.training.rewards.ssn import SSNReward
 from hf_ssn.training.vector_file import copy_vectors
+
+OUTPUTS = ("generator", "discriminator")
 
 
 @dataclass
@@ -88,9 +89,7 @@ def _check_start(run: Run, start: StartSettings, acts: list[str]) -> None:
     ):
         if not path:
             continue
-        if Path(path).resolve().is_relative_to(run.folder.resolve()):
-            raise InputError(f"{path} is inside this run's own working folder. Choose another --output-dir.")
-        known = getattr(load_model(path, *kinds)[0].config, "acts", acts)
+        known = getattr(run.starting_config(path, *kinds), "acts", acts)
         if missing := [act for act in acts if act not in known]:
             raise InputError(f"{path} does not know the data's act {missing[0]!r}. Its acts are: {', '.join(known)}.")
 
@@ -103,13 +102,7 @@ def _new_generator(
         shared = {field.name for field in fields(ConditionalConfig)}
         own = {name: value for name, value in settings["generator"].items() if name in shared}
         return BackboneGenerator.from_backbone(backbone, tokenizer, **labels, **own), tokenizer
-    tokenizer = train_tokenizer(all_utterances(dialogues), **settings["tokenizer"])
-    model = ActGenerator(ActGeneratorConfig(vocab_size=len(tokenizer), **labels, **settings["generator"]))
-    if vectors := settings["embeddings"].get("vectors"):
-        copy_vectors(vectors, tokenizer, model.get_input_embeddings())
-    if tokenizer.unk_token:
-        model.generation_config.suppress_tokens = [tokenizer.unk_token_id]
-    return model, tokenizer
+    return new_generator(settings, dialogues, **labels)
 
 
 def train(run: Run, data: DatasetDict) -> dict[str, Path]:
@@ -143,10 +136,7 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
         critic = TokenDiscriminator(config)
         if vectors:
             copy_vectors(vectors, tokenizer, critic.get_input_embeddings())
-        reward = LocalReward(critic, tokenizer)
-        rate = run.arguments("pretraining").learning_rate
-        args = run.arguments("pretraining", DialogueGANArguments, generator_steps=0, discriminator_learning_rate=rate)
-        return DialogueGANTrainer(model, args, reward=reward, processing_class=tokenizer, **splits_for(args, data))
+        return pretrainer(run, data, model, tokenizer, LocalReward(critic, tokenizer))
 
     def adversarial() -> DialogueGANTrainer:
         model, tokenizer = load_model(generator, *GENERATORS)
@@ -156,11 +146,11 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
             model, args, reward=reward, processing_class=tokenizer, callbacks=adapters(model), **splits_for(args, data)
         )
 
-    run.open()
+    run.open(OUTPUTS)
     generator = start.generator or run.stage("likelihood", likelihood)
     discriminator = start.discriminator or run.stage("pretraining", pretraining) / "discriminator"
     trained = run.stage("adversarial", adversarial)
-    return {name: trained / name for name in ACTS.outputs}
+    return {name: trained / name for name in OUTPUTS}
 
 
 ACTS = Recipe(
@@ -176,6 +166,5 @@ ACTS = Recipe(
         "pretraining": TrainingArguments,
         "adversarial": DialogueGANArguments,
     },
-    outputs=("generator", "discriminator"),
     train=train,
 )

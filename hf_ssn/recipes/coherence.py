@@ -75,14 +75,13 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
         splits = {"train_dataset": training, "eval_dataset": held_out}
         return CoherenceTrainer(model, run.arguments("joint"), processing_class=tokenizer, **splits, **options)
 
-    run.open()
+    run.open(["ssn"])
     return {"ssn": run.stage("joint", joint)}
 
 
 COHERENCE = Recipe(
     name="coherence",
     sections={"start": EncoderSettings, "ssn": SSNConfig, "data": SampleSettings, "joint": TrainingArguments},
-    outputs=("ssn",),
     train=train,
     mixed_precision=True,
 )

@@ -11,6 +11,7 @@ from hf_ssn.data_scripts.loading import data_digest
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.acts import ACTS
 from hf_ssn.recipes.coherence import COHERENCE
+from hf_ssn.recipes.open_domain import OPEN_DOMAIN
 from hf_ssn.recipes.run import Run
 from hf_ssn.recipes.settings import SIZES, Recipe, Settings, apply, defaults, read_yaml
 from hf_ssn.recipes.ssn import SSN
@@ -18,7 +19,7 @@ from hf_ssn.recipes.tagger import TAGGER
 from hf_ssn.training.processes import on_main_process
 from hf_ssn.training.vector_file import vector_file
 
-RECIPES = {recipe.name: recipe for recipe in (ACTS, SSN, COHERENCE, TAGGER)}
+RECIPES = {recipe.name: recipe for recipe in (ACTS, SSN, COHERENCE, TAGGER, OPEN_DOMAIN)}
 
 
 def _resolve(name: str, size: str | None) -> tuple[Recipe, Settings]:
@@ -69,6 +70,8 @@ def prepare(
     return run, data
 
 
-def train(run: Run, data: DatasetDict) -> None:
+def train(run: Run, data: DatasetDict) -> dict[str, Path]:
+    """Returns the folder of each model that it wrote."""
     results = run.recipe.train(run, data)
     on_main_process(lambda: run.finish(results))
+    return {name: run.output_dir / name for name in results}

@@ -8,16 +8,17 @@ DIR/training/RECIPE/STAGE/           the stage's checkpoints and log, and its `m
 import json
 import logging
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 from datasets import DatasetDict
-from transformers import Trainer, TrainerState, TrainingArguments, set_seed
+from transformers import PreTrainedModel, Trainer, TrainerState, TrainingArguments, set_seed
 
 from hf_ssn.data_scripts.splits import without_copies
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.loading import load_model
 from hf_ssn.recipes.settings import Recipe, Settings
 from hf_ssn.training.processes import on_main_process, process_count
 
@@ -64,12 +65,18 @@ class Run:
     def finished(self) -> bool:
         return (self.folder / "finished").exists()
 
-    def open(self) -> None:
-        """Start, or go on with a run that was stopped. Earlier results stay in place until `finish`."""
+    def starting_config(self, path: str, *kinds: type[PreTrainedModel]) -> Any:
+        """The config of a trained model to start from, which is checked before anything trains."""
+        if Path(path).resolve().is_relative_to(self.folder.resolve()):
+            raise InputError(f"{path} is inside this run's own working folder. Choose another --output-dir.")
+        return load_model(path, *kinds)[0].config
+
+    def open(self, outputs: Sequence[str]) -> None:
+        """Start, or go on with a run that was stopped. Earlier `outputs` stay in place until `finish`."""
         if self.started_alike and not self.finished:
             logger.info(f"Resuming the run in {self.output_dir}.")
             return
-        results = [name for name in self.recipe.outputs if (self.output_dir / name).exists()]
+        results = [name for name in outputs if (self.output_dir / name).exists()]
         if not self.overwrite and (results or self.finished):
             raise InputError(
                 f"{self.output_dir} already holds a finished run. Choose another --output-dir, or pass --overwrite."

@@ -34,16 +34,16 @@ class Recipe:
     """
     Attributes:
         sections: For each section of the settings, the dataclass whose fields it may set.
-        outputs: The model folders that a run writes.
-        train: Takes the `Run` and the dialogues, and returns where each output was trained.
+        train: Takes the `Run` and the dialogues, and returns where each model that the run writes was trained.
         mixed_precision: Whether it trains in bfloat16 by default, on hardware that has it.
+        extends: A recipe whose stages it shares, and whose settings its own file changes.
     """
 
     name: str
     sections: Sections
-    outputs: tuple[str, ...]
     train: Callable[..., dict[str, Path]]
     mixed_precision: bool = False
+    extends: "Recipe | None" = None
 
 
 @dataclasses.dataclass
@@ -142,6 +142,7 @@ def defaults(recipe: Recipe, size: str) -> Settings:
     if size not in sizes:
         raise InputError(f"The {recipe.name} recipe has no size {size!r}.")
     settings: Settings = {section: {} for section in recipe.sections}
+    settings |= defaults(recipe.extends, size) if recipe.extends else {}
     for name in ("small", size):
         apply(settings, recipe.sections, sizes[name])
     return settings

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from datasets import DatasetDict
+from datasets import Dataset, DatasetDict
 from transformers import TrainingArguments
 
 from hf_ssn.data_scripts.schema import all_utterances, column
@@ -26,27 +26,31 @@ class TripleSettings:
     samples: int = 2
 
 
-def train(run: Run, data: DatasetDict) -> dict[str, Path]:
-    def order() -> SSNTrainer:
-        tokenizer = train_tokenizer(all_utterances(data["train"]), **run.settings["tokenizer"])
-        model = SSNModel(SSNConfig(vocab_size=len(tokenizer), **run.settings["ssn"]))
-        if path := run.settings["embeddings"].get("vectors"):
-            copy_vectors(path, tokenizer, model.get_input_embeddings())
-        else:
-            vectors = word_vectors(tokenizer, all_utterances(data["train"]), model.config.embedding_size)
-            model.get_input_embeddings().weight.data.copy_(vectors)
-        args = run.arguments("order")
-        return SSNTrainer(model, args, processing_class=tokenizer, **splits_for(args, data), **run.settings["triples"])
-
-    if (
-        turns := sum(max(0, len(texts) - FIRST_ORDERED_TURN) for texts in column(data["train"], "utterances"))
-    ) < MIN_TURNS:
+def check_enough(dialogues: Dataset) -> None:
+    turns = sum(max(0, len(texts) - FIRST_ORDERED_TURN) for texts in column(dialogues, "utterances"))
+    if turns < MIN_TURNS:
         raise InputError(
             f"Too little data to learn from: the training dialogues have {turns} turns after their first three, and "
             f"learning order takes at least {MIN_TURNS}. For short chats, use the coherence recipe."
         )
-    run.open()
-    return {"ssn": run.stage("order", order)}
+
+
+def order_trainer(run: Run, data: DatasetDict) -> SSNTrainer:
+    tokenizer = train_tokenizer(all_utterances(data["train"]), **run.settings["tokenizer"])
+    model = SSNModel(SSNConfig(vocab_size=len(tokenizer), **run.settings["ssn"]))
+    if path := run.settings["embeddings"].get("vectors"):
+        copy_vectors(path, tokenizer, model.get_input_embeddings())
+    else:
+        vectors = word_vectors(tokenizer, all_utterances(data["train"]), model.config.embedding_size)
+        model.get_input_embeddings().weight.data.copy_(vectors)
+    args = run.arguments("order")
+    return SSNTrainer(model, args, processing_class=tokenizer, **splits_for(args, data), **run.settings["triples"])
+
+
+def train(run: Run, data: DatasetDict) -> dict[str, Path]:
+    check_enough(data["train"])
+    run.open(["ssn"])
+    return {"ssn": run.stage("order", lambda: order_trainer(run, data))}
 
 
 SSN = Recipe(
@@ -58,6 +62,5 @@ SSN = Recipe(
         "triples": TripleSettings,
         "order": TrainingArguments,
     },
-    outputs=("ssn",),
     train=train,
 )

@@ -24,14 +24,13 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
         model, args = ActTagger.from_encoder(backbone, acts, **run.settings["tagger"]), run.arguments("tagging")
         return TaggerTrainer(model, args, processing_class=tokenizer, **splits_for(args, data))
 
-    run.open()
+    run.open(["tagger"])
     return {"tagger": run.stage("tagging", tagging)}
 
 
 TAGGER = Recipe(
     name="tagger",
     sections={"start": EncoderSettings, "tagger": ActTaggerConfig, "tagging": TrainingArguments},
-    outputs=("tagger",),
     train=train,
     mixed_precision=True,
 )

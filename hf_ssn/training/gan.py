@@ -100,7 +100,7 @@ class DialogueGAN(nn.Module):
         # first two, so that the policy whose gradient is taken is the one that was sampled.
         with torch.set_grad_enabled(train_generator), no_dropout(generator):
             context: Any = generator.read_context(**inputs)
-            state = generator.initial_state(context, request_ids, meta_ids)
+            state: Any = generator.initial_state(context, request_ids, meta_ids)
         real_ids = labels.masked_fill(labels == IGNORED_LABEL, generator.config.pad_token_id)
         real = Replies(prompts, real_ids, labels != IGNORED_LABEL, self.tokenizer, generator, state.detach())
         generated = Replies(requests, *sample(generator, state), self.tokenizer, generator, state.detach())
@@ -114,12 +114,16 @@ class DialogueGAN(nn.Module):
         with torch.no_grad(), no_dropout(self.reward):
             advantages = self.baseline(self.reward(generated), generated.mask, request_ids)
         losses = {}
-        if self.likelihood_share < 1:
+        if self.likelihood_share < 1 and self.reward.differentiable:
+            with no_dropout(self.reward):
+                losses["policy_loss"] = self.reward.generator_loss(replace(generated, state=state))
+        elif self.likelihood_share < 1:
             with no_dropout(generator):
                 per_token_logps = generator.per_token_logps(state, generated.ids, generated.mask)
             losses["policy_loss"] = policy_gradient_loss(per_token_logps, advantages, generated.mask)
         if self.likelihood_share > 0:
-            logps = generator.per_token_logps(generator.initial_state(context, act_ids, meta_ids), real.ids, real.mask)
+            state = generator.initial_state(context, act_ids, meta_ids)
+            logps = generator.per_token_logps(state, real.ids, real.mask)
             losses["likelihood_loss"] = -logps.sum() / real.mask.sum()
         self.monitor.record(losses)
         shares = {"policy_loss": 1 - self.likelihood_share, "likelihood_loss": self.likelihood_share}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
@@ -28,11 +29,16 @@ class Replies:
     mask: Tensor
     tokenizer: PreTrainedTokenizerBase
     generator: Generator
-    state: Tensor
+    state: Any
 
     @cached_property
     def texts(self) -> list[str]:
         return decode_replies(self.tokenizer, self.ids.masked_fill(~self.mask, self.tokenizer.pad_token_id))
+
+    @property
+    def dialogues(self) -> list[list[str]]:
+        """Each reply after its context."""
+        return [[*prompt.context, text] for prompt, text in zip(self.prompts, self.texts, strict=True)]
 
     def mean(self, per_token: Tensor) -> Tensor:
         """The mean of each reply's tokens: [batch, time] to [batch]."""

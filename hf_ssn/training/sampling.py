@@ -1,11 +1,13 @@
 """Sampling replies from the generator's own distribution, whatever its generation config says."""
 
 from itertools import count
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from hf_ssn.modeling.attention import State, hidden_of, moved_on
 from hf_ssn.modeling.configuration import ConditionalConfig
 from hf_ssn.modeling.layers import no_dropout
 from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator
@@ -52,22 +54,24 @@ class Policy:
 
     def __init__(self, generator: ActGenerator) -> None:
         weights = direction_weights(generator.decoder)
-        self.embeddings = generator.get_input_embeddings().weight
+        self.embeddings, self.attended = generator.get_input_embeddings().weight, generator.attended
         self.read, self.recur = multiplier(*weights[:2]), multiplier(*weights[2:])
         self.narrow = multiplier(generator.head.weight) if generator.config.tie_word_embeddings else None
         self.output = multiplier(*generator.output_layer())
 
-    def advance(self, state: Tensor, tokens: Tensor) -> Tensor:
+    def advance(self, state: State, tokens: Tensor) -> State:
         """Eq. 14: the [rows, hidden] state after it has read [rows] tokens."""
-        sizes = [2 * state.shape[1], state.shape[1]]
+        hidden = hidden_of(state)
+        sizes = [2 * hidden.shape[1], hidden.shape[1]]
         input_rz, input_n = self.read(self.embeddings.index_select(0, tokens)).float().split_with_sizes(sizes, dim=1)
-        state_rz, state_n = self.recur(state).float().split_with_sizes(sizes, dim=1)
+        state_rz, state_n = self.recur(hidden).float().split_with_sizes(sizes, dim=1)
         r, z = (input_rz + state_rz).sigmoid_().chunk(2, dim=1)
-        return torch.addcmul(input_n, r, state_n).tanh_().lerp_(state.float(), z)
+        return moved_on(state, torch.addcmul(input_n, r, state_n).tanh_().lerp_(hidden.float(), z))
 
-    def logits(self, state: Tensor) -> Tensor:
+    def logits(self, state: State) -> Tensor:
         """Eq. 15."""
-        return self.output(state if self.narrow is None else self.narrow(state))
+        features = self.attended(state)
+        return self.output(features if self.narrow is None else self.narrow(features))
 
 
 def _complete_by_backbone(generator: BackboneGenerator, state: Tensor, prefix_ids: Tensor, lengths: Tensor) -> Tensor:
@@ -89,7 +93,7 @@ def _up_to_the_end(ids: Tensor, config: ConditionalConfig) -> tuple[Tensor, Tens
     return ids[:, :width].masked_fill(~mask[:, :width], config.pad_token_id), mask[:, :width]
 
 
-def token_states(generator: Generator, state: Tensor, ids: Tensor, mask: Tensor) -> Tensor:
+def token_states(generator: Generator, state: Any, ids: Tensor, mask: Tensor) -> State:
     """For each real token of the replies, the `state` with which `complete` goes on after it."""
     if isinstance(generator, BackboneGenerator):
         return state[mask.nonzero()[:, 0]]
@@ -98,7 +102,7 @@ def token_states(generator: Generator, state: Tensor, ids: Tensor, mask: Tensor)
 
 
 @torch.no_grad()
-def complete(generator: Generator, state: Tensor, prefix_ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+def complete(generator: Generator, state: Any, prefix_ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
     """Sample the rest of each reply.
 
     Args:
@@ -132,7 +136,7 @@ def complete(generator: Generator, state: Tensor, prefix_ids: Tensor, lengths: T
     return _up_to_the_end(ids[:, :limit], config)
 
 
-def sample(generator: Generator, state: Tensor) -> tuple[Tensor, Tensor]:
+def sample(generator: Generator, state: State) -> tuple[Tensor, Tensor]:
     """One reply from each first decoder state: ids and mask, [batch, time]."""
     nothing = torch.zeros(len(state), 0, dtype=torch.long, device=state.device)
     return complete(generator, state, nothing, nothing.sum(dim=1))

@@ -1,9 +1,10 @@
 import act_tables
 import pytest
 import torch
-from acts_paper import measures, report, similarity, systems
+from acts_paper import measures, similarity, systems
 from acts_paper.cnn_judge import CNNJudge
 from acts_paper.swapped_token import _word_places
+from report_text import escaped
 
 from hf_ssn.metrics.reports import labelled_utterances
 from hf_ssn.modeling.prompts import Prompt
@@ -38,7 +39,7 @@ def test_only_whole_words_are_swapped(tokenizer):
 
 
 def test_a_reply_stays_text_in_the_report():
-    assert report._text("<b>a</b> |\n*b*") == r"\<b\>a\</b\> \| \*b\*"
+    assert escaped("<b>a</b> |\n*b*") == r"\<b\>a\</b\> \| \*b\*"
 
 
 def test_one_command_writes_every_table_and_resumes(corpus_file, scorer_folder, tmp_path, monkeypatch, capsys):

@@ -8,7 +8,7 @@ from hf_ssn.modeling.encoding import decode_replies, encode_prompts, encode_repl
 REPLIES = ["Yes.", "I would like a large tea with milk and a slice of that cake, please.", "Small or large?"]
 
 
-@pytest.fixture(params=["hierarchical", "flat"])
+@pytest.fixture(params=["hierarchical", "flat", "attention"])
 def generator(request, make_generator):
     return make_generator(context_encoder=request.param)
 
@@ -29,8 +29,9 @@ def logits_of(generator, inputs):
 
 
 @pytest.mark.parametrize("tied", [True, False])
-def test_loss_and_gradient_equal_the_plain_padded_computation(make_generator, inputs, labels, tied):
-    generator = make_generator(tie_word_embeddings=tied, dropout=0.0, condition_dropout=0.0)
+def test_loss_and_gradient_equal_the_plain_padded_computation(generator, make_generator, inputs, labels, tied):
+    encoder = generator.config.context_encoder
+    generator = make_generator(context_encoder=encoder, tie_word_embeddings=tied, dropout=0.0, condition_dropout=0.0)
     labels[1, 2] = -100
     logits = generator(**inputs, decoder_input_ids=generator.prepare_decoder_input_ids_from_labels(labels)).logits
     plain, fast = F.cross_entropy(logits.transpose(1, 2), labels), generator(**inputs, labels=labels)
@@ -45,14 +46,14 @@ def test_the_encoder_equals_stock_layers_on_one_context_at_a_time(generator, inp
     encoder, plain = generator.encoder, []
     for ids, mask, floor in zip(inputs["input_ids"], inputs["attention_mask"], inputs["floor_ids"], strict=True):
         ids, floor = ids[mask == 1], floor[mask == 1]
-        if generator.config.context_encoder == "flat":
+        if generator.config.context_encoder != "hierarchical":
             read = encoder.context_gru(encoder.embeddings(ids))[0]
         else:
             utterances = ids.tensor_split((ids == 2).nonzero()[:-1, 0] + 1)
             read = torch.stack([encoder.context_gru(encoder.embeddings(part))[1].flatten() for part in utterances])
             floor = floor[ids == 2]
         plain.append(encoder.gru(torch.cat([read, F.one_hot(floor, 2)], dim=1))[1])
-    both = encoder(**inputs).last_hidden_state, torch.stack(plain)
+    both = encoder(**inputs).last_hidden_state[:, :1], torch.stack(plain)
     assert_close(*both)
     assert_close(*(torch.autograd.grad(states.square().sum(), list(encoder.parameters())) for states in both))
 
@@ -94,7 +95,7 @@ def test_speakers_alternate_by_default_and_embeddings_can_replace_ids(generator,
     embedded = {"inputs_embeds": embed(inputs["input_ids"]), "decoder_inputs_embeds": embed(torch.tensor([[1, 9]] * 3))}
     assert_close(generator(**inputs, **embedded).logits, expected)
     without_ids = generator(**inputs | {"input_ids": None}, **embedded).logits
-    rows = slice(None if generator.config.context_encoder == "flat" else 1)  # The first context is one utterance.
+    rows = slice(1 if generator.config.context_encoder == "hierarchical" else None)  # The first is one utterance.
     assert_close(without_ids[rows], expected[rows])
 
 
@@ -102,8 +103,9 @@ def test_speakers_alternate_by_default_and_embeddings_can_replace_ids(generator,
     "options",
     [{}, {"do_sample": True, "num_return_sequences": 2}, {"num_beams": 3}, {"num_beams": 3, "num_return_sequences": 2}],
 )
-def test_cached_generation_equals_uncached(make_generator, inputs, options):
-    generator, outputs, widths = make_generator(initializer_range=1.5), [], []
+def test_cached_generation_equals_uncached(generator, make_generator, inputs, options):
+    generator = make_generator(context_encoder=generator.config.context_encoder, initializer_range=1.5)
+    outputs, widths = [], []
     generator.decoder.register_forward_hook(lambda module, args, output: widths.append(args[0].shape[1]))
     for use_cache in (False, True):
         torch.manual_seed(1)
@@ -117,7 +119,8 @@ def test_cached_generation_equals_uncached(make_generator, inputs, options):
 def test_greedy_generation_takes_the_likeliest_token_and_ignores_the_batch(make_generator, tokenizer, prompts, inputs):
     generator = make_generator(initializer_range=1.5)
     ids = generator.generate(**inputs)
-    assert torch.equal(generator(**inputs, decoder_input_ids=ids[:, :-1]).logits.argmax(dim=-1), ids[:, 1:])
+    likeliest, running = generator(**inputs, decoder_input_ids=ids[:, :-1]).logits.argmax(dim=-1), ids[:, 1:] != 0
+    assert torch.equal(likeliest[running], ids[:, 1:][running])
     alone = generator.generate(**encode_prompts(tokenizer, generator.config, prompts[:1]))
     assert decode_replies(tokenizer, alone)[0] == decode_replies(tokenizer, ids)[0]
 

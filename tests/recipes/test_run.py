@@ -98,7 +98,7 @@ def test_data_that_a_recipe_cannot_learn_from_is_refused(train, write_jsonl, tmp
 def test_a_word_vocabulary_starts_from_a_file_of_vectors(train, write, tmp_path, recipe):
     vectors = write("glove.txt", "please" + " 9" * 8)
     train(tmp_path, recipe, word_level=True, vectors=str(vectors))
-    for name in launch.RECIPES[recipe].outputs:
+    for name in ["generator", "discriminator"] if recipe == "acts" else ["ssn"]:
         model, tokenizer = load_model(tmp_path / name, *MODELS)
         assert model.get_input_embeddings().weight[tokenizer.get_vocab()["please"]].min() > 8.5
 

@@ -14,11 +14,11 @@ def test_tokens_are_drawn_by_their_probability(size):
     assert shares[0] == shares[-2] == 0
 
 
-@pytest.mark.parametrize("tied", [True, False])
+@pytest.mark.parametrize("changes", [{}, {"tie_word_embeddings": False}, {"context_encoder": "attention"}])
 @torch.no_grad()
-def test_the_policy_equals_the_models_forward_pass(make_generator, monkeypatch, tied):
+def test_the_policy_equals_the_models_forward_pass(make_generator, monkeypatch, changes):
     monkeypatch.setattr(products, "MIN_REUSED_WEIGHTS", 0)
-    generator, ids = make_generator(tie_word_embeddings=tied), torch.randint(300, (4, 3))
+    generator, ids = make_generator(**changes), torch.randint(300, (4, 3))
     encoded = generator.encoder(torch.randint(300, (4, 6)))
     policy, state = Policy(generator), generator.initial_state(encoded[0], None, None)
     for tokens in ids.unbind(dim=1):

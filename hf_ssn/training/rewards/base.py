@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_ssn.modeling.errors import InputError
@@ -15,10 +16,12 @@ class Reward(nn.Module):
     """Gives each token of a sampled reply a reward, where higher is better. Combine them as `a + 0.5 * b`.
 
     A subclass implements `score` to judge whole replies, or `per_token`. One that has parameters to train also
-    implements `loss`; `reward.requires_grad_(False)` freezes them. Whatever it puts in `logs` is logged.
+    implements `loss`; `reward.requires_grad_(False)` freezes them. Whatever it puts in `logs` is logged. One that is
+    `differentiable` implements `generator_loss`, which replaces the policy gradient.
     """
 
     name = "custom"
+    differentiable = False
 
     def __init__(self) -> None:
         super().__init__()
@@ -35,6 +38,10 @@ class Reward(nn.Module):
     def loss(self, real: Replies, generated: Replies) -> Tensor:
         """What a discriminator step minimises, given people's replies and the generator's to the same prompts."""
         raise NotImplementedError(f"{type(self).__name__} has trainable parameters, but no loss.")
+
+    def generator_loss(self, replies: Replies) -> Tensor:
+        """What a generator step minimises. Here `replies.state` carries the gradient of the context's encoder."""
+        raise NotImplementedError(f"{type(self).__name__} is differentiable, but has no generator_loss.")
 
     @property
     def learns(self) -> bool:
@@ -67,6 +74,19 @@ class ModelReward(Reward):
             raise InputError(f"{type(self).__name__} needs a {self.model_class.__name__}, not {type(model).__name__}.")
         self.model = model
         self.tokenizer = tokenizer
+
+
+class HumanReward(ModelReward):
+    """A discriminator's probability that a whole reply is human."""
+
+    folder = "discriminator"
+
+    def telling_apart(self, people: Tensor, machines: Tensor) -> Tensor:
+        """The loss of its logits for people's replies and for generated ones, in which both sides weigh the same."""
+        loss = (F.softplus(-people).mean() + F.softplus(machines).mean()) / 2
+        accuracy = ((people > 0).float().mean() + (machines <= 0).float().mean()) / 2
+        self.logs |= {"discriminator/loss": loss.detach(), "discriminator/accuracy": accuracy}
+        return loss
 
 
 class WeightedSum(Reward):

@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from transformers import PreTrainedTokenizerBase
 
 from hf_ssn.data_scripts.examples import order_triples
 from hf_ssn.modeling.coherence import reply_logits, reply_scores
@@ -29,7 +30,8 @@ class SSNReward(ModelReward):
     """Section 3.3 of "Self-Supervised Dialogue Learning": a reply's reward is the score of Eq. 5.
 
     The loss is Eq. 6 plus the order loss of Eq. 2 on people's dialogues. Eq. 6 sees only misordered targets, so by
-    itself it would let the SSN forget order. The SSN reads text, with its own tokenizer.
+    itself it would let the SSN forget order. The SSN reads text, with its own tokenizer. One with a pretrained encoder
+    is frozen, as Eq. 6 would undo its reply matching and its calibration.
 
     Example:
         reward = LocalReward(discriminator, tokenizer) + 0.5 * SSNReward(ssn, ssn_tokenizer)
@@ -39,19 +41,22 @@ class SSNReward(ModelReward):
     model_class = SSNModel
     folder = "ssn"
 
+    def __init__(self, model: SSNModel, tokenizer: PreTrainedTokenizerBase) -> None:
+        super().__init__(model, tokenizer)
+        if model.config.matches_replies:
+            self.requires_grad_(False)
+
     def score(self, replies: Replies) -> Tensor:
-        return torch.tensor(reply_scores(self.model, self.tokenizer, _dialogues(replies)), device=replies.ids.device)
+        return torch.tensor(reply_scores(self.model, self.tokenizer, replies.dialogues), device=replies.ids.device)
 
     def loss(self, real: Replies, generated: Replies) -> Tensor:
         people, machines = (
-            [dialogue for dialogue in _dialogues(replies) if len(dialogue) > FIRST_ORDERED_TURN]
+            [dialogue for dialogue in replies.dialogues if len(dialogue) > FIRST_ORDERED_TURN]
             for replies in (real, generated)
         )
         if not people:  # A batch may hold only contexts too short to have an order.
             return 0 * self.model.padding_pairs.sum()
-        adversarial = adversarial_loss(
-            *reply_logits(self.model, self.tokenizer, people + machines, matching=False)[0].chunk(2)
-        )
+        adversarial = adversarial_loss(*reply_logits(self.model, self.tokenizer, people + machines)[0].chunk(2))
 
         config = self.model.config
         owners, triples, labels = order_triples(people, config.sampling, config.context_window, samples=1)
@@ -65,7 +70,3 @@ class SSNReward(ModelReward):
             "ssn/order_accuracy": ((order.logits > 0) == inputs["labels"]).float().mean(),
         }
         return adversarial + order.loss
-
-
-def _dialogues(replies: Replies) -> list[list[str]]:
-    return [[*prompt.context, text] for prompt, text in zip(replies.prompts, replies.texts, strict=True)]

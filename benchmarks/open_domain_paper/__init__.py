@@ -1,0 +1,1 @@
+"""The parts of `open_domain_tables.py`."""

@@ -1,0 +1,77 @@
+"""What is measured of every generator, on the same held-out contexts and by the same judges."""
+
+import random
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from datasets import DatasetDict
+
+import hf_ssn
+from hf_ssn.data_scripts.examples import ActExamples
+from hf_ssn.data_scripts.splits import without_copies
+from hf_ssn.metrics.control import GREEDY, PLAIN_SAMPLING, REPLIES_PER_BATCH, seeded_replies
+from hf_ssn.metrics.distinct import words
+from hf_ssn.metrics.reports import perplexity
+from hf_ssn.metrics.statistics import RESAMPLES, Estimate, mean_by_dialogue, with_intervals
+from hf_ssn.modeling.loading import load_model, on_best_device
+from hf_ssn.modeling.reranking import RERANKERS, Reranker, merits
+from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
+
+CONTEXTS = 4000
+DECODINGS = {"greedy": GREEDY, "sampled": PLAIN_SAMPLING}
+
+
+def distinct(replies: Sequence[str], n: int) -> Estimate:
+    """Distinct-n. A bootstrap would repeat replies, so its spread is that of random halves, which is about as wide."""
+    numbers: dict[tuple[str, ...], int] = {}
+    found = [
+        (row, numbers.setdefault(tuple(tokens[at : at + n]), len(numbers)))
+        for row, tokens in enumerate(map(words, replies))
+        for at in range(len(tokens) - n + 1)
+    ]
+    owners, grams = np.array(found, dtype=int).reshape(-1, 2).T
+    chance = np.random.default_rng(0)
+    halves = (grams[(chance.random(len(replies)) < 0.5)[owners]] for _ in range(RESAMPLES))
+    shares = np.array([np.count_nonzero(np.bincount(half)) / max(1, len(half)) for half in halves])
+    value = len(numbers) / max(1, len(grams))
+    return Estimate(value, shares * value / max(shares.mean(), 1e-12))
+
+
+class Bench:
+    """`judges` are the discriminators of Table 2, and `scorers` are SSNs that no adversarial stage has changed."""
+
+    def __init__(self, data: DatasetDict, split: str, judges: Mapping[str, Path], scorers: Mapping[str, Any]) -> None:
+        self.dialogues, chance = without_copies(data[split], data["train"]), random.Random(0)
+        examples = ActExamples(self.dialogues, hf_ssn.SSNConfig.context_window)
+        ordered = (examples.turns >= FIRST_ORDERED_TURN).nonzero()[0].tolist()  # The SSN can judge no earlier turn.
+        rows = sorted(chance.sample(ordered, min(CONTEXTS, len(ordered))))
+        self.prompts, self.people = [examples[row].prompt for row in rows], [examples[row].reply for row in rows]
+        self.owners, self.random = examples.owners[rows], chance.sample(self.people, len(rows))
+        self.judges, self.scorers = (
+            {name: on_best_device(*load_model(path, *RERANKERS)) for name, path in paths.items()}
+            for paths in (judges, scorers)
+        )
+
+    def _scores(self, judge: Reranker, replies: list[str]) -> np.ndarray:
+        turns, size = list(zip(self.prompts, replies, strict=True)), REPLIES_PER_BATCH
+        return np.concatenate([merits(*judge, turns[at : at + size]).numpy() for at in range(0, len(turns), size)])
+
+    def of_replies(self, replies: list[str]) -> dict[str, Any]:
+        values = {name: self._scores(judge, replies) > 0.5 for name, judge in self.judges.items()}
+        values |= {name: self._scores(scorer, replies) for name, scorer in self.scorers.items()}
+        estimates = {name: mean_by_dialogue(column, self.owners) for name, column in values.items()}
+        return {
+            **with_intervals(estimates | {f"distinct_{n}": distinct(replies, n) for n in (1, 2)}),
+            **hf_ssn.load_metric("bleu").compute(predictions=replies, references=self.people),
+            "words": fmean(len(reply.split()) for reply in replies),
+            "replies": replies,
+        }
+
+    def of_generator(self, path: Path) -> dict[str, Any]:
+        generator = on_best_device(*load_model(path, hf_ssn.ActGenerator))
+        replies = {name: seeded_replies(*generator, self.prompts, **options) for name, options in DECODINGS.items()}
+        measures = {name: self.of_replies(texts) for name, texts in replies.items()}
+        return measures | with_intervals({"perplexity": perplexity(*generator, self.dialogues)})

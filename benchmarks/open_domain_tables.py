@@ -1,0 +1,64 @@
+"""The first paper's Tables 2 and 3: python benchmarks/open_domain_tables.py --data SOURCE --output-dir DIR
+
+Every method goes on from one checkpoint, and updates the generator equally often. The same command resumes.
+"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from open_domain_paper import report
+from open_domain_paper.measures import Bench
+from open_domain_paper.report import BASELINE, CONTROL, NO_ROLLOUTS, PEOPLE, PRETRAINED, RANDOM
+from resuming import adversarial_summary, folder_name, measured, train
+
+import hf_ssn
+from hf_ssn.recipes.settings import SIZES
+
+
+def main(words: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", required=True, metavar="SOURCE")
+    parser.add_argument("--output-dir", required=True, type=Path, metavar="DIR")
+    parser.add_argument("--start", type=Path, metavar="RUN", help="reuse the first stages of a run of --method ssn")
+    parser.add_argument("--scorer", metavar="SSN", help="measures the replies' coherence, and gives no reward")
+    parser.add_argument("--pretrained", metavar="SSN", help="another coherence model, to try as the reward")
+    parser.add_argument("--size", choices=SIZES, default=SIZES[0])
+    parser.add_argument("--split", choices=["validation", "test"], default="test")
+    parser.add_argument("--cycles", type=int, default=300)
+    args = parser.parse_args(words)
+    if args.scorer and args.pretrained and Path(args.scorer).resolve() == Path(args.pretrained).resolve():
+        parser.error("--scorer must be another model than --pretrained, which gives a reward.")
+    data, folder = hf_ssn.load_dialogues(args.data), args.output_dir
+    run = partial(train, "open-domain", data, size=args.size)
+    start = args.start / "training/open-domain" if args.start else run(folder / "start", changes={"cycles": 1})
+    generator, ssn = start / "likelihood/model", start / "order/model"
+    systems: dict[str, dict[str, Any]] = {
+        CONTROL: {"method": "mle"},
+        "REGS": {"method": "regs"},
+        "AEL": {"method": "ael"},
+        "SSN": {"start.ssn": str(ssn)},
+        NO_ROLLOUTS: {"start.ssn": str(ssn), "rollouts": 0},
+        **({PRETRAINED: {"start.ssn": args.pretrained, "rollouts": 0}} if args.pretrained else {}),
+    }
+    shared = {"start.generator": str(generator), "cycles": args.cycles, "adversarial.save_strategy": "no"}
+    runs = {name: folder / folder_name(name) for name in (BASELINE, *systems)}
+    seconds = {
+        name: adversarial_summary(run(runs[name], changes=shared | changes))["train_runtime"] / args.cycles
+        for name, changes in systems.items()
+    }
+
+    judges = {"REGS": runs["REGS"] / "discriminator", "AEL": runs["AEL"] / "discriminator", "SSN": runs["SSN"] / "ssn"}
+    bench = Bench(data, args.split, judges, {"order": ssn} | ({"coherence": args.scorer} if args.scorer else {}))
+    people = {PEOPLE: bench.people, RANDOM: bench.random}
+    results = {name: dict.fromkeys(report.DECODINGS, bench.of_replies(replies)) for name, replies in people.items()}
+    for name, place in runs.items():
+        measure = partial(bench.of_generator, place / "generator" if name in systems else generator)
+        results[name] = measured(place / f"{args.split}{'-scored' if args.scorer else ''}.json", measure)
+    (folder / "report.md").write_text(text := report.markdown(bench, results, seconds), encoding="utf-8")
+    print(text)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+"""`hf-ssn compare` and `hf-ssn tally`: evaluation by people."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from hf_ssn.data_scripts.comparisons import MAX_SYSTEMS, check_outputs, read_key, read_votes, write_comparison
+from hf_ssn.data_scripts.loading import load_dialogues
+from hf_ssn.data_scripts.splits import without_copies
+from hf_ssn.metrics.conversations import continuations, distinct_contexts, transcript
+from hf_ssn.metrics.votes import vote_measures
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.loading import load_model, on_best_device
+from hf_ssn.modeling.replying import GENERATORS
+
+
+def _check_different(paths: list[Path] | list[str]) -> None:
+    if len({Path(path).resolve() for path in paths}) < len(paths):
+        raise InputError(f"One of these is given twice: {', '.join(map(str, paths))}.")
+
+
+def compare(args: Namespace) -> Iterator[str]:
+    """Write a blind, shuffled sheet of several generators' replies for people to judge, and its key."""
+    if not 2 <= len(args.models) <= MAX_SYSTEMS:
+        raise InputError(f"Compare from 2 to {MAX_SYSTEMS} generators, not {len(args.models)}.")
+    if min(args.items, args.turns) < 1:
+        raise InputError("--items and --turns must be at least 1.")
+    _check_different(args.models)
+    check_outputs(args.output, args.key)
+    models = {path: on_best_device(*load_model(path, *GENERATORS)) for path in args.models}
+    data = load_dialogues(args.data, columns=args.columns, split_seed=args.split_seed)
+    if not (contexts := distinct_contexts(without_copies(data["test"], data["train"]), args.items)):
+        raise InputError("The test split has no dialogue with a reply, apart from copies of training dialogues.")
+    replies = {path: continuations(*model, contexts, args.turns, args.sample) for path, model in models.items()}
+    write_comparison(list(map(transcript, contexts)), replies, args.output, args.key)
+    yield json.dumps({"sheet": str(args.output), "key": str(args.key), "items": len(contexts)}, ensure_ascii=False)
+
+
+def tally(args: Namespace) -> Iterator[str]:
+    """Read the sheets that people filled in, and give win rates, agreement and the sign test."""
+    _check_different(args.sheets)
+    key = read_key(args.key)
+    systems = sorted({name for names in key.values() for name in names})
+    measures = vote_measures([read_votes(path, key) for path in args.sheets], systems)
+    yield json.dumps(measures, indent=2, ensure_ascii=False)

@@ -1,0 +1,39 @@
+"""What the recipes that train a generator share."""
+
+from typing import Any
+
+from datasets import Dataset, DatasetDict
+from transformers import PreTrainedTokenizerBase
+
+from hf_ssn.data_scripts.schema import all_utterances
+from hf_ssn.modeling.configuration import ActGeneratorConfig
+from hf_ssn.modeling.modeling_generator import ActGenerator
+from hf_ssn.modeling.replying import Generator
+from hf_ssn.modeling.tokenization import train_tokenizer
+from hf_ssn.recipes.run import Run, splits_for
+from hf_ssn.recipes.settings import Settings
+from hf_ssn.training.gan_arguments import DialogueGANArguments
+from hf_ssn.training.gan_trainer import DialogueGANTrainer
+from hf_ssn.training.rewards.base import Reward
+from hf_ssn.training.vector_file import copy_vectors
+
+
+def new_generator(
+    settings: Settings, dialogues: Dataset, **labels: Any
+) -> tuple[ActGenerator, PreTrainedTokenizerBase]:
+    tokenizer = train_tokenizer(all_utterances(dialogues), **settings["tokenizer"])
+    model = ActGenerator(ActGeneratorConfig(vocab_size=len(tokenizer), **labels, **settings["generator"]))
+    if vectors := settings["embeddings"].get("vectors"):
+        copy_vectors(vectors, tokenizer, model.get_input_embeddings())
+    if tokenizer.unk_token:
+        model.generation_config.suppress_tokens = [tokenizer.unk_token_id]
+    return model, tokenizer
+
+
+def pretrainer(
+    run: Run, data: DatasetDict, generator: Generator, tokenizer: PreTrainedTokenizerBase, reward: Reward
+) -> DialogueGANTrainer:
+    """The trainer of the `pretraining` stage, in which only the reward learns."""
+    rate = run.arguments("pretraining").learning_rate
+    args = run.arguments("pretraining", DialogueGANArguments, generator_steps=0, discriminator_learning_rate=rate)
+    return DialogueGANTrainer(generator, args, reward=reward, processing_class=tokenizer, **splits_for(args, data))

@@ -1,0 +1,139 @@
+"""The `open-domain` recipe: section 3.3.1 of "Self-Supervised Dialogue Learning", and the baselines of section 4.2."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from datasets import DatasetDict
+from transformers import PreTrainedTokenizerBase, TrainingArguments
+
+from hf_ssn.modeling.configuration import ActGeneratorConfig, HistoryDiscriminatorConfig, TokenDiscriminatorConfig
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.loading import load_model
+from hf_ssn.modeling.modeling_generator import ActGenerator
+from hf_ssn.recipes import ssn
+from hf_ssn.recipes.generators import new_generator, pretrainer
+from hf_ssn.recipes.run import Run, splits_for
+from hf_ssn.recipes.settings import Recipe
+from hf_ssn.training.gan_arguments import DialogueGANArguments
+from hf_ssn.training.gan_trainer import DialogueGANTrainer
+from hf_ssn.training.generator_trainer import GeneratorTrainer
+from hf_ssn.training.rewards.approximate import ApproximateEmbeddingReward
+from hf_ssn.training.rewards.base import ModelReward, Reward
+from hf_ssn.training.rewards.fixed import ConstantReward
+from hf_ssn.training.rewards.history import HistoryReward
+from hf_ssn.training.rewards.rollout import RolloutReward
+from hf_ssn.training.rewards.ssn import SSNReward
+from hf_ssn.training.rewards.value import ValueReward
+
+SCORERS: dict[str, type[ModelReward]] = {"ssn": SSNReward, "regs": HistoryReward, "ael": ApproximateEmbeddingReward}
+METHODS = (*SCORERS, "mle")
+REGS_DISCRIMINATOR_STEPS = 5
+
+
+@dataclass
+class StartSettings:
+    """Trained models, which are not pre-trained again. `ssn` is for that method, and `discriminator` for the others."""
+
+    generator: str | None = None
+    discriminator: str | None = None
+    ssn: str | None = None
+
+
+@dataclass
+class RewardSettings:
+    """With no `rollouts`, a per-token head predicts their value. A cycle updates the generator, and then its reward."""
+
+    method: str = "ssn"
+    rollouts: int = 5
+    cycles: int = 300
+
+    def __post_init__(self) -> None:
+        self.method = self.method.lower()
+        if self.method not in METHODS:
+            raise InputError(f"method must be one of {', '.join(METHODS)}, not {self.method!r}.")
+        if self.rollouts < 0 or self.cycles < 1:
+            raise InputError(f"rollouts must be 0 or more and cycles 1 or more, not {self.rollouts} and {self.cycles}.")
+
+
+def _reward(settings: RewardSettings, path: str | Path | None, generator: ActGenerator) -> Reward:
+    if path is None:
+        return ConstantReward()
+    kind = SCORERS[settings.method]
+    scorer = kind(*load_model(path, kind.model_class))
+    if scorer.differentiable:
+        return scorer
+    return RolloutReward(scorer, settings.rollouts) if settings.rollouts else ValueReward(scorer, generator)
+
+
+def _adversarial_arguments(run: Run, settings: RewardSettings, reward: Reward) -> DialogueGANArguments:
+    """Unless the user sets the stage's length, every method updates the generator equally often."""
+    given = run.settings["adversarial"]
+    values: dict[str, Any] = {}
+    if settings.method == "regs" and "discriminator_steps" not in given:
+        values["discriminator_steps"] = REGS_DISCRIMINATOR_STEPS
+    if settings.method == "mle":
+        values["likelihood_share"] = 1
+    if not given.keys() & {"max_steps", "num_train_epochs"}:
+        args = run.arguments("adversarial", **values)
+        values["max_steps"] = settings.cycles * (args.generator_steps + args.discriminator_steps * reward.learns)
+    return run.arguments("adversarial", **values)
+
+
+def train(run: Run, data: DatasetDict) -> dict[str, Path]:
+    start, settings = StartSettings(**run.settings["start"]), RewardSettings(**run.settings["reward"])
+    kind = SCORERS.get(settings.method)
+    models = {"generator": ActGenerator} | ({kind.folder: kind.model_class} if kind else {})
+    for name, path in vars(start).items():
+        if path and name not in models:
+            raise InputError(f"--method {settings.method} has no use for --start.{name}.")
+        if path:
+            run.starting_config(path, models[name])
+    if settings.method == "ssn" and not start.ssn:
+        ssn.check_enough(data["train"])
+
+    def likelihood() -> GeneratorTrainer:
+        (model, tokenizer), args = new_generator(run.settings, data["train"]), run.arguments("likelihood")
+        return GeneratorTrainer(model, args, processing_class=tokenizer, **splits_for(args, data))
+
+    def new_scorer(kind: type[ModelReward], model: ActGenerator, tokenizer: PreTrainedTokenizerBase) -> Reward:
+        config = kind.model_class.config_class(vocab_size=model.config.vocab_size, **run.settings[settings.method])
+        return kind(kind.model_class(config), tokenizer)
+
+    def pretraining(kind: type[ModelReward]) -> DialogueGANTrainer:
+        model, tokenizer = load_model(generator, ActGenerator)
+        return pretrainer(run, data, model, tokenizer, new_scorer(kind, model, tokenizer))
+
+    def adversarial() -> DialogueGANTrainer:
+        model, tokenizer = load_model(generator, ActGenerator)
+        reward = _reward(settings, scorer, model)
+        args = _adversarial_arguments(run, settings, reward)
+        return DialogueGANTrainer(model, args, reward=reward, processing_class=tokenizer, **splits_for(args, data))
+
+    run.open(list(models))
+    generator = start.generator or run.stage("likelihood", likelihood)
+    scorer: str | Path | None = None
+    if kind is SSNReward:
+        scorer = start.ssn or run.stage("order", lambda: ssn.order_trainer(run, data))
+    elif kind:
+        scorer = start.discriminator or run.stage("pretraining", lambda: pretraining(kind)) / kind.folder
+    trained = run.stage("adversarial", adversarial)
+    return {name: trained / name for name in models}
+
+
+OPEN_DOMAIN = Recipe(
+    name="open-domain",
+    sections={
+        "start": StartSettings,
+        "reward": RewardSettings,
+        **ssn.SSN.sections,
+        "generator": ActGeneratorConfig,
+        "regs": HistoryDiscriminatorConfig,
+        "ael": TokenDiscriminatorConfig,
+        "likelihood": TrainingArguments,
+        "pretraining": TrainingArguments,
+        "adversarial": DialogueGANArguments,
+    },
+    train=train,
+    extends=ssn.SSN,
+)

@@ -1,0 +1,80 @@
+"""The discriminator of REGS (Li et al. 2017), a baseline of "Self-Supervised Dialogue Learning"."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pack_padded_sequence
+from transformers import PreTrainedTokenizerBase
+from transformers.modeling_outputs import SequenceClassifierOutput
+
+from .configuration import HistoryDiscriminatorConfig
+from .encoding import pad, tokenize
+from .layers import DialogueModel
+from .packing import Packing, run
+
+
+def encode_histories(
+    tokenizer: PreTrainedTokenizerBase, config: HistoryDiscriminatorConfig, dialogues: Sequence[Sequence[str]]
+) -> dict[str, Tensor]:
+    """The inputs for judging each dialogue's last utterance. Each distinct utterance and history is there once."""
+    histories: dict[tuple[str, ...], int] = {}
+    owners = [
+        histories.setdefault(tuple(texts[-config.context_window - 1 : -1]) or ("",), len(histories))
+        for texts in dialogues
+    ]
+    tokens = tokenize(tokenizer, chain(*histories, (texts[-1] for texts in dialogues)), config.max_utterance_tokens)
+    row_of = {text: row for row, text in enumerate(tokens)}
+    input_ids, attention_mask = pad(list(tokens.values()), config.pad_token_id)
+    return {
+        "input_ids": input_ids,
+        "attention_mask": attention_mask,
+        "histories": pad([[row_of[text] for text in history] for history in histories], -1)[0],
+        "replies": torch.tensor([[owner, row_of[texts[-1]]] for owner, texts in zip(owners, dialogues, strict=True)]),
+    }
+
+
+class HistoryDiscriminator(DialogueModel):
+    """Tells whether a reply is human. One LSTM reads each utterance, and another the history and then the reply."""
+
+    config_class = HistoryDiscriminatorConfig
+
+    def __init__(self, config: HistoryDiscriminatorConfig) -> None:
+        super().__init__(config)
+        self.embeddings = nn.Embedding(config.vocab_size, config.embedding_size)
+        self.word_lstm = nn.LSTM(config.embedding_size, config.hidden_size)
+        self.turn_lstm = nn.LSTM(config.hidden_size, config.hidden_size, batch_first=True)
+        self.dropout = nn.Dropout(config.dropout)
+        self.head = nn.Linear(config.hidden_size, 1)
+        self.post_init()
+
+    def get_input_embeddings(self) -> nn.Embedding:
+        return self.embeddings
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor,
+        histories: Tensor,
+        replies: Tensor,
+        labels: Tensor | None = None,
+    ) -> SequenceClassifierOutput:
+        """`logits` [batch] are the log-odds of "human".
+
+        Args:
+            input_ids: [utterances, time].
+            histories: [histories, turns], rows of `input_ids`, oldest first, and then -1.
+            replies: [batch, 2], each one's row of `histories` and its row of `input_ids`.
+            labels: [batch], 1 for a person's reply and 0 for a generated one.
+        """
+        real = attention_mask.bool()
+        packing = Packing(real.sum(dim=1))
+        states = run(self.word_lstm, self.embeddings(input_ids[real][packing.places]), packing)
+        vectors = self.dropout(states.index_select(0, packing.lasts))
+        turns = pack_padded_sequence(vectors[histories], (histories >= 0).sum(dim=1).cpu(), True, enforce_sorted=False)
+        before = tuple(part.index_select(1, replies[:, 0]) for part in self.turn_lstm(turns)[1])
+        logits = self.head(self.turn_lstm(vectors[replies[:, 1:]], before)[0][:, 0])[:, 0]
+        loss = None if labels is None else F.binary_cross_entropy_with_logits(logits.float(), labels.float())
+        return SequenceClassifierOutput(loss=loss, logits=logits)

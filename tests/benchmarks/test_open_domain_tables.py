@@ -1,0 +1,31 @@
+import open_domain_tables
+import pytest
+from open_domain_paper import measures, report
+
+from hf_ssn.metrics.distinct import distinct_n
+from hf_ssn.recipes import launch
+
+
+@pytest.mark.parametrize("n", [1, 2])
+def test_distinct_is_the_metric_within_its_interval(texts, n):
+    estimate = measures.distinct(texts, n)
+    assert estimate.interval()[0] < estimate.value == pytest.approx(distinct_n(texts, n))
+    assert estimate.value < estimate.interval()[1] < 1.2 * estimate.value
+    assert measures.distinct(["", ""], n).interval() == [0, 0]
+
+
+def test_one_command_writes_every_table_and_resumes(corpus_file, scorer_folder, tmp_path, monkeypatch):
+    short = {f"{stage}.max_steps": 1 for stage in ("likelihood", "pretraining", "order")}
+    short |= {"max_utterance_tokens": 6, "per_device_train_batch_size": 4, "vocab_size": 400}
+    prepare = launch.prepare
+    monkeypatch.setattr(launch, "prepare", lambda *args, **kwargs: prepare(*args[:4], args[4] | short, **kwargs))
+    monkeypatch.setattr(measures, "CONTEXTS", 12)
+    words = ["--data", corpus_file, "--output-dir", tmp_path, "--cycles", 1, "--scorer", scorer_folder]
+    open_domain_tables.main(words := list(map(str, words)))
+    text = (tmp_path / "report.md").read_text()
+    assert all(f"| {name} |" in text for name in ("REGS", "AEL", "SSN", report.CONTROL, report.NO_ROLLOUTS))
+    assert "| .0393 .1126 |" in text
+
+    monkeypatch.setattr(launch, "train", None)
+    open_domain_tables.main(words)
+    assert (tmp_path / "report.md").read_text() == text

@@ -1,0 +1,110 @@
+from dataclasses import replace
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from hf_ssn import FunctionReward, SSNReward, ValueReward
+from hf_ssn.modeling.configuration import HistoryDiscriminatorConfig
+from hf_ssn.modeling.encoding import encode_prompts
+from hf_ssn.modeling.modeling_history_discriminator import HistoryDiscriminator
+from hf_ssn.training.gan import DialogueGAN
+from hf_ssn.training.rewards import approximate
+from hf_ssn.training.rewards.history import HistoryReward
+from hf_ssn.training.rewards.rollout import RolloutReward
+from hf_ssn.training.rewards.value import advantages
+from hf_ssn.training.sampling import sample
+
+TEXTS = ["Yes.", "I would like a large tea, please.", ""]
+
+
+@pytest.fixture
+def generator(make_generator):
+    return make_generator(context_encoder="attention", max_utterance_tokens=6)
+
+
+@pytest.fixture
+def history(tokenizer):
+    config = HistoryDiscriminatorConfig(vocab_size=len(tokenizer), hidden_size=7, initializer_range=0.8)
+    return HistoryReward(HistoryDiscriminator(config).eval(), tokenizer)
+
+
+def test_the_history_discriminator_equals_stock_layers_on_one_dialogue_at_a_time(
+    history, tokenizer, prompts, make_replies
+):
+    model, replies = history.model, make_replies([*TEXTS, "No."], [*prompts, prompts[1]])
+    for dialogue, score in zip(replies.dialogues, history.score(replies), strict=True):
+        words = [model.embeddings(torch.tensor(tokenizer(text)["input_ids"])) for text in dialogue]
+        vectors = torch.stack([model.word_lstm(text)[0][-1] for text in words])
+        assert_close(score, model.head(model.turn_lstm(vectors)[0][-1])[0].sigmoid())
+
+
+def test_the_history_discriminator_learns_to_score_people_higher(history, make_replies):
+    real, generated = make_replies(TEXTS), make_replies(["tea tea", "the", "bike?"])
+    optimizer = torch.optim.Adam(history.parameters(), 0.02)
+    for _ in range(40):
+        optimizer.zero_grad()
+        history.loss(real, generated).backward()
+        optimizer.step()
+    assert history.score(generated).max() < 0.5 < history.score(real).min()
+
+
+def test_an_approximate_word_is_the_mean_embedding_and_is_fed_back(generator, tokenizer, prompts, monkeypatch):
+    monkeypatch.setattr(approximate, "NOISE", 0)
+    draws = iter(torch.tensor(tokens) for tokens in ([5, 2, 5], [5, 2], [2]))
+    monkeypatch.setattr(approximate, "draw_tokens", lambda logits: next(draws))
+    inputs, table = encode_prompts(tokenizer, generator.config, prompts), torch.randn(len(tokenizer), 3)
+    state = generator.initial_state(generator.read_context(**inputs), inputs["act_ids"], inputs["meta_ids"])
+    means, mask = approximate.approximate_replies(generator, state, table)
+    assert mask.sum(dim=1).tolist() == [3, 1, 2]
+
+    own = generator.get_input_embeddings().weight
+    fed = own[1].expand(3, 1, -1)
+    for _ in range(3):
+        words = generator(**inputs, decoder_inputs_embeds=fed).logits.softmax(dim=-1)
+        fed = torch.cat([fed[:, :1], words @ own], dim=1)
+    assert_close(means[mask], (words @ table)[mask])
+
+
+@pytest.mark.parametrize("train_generator", [True, False])
+def test_ael_gives_a_gradient_to_one_network_at_a_time(
+    generator, make_discriminator, tokenizer, prompts, make_replies, train_generator
+):
+    reward = approximate.ApproximateEmbeddingReward(make_discriminator(reads_context=False), tokenizer)
+    gan, real = DialogueGAN(generator, tokenizer, reward, likelihood_share=0), make_replies(TEXTS)
+    inputs = encode_prompts(tokenizer, generator.config, prompts)
+    gan(train_generator, prompts, real.ids.masked_fill(~real.mask, -100), **inputs).backward()
+    moved, still = (generator, reward.model) if train_generator else (reward.model, generator)
+    assert moved.get_input_embeddings().weight.grad.any()
+    assert all(parameter.grad is None and parameter.requires_grad for parameter in still.parameters())
+    assert (generator.encoder.gru.weight_hh_l0.grad is not None) == train_generator
+
+
+def test_advantages_are_decaying_sums_of_the_changes_in_value():
+    values, mask = torch.tensor([[1.0, 3.0, 2.0], [5.0, 9.0, 9.0]]), torch.tensor([[1, 1, 1], [1, 0, 0]]).bool()
+    expected = [[2 - 1 / 2 + 4 / 4, -1 + 4 / 2, 4], [-5, 0, 0]]
+    assert_close(advantages(values, torch.tensor([6.0, 0.0]), mask, 0.5), torch.tensor(expected))
+
+
+def test_the_value_head_learns_what_rollouts_estimate(make_generator, tokenizer, prompts, make_replies):
+    generator = make_generator(vocab_size=4, max_utterance_tokens=4, initializer_range=0.8)
+    scorer = FunctionReward(lambda **_: None)
+    scorer.score = lambda replies: (replies.ids == 3).sum(dim=1) / 4
+    reward, state = ValueReward(scorer, generator), torch.randn(1, 16).expand(512, -1)
+    optimizer = torch.optim.Adam(reward.parameters(), 0.01)
+    for step in range(300):
+        ids, mask = sample(generator, state)
+        batch = replace(make_replies(TEXTS), generator=generator, ids=ids, mask=mask, state=state)
+        optimizer.zero_grad()
+        reward.loss(batch, batch).backward()
+        optimizer.param_groups[0]["lr"] = 0.01 * (1 - step / 300)
+        optimizer.step()
+    batch = replace(batch, prompts=prompts[:1] * 32, ids=ids[:32], mask=mask[:32], state=state[:32])
+    rollouts, predicted = RolloutReward(scorer, 300)(batch)[:, :-1], reward.values(batch)[:, 1:]
+    errors = (rollouts - predicted)[batch.mask[:, 1:]]
+    assert errors.abs().mean() < 0.3 * rollouts[batch.mask[:, 1:]].std()
+
+
+def test_an_ssn_with_a_pretrained_encoder_is_frozen(scorer, ssn, tokenizer):
+    assert SSNReward(ssn, tokenizer).learns
+    assert not SSNReward(scorer, tokenizer).learns
