@@ -111,6 +111,7 @@ def read_ratings(path: str | PathLike[str]) -> list[Rated]:
     if not Path(path).expanduser().exists():
         raise InputError(f"{path}: no such file of ratings.")
     rated: list[Rated] = []
+    spellings: dict[str, str] = {}
     for file in files_in(Path(path).expanduser()):
         if file.suffix not in (".json", ".jsonl", ".csv", ".tsv", ".xlsx"):
             logger.warning(f"Skipped {file.name}: ratings are in .json, .jsonl, .csv, .tsv or .xlsx.")
@@ -119,6 +120,10 @@ def read_ratings(path: str | PathLike[str]) -> list[Rated]:
         for place, record in _records(file):
             with at(place):
                 found = list(_parse(record, file.path.stem))
+            for item in found:
+                item.group = spellings.setdefault(item.group.casefold(), item.group)
+                if not item.whole and not item.utterances[-1]:
+                    logger.warning(f"{place}: the reply is empty, and counts. If this is a row of totals, remove it.")
             rated += found
             unrated += not found
         if unrated:

@@ -36,6 +36,16 @@ def test_each_form_gives_the_same_rating(write, name, content, group):
     ]
 
 
+def test_a_set_in_another_letter_case_is_the_same_set(write):
+    rated = read_ratings(write("r.csv", "context,reply,rating,set\na,b,1,Sales\nc,d,2,sales"))
+    assert [item.group for item in rated] == ["r/Sales", "r/Sales"]
+
+
+def test_a_row_of_totals_is_pointed_out(write, caplog):
+    read_ratings(write("r.csv", "context,reply,rating\na,b,1\nc,d,2\nTotal,,3"))
+    assert "line 4: the reply is empty" in caplog.text
+
+
 def test_without_a_reply_the_whole_dialogue_is_rated(write_jsonl):
     assert read_ratings(write_jsonl([{"context": TURNS, "rating": 2}])) == [Rated("chats", TURNS, 2, whole=True)]
 
