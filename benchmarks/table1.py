@@ -19,7 +19,7 @@ import torch
 from table1_models import ROWS, TableModel, text_blind_rule
 from torch import Tensor
 from tqdm.auto import tqdm
-from transformers import set_seed
+from transformers import get_linear_schedule_with_warmup, set_seed
 
 import hf_ssn
 from hf_ssn.data_scripts.splits import without_copies
@@ -34,6 +34,7 @@ from hf_ssn.training.word_vectors import word_vectors
 WINDOW_TURNS = 20
 WINDOWS_A_BATCH = 16
 TEST_TRIPLES = 10_000
+WARMUP_SHARE = 0.1
 RULE = "text-blind rule"
 PUBLISHED = dict(zip(ROWS, [".694 (.006)", ".670 (.011)", ".740 (.031)", ".744 (.029)", ".856 (.017)"], strict=True))
 
@@ -109,7 +110,7 @@ def accuracy(job: Job) -> tuple[Job, float]:
     steps = [rows for _ in range(job.epochs) for rows in batches(owners)]
     rate, decay = settings["learning_rate"], settings["weight_decay"]
     optimizer = torch.optim.AdamW(model.train().parameters(), rate, weight_decay=decay, fused=True)
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, len(steps))
+    schedule = get_linear_schedule_with_warmup(optimizer, round(WARMUP_SHARE * len(steps)), len(steps))
     for rows in steps:
         order_loss(model(training, owners[rows], triples[rows]), labels[rows]).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
