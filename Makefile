@@ -7,8 +7,9 @@ BIN := $(VENV)/bin
 demo: install
 	$(BIN)/hf-ssn demo
 
+# Tiny models gain little from threads, so two processes share the files.
 test: install
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 # Checks and times the GPU path: make gpu DATA=folder-with-DailyDialog
 gpu: install

@@ -51,6 +51,7 @@ setup(
             "hypothesis>=6.177",
             "mypy>=2.5",
             "pytest>=9",
+            "pytest-xdist",
             "ruff>=0.17",
             "types-openpyxl",
             "types-PyYAML",
