@@ -27,5 +27,5 @@ install: $(VENV)/.installed
 $(VENV)/.installed: setup.py
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip show --quiet torch 2>/dev/null || $(BIN)/python -m pip install torch==2.13.0
-	$(BIN)/python -m pip install --editable ".[benchmarks,dev,lora,trl]"
+	$(BIN)/python -m pip install --editable ".[benchmarks,booking,dev,lora,trl]"
 	touch $@

@@ -12,6 +12,7 @@ setup(
     python_requires=">=3.11",
     packages=[
         "hf_ssn",
+        "hf_ssn.booking",
         "hf_ssn.cli",
         "hf_ssn.data_scripts",
         "hf_ssn.metrics",
@@ -44,7 +45,8 @@ setup(
         "transformers>=5.27,<6",
     ],
     extras_require={
-        "benchmarks": ["matplotlib>=3.11", "nltk>=3.10", "scikit-learn>=1.9"],
+        "benchmarks": ["matplotlib>=3.11", "nltk>=3.10", "scikit-learn>=1.9", "scipy>=1.17"],
+        "booking": ["gymnasium>=1.4", "matplotlib>=3.11"],
         "lora": ["peft>=0.22"],
         "trl": ["trl>=1.20"],
         "dev": [

@@ -59,6 +59,13 @@ CORPORA = {
         _from_web,
     ),
 }
+MOVIE_BOOKING = Corpus(
+    "The movie-ticket booking data of D3Q (Su et al., 2018) and TC-Bot (Li et al., 2016)",
+    "MIT",
+    "https://github.com/MiuLab/D3Q/raw/eb9cb05ffc3c22fcd4972371a987dbacab3e4ff6/D3Q/src/deep_dialog/data",
+    ("movie_kb.1k.p", "user_goals_first_turn_template.part.movie.v1.p", "dia_act_nl_pairs.v6.json"),
+    _from_web,
+)
 
 
 def _first_line(error: Exception) -> str:

@@ -10,3 +10,7 @@ MAX_ARCHIVE_NESTING = 3
 MAX_UNPACKED_RATIO = 200
 """A file may unpack to this many times its size, or to `ALWAYS_UNPACKED_BYTES` if that is more."""
 ALWAYS_UNPACKED_BYTES = 200_000_000
+MAX_BOOKING_BYTES = 16_000_000
+"""Of one file of movie-booking data."""
+MAX_BOOKING_ITEMS = 50_000
+"""Rows of a knowledge base, goals, or templates of one act."""

@@ -1,10 +1,15 @@
-"""Dialogue coherence scoring and act-controlled replies. Importing registers the Auto classes and the pipelines."""
+"""Dialogue coherence scoring and act-controlled replies.
 
+Importing registers the Auto classes, the pipelines and, if Gymnasium is installed, the booking environment.
+"""
+
+from hf_ssn import booking as _booking
 from hf_ssn.data_scripts.loading import load_dialogues
 from hf_ssn.metrics import load_metric
 from hf_ssn.modeling import auto as _auto
 from hf_ssn.modeling.configuration import ActGeneratorConfig, SSNConfig, TokenDiscriminatorConfig
 from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator
+from hf_ssn.modeling.modeling_booking import BookingPolicy, WorldModel
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
 from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.modeling_ssn import SSNModel
@@ -29,6 +34,7 @@ __all__ = [
     "ActGeneratorConfig",
     "ActTagger",
     "BackboneGenerator",
+    "BookingPolicy",
     "CoherenceReward",
     "CoherenceTrainer",
     "ConstantReward",
@@ -47,9 +53,11 @@ __all__ = [
     "TokenDiscriminator",
     "TokenDiscriminatorConfig",
     "ValueReward",
+    "WorldModel",
     "load_dialogues",
     "load_metric",
     "train_tokenizer",
 ]
 
 _auto.register()
+_booking.register()

@@ -9,6 +9,7 @@ from transformers import (
 )
 from transformers.pipelines import PIPELINE_REGISTRY
 
+from .modeling_booking import BookingPolicy, ExperienceDiscriminator, WorldModel
 from .modeling_discriminator import TokenDiscriminator
 from .modeling_history_discriminator import HistoryDiscriminator
 from .modeling_ssn import SSNModel
@@ -17,12 +18,14 @@ from .pipelines import ActPipeline, CoherencePipeline, ReplyPipeline
 from .replying import GENERATORS
 
 MODELS = (SSNModel, *GENERATORS, TokenDiscriminator, HistoryDiscriminator, ActTagger)
+BOOKING_MODELS = (BookingPolicy, WorldModel, ExperienceDiscriminator)
 
 
 def register() -> None:
-    for model in MODELS:
+    for model in (*MODELS, *BOOKING_MODELS):
         AutoConfig.register(model.config_class.model_type, model.config_class)
         AutoModel.register(model.config_class, model)
+    for model in MODELS:
         AutoTokenizer.register(model.config_class, PreTrainedTokenizerFast)
     for model in GENERATORS:
         AutoModelForSeq2SeqLM.register(model.config_class, model)

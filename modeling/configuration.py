@@ -17,25 +17,10 @@ def _any_config() -> SubConfigSpec:
     return SubConfigSpec(AutoConfig, model_type="bert", optional=True)  # The type in the saved config wins.
 
 
-class DialogueConfig(PreTrainedConfig):
-    """What all the models share.
-
-    Args:
-        format_version: The checkpoint format. One newer than this package knows is refused.
-        context_window: How many of the newest context utterances the model reads.
-        max_utterance_tokens: A reply is cut after this many tokens, its end token included.
-        initializer_range: Every weight starts uniform between minus and plus this.
-    """
+class VersionedConfig(PreTrainedConfig):
+    """What all the models share. A checkpoint whose `format_version` is newer than this package knows is refused."""
 
     format_version: int = FORMAT_VERSION
-    vocab_size: int = 4000
-    embedding_size: int = 128
-    context_window: int = 10
-    max_utterance_tokens: int = 48
-    initializer_range: float = 0.08
-    pad_token_id: int = 0
-    bos_token_id: int = 1
-    eos_token_id: int = 2
 
     def __post_init__(self, **kwargs: Any) -> None:
         if self.format_version > FORMAT_VERSION:
@@ -51,6 +36,25 @@ class DialogueConfig(PreTrainedConfig):
         super().__post_init__(**kwargs)
 
 
+class DialogueConfig(VersionedConfig):
+    """What the models that read text share.
+
+    Args:
+        context_window: How many of the newest context utterances the model reads.
+        max_utterance_tokens: A reply is cut after this many tokens, its end token included.
+        initializer_range: Every weight starts uniform between minus and plus this.
+    """
+
+    vocab_size: int = 4000
+    embedding_size: int = 128
+    context_window: int = 10
+    max_utterance_tokens: int = 48
+    initializer_range: float = 0.08
+    pad_token_id: int = 0
+    bos_token_id: int = 1
+    eos_token_id: int = 2
+
+
 class SSNConfig(DialogueConfig):
     """Config of `SSNModel`. LSTM sizes are for one direction.
 
@@ -59,6 +63,7 @@ class SSNConfig(DialogueConfig):
         score_samples: How many misordered targets, each with its two references, estimate the score of Eq. 5.
         token_dropout: The share of tokens whose embedding is zeroed in training.
         word_loss_weight: The weight, beside Eq. 2, of a training loss for guessing those tokens. The paper has none.
+        one_speaker: A pair is its second utterance alone, so that only the replier's turns are read.
         encoder_config: That of a pretrained encoder, which replaces the pair LSTM and adds reply matching. The rest
             apply only with one.
         matching_window: How many of the newest context utterances the matcher reads.
@@ -79,6 +84,7 @@ class SSNConfig(DialogueConfig):
     word_loss_weight: float = 0.0
     sampling: str = "strict"
     score_samples: int = 16
+    one_speaker: bool = False
     encoder_config: dict | PreTrainedConfig | None = None
     matcher_hidden_size: int = 512
     matching_window: int = 10

@@ -20,13 +20,12 @@ def load_model(
         raise InputError(f"{path}: there is no config.json here." + (f" Models within it: {inner}." if inner else ""))
     try:
         model = AutoModel.from_pretrained(path, trust_remote_code=False)
-        tokenizer = AutoTokenizer.from_pretrained(path, trust_remote_code=False)
+        if isinstance(model, kinds):
+            return model, AutoTokenizer.from_pretrained(path, trust_remote_code=False)
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"{path}: cannot load a model from here. {str(error).splitlines()[0]}") from error
-    if not isinstance(model, kinds):
-        expected = " or ".join(kind.__name__ for kind in kinds)
-        raise InputError(f"{path}: expected {expected}, but the model is {type(model).__name__}.")
-    return model, tokenizer
+    expected = " or ".join(kind.__name__ for kind in kinds)
+    raise InputError(f"{path}: expected {expected}, but the model is {type(model).__name__}.")
 
 
 def on_best_device(

@@ -1,5 +1,6 @@
 """The self-supervised network of "Self-Supervised Dialogue Learning", section 3.2."""
 
+import math
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Self
@@ -39,6 +40,15 @@ class SSNOutput(ModelOutput):
 def order_loss(logits: Tensor, misordered: Tensor) -> Tensor:
     """Eq. 2 over [samples], as the full binary cross-entropy: the paper prints only the term for label 1."""
     return F.binary_cross_entropy_with_logits(logits.float(), misordered.float())
+
+
+def adversarial_loss(real_logits: Tensor, generated_logits: Tensor) -> Tensor:
+    """Eq. 6 and 7, negated: -log p*(real) - log(1 - p*(generated)), where p* is Eq. 5 of [replies, samples] logits."""
+
+    def log_mean_sigmoid(logits: Tensor) -> Tensor:
+        return F.logsigmoid(logits).logsumexp(dim=-1) - math.log(logits.shape[-1])
+
+    return -log_mean_sigmoid(real_logits).mean() - log_mean_sigmoid(-generated_logits).mean()
 
 
 def prefix_states(lstm: nn.LSTM, reverse: bool, pairs: Tensor, triples: Tensor) -> list[Tensor]:

@@ -14,7 +14,9 @@ from .utterance_encoder import utterance_rows
 Pair = tuple[str | None, str]
 
 
-def distinct_pairs(dialogues: Sequence[Sequence[str]], owners: Tensor, triples: Tensor) -> tuple[list[Pair], Tensor]:
+def distinct_pairs(
+    dialogues: Sequence[Sequence[str]], owners: Tensor, triples: Tensor, one_speaker: bool
+) -> tuple[list[Pair], Tensor]:
     """Each distinct pair of texts that the triples use, and the triples as rows of that list.
 
     Args:
@@ -27,7 +29,8 @@ def distinct_pairs(dialogues: Sequence[Sequence[str]], owners: Tensor, triples: 
     row_of_place = []
     for place in places.tolist():
         dialogue, end = dialogues[place // stride], place % stride
-        row_of_place.append(rows.setdefault((dialogue[end - 1] if end else None, dialogue[end]), len(rows)))
+        first = dialogue[end - 1] if end and not one_speaker else None
+        row_of_place.append(rows.setdefault((first, dialogue[end]), len(rows)))
     return list(rows), triples.masked_scatter(is_text, torch.tensor(row_of_place, dtype=torch.long)[place_of])
 
 
@@ -59,7 +62,7 @@ def encode_ssn(
         exchanges: For an SSN with a pretrained encoder, each context with its reply, to be matched.
         negatives: More texts for the matching loss to tell from the true replies.
     """
-    pairs, triples = distinct_pairs(dialogues, owners, triples)
+    pairs, triples = distinct_pairs(dialogues, owners, triples, config.one_speaker)
     if not config.matches_replies:
         input_ids, attention_mask = pad(_pair_tokens(tokenizer, config, pairs, known), config.pad_token_id)
         return {"input_ids": input_ids, "attention_mask": attention_mask, "triples": triples}

@@ -11,7 +11,8 @@ from typing import Any
 
 import transformers
 
-from hf_ssn.cli import commands, comparing, scoring, tagging
+from hf_ssn.booking.settings import AGENTS
+from hf_ssn.cli import booking, commands, comparing, scoring, tagging
 from hf_ssn.data_scripts.columns import ROLES
 from hf_ssn.data_scripts.export import KINDS
 from hf_ssn.modeling.coherence import PARTS
@@ -24,6 +25,8 @@ SOURCE = "a file, a folder, an archive, a Hub dataset, or one of the names demo,
 COLUMNS = f"the columns whose names are not usual ones. The roles are {', '.join(ROLES)}"
 TRAIN_EPILOG = """Any other option changes a setting: --learning-rate 1e-3 in every stage, or
 --adversarial.learning-rate 1e-3 in one. Repeat the command of a stopped run to resume it."""
+BOOKING_EPILOG = """Any other option changes a setting, such as --planning-steps 10, --epochs 100, --seed 1,
+--fixed-discriminator, --gate best or --reference. Repeat the command of a stopped run to resume it."""
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -103,6 +106,12 @@ def build_parser() -> argparse.ArgumentParser:
     tally.add_argument("sheets", nargs="+", type=Path, metavar="SHEET", help="one for each judge: xlsx, CSV or TSV")
     tally.add_argument("--key", type=Path, required=True, metavar="FILE", help="as `compare` wrote it")
 
+    book = add(booking.booking, epilog=BOOKING_EPILOG)
+    book.add_argument("--agent", required=True, type=str.lower, choices=AGENTS)
+    book.add_argument("--data", default="demo", metavar="DIR", help="a folder, movie-booking, or by default demo")
+    book.add_argument("--output-dir", "--output_dir", type=Path, required=True, metavar="DIR")
+    book.add_argument("--overwrite", action="store_true", help="replace the run that the folder holds")
+
     for sub in (data, train, evaluate, score, tag, compare):
         sub.add_argument("--columns", metavar="ROLE=NAME,...", help=COLUMNS)
     for sub in (data, train, evaluate, compare):
@@ -128,7 +137,7 @@ def parse_settings(words: Sequence[str]) -> dict[str, Any]:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
     args, rest = parser.parse_known_args(argv)
-    if rest and args.command is not commands.train:
+    if rest and args.command not in (commands.train, booking.booking):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
 
     logging.basicConfig(format="%(message)s")

@@ -10,18 +10,25 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from hf_ssn.data_scripts.downloads import MOVIE_BOOKING
+
 # In a process of its own, since the clients read their endpoint when they are imported.
 SCRIPT = """
 import dataclasses, os, sys
 import datasets
 from hf_ssn.cli.main import main
+from hf_ssn.data_scripts import booking_files
 from hf_ssn.data_scripts.downloads import CORPORA
 
 datasets.config.USE_PARQUET_EXPORT = False  # It would ask a subdomain of the endpoint.
 CORPORA["swda"] = dataclasses.replace(CORPORA["swda"], home=os.environ["HF_ENDPOINT"])
+booking_files.MOVIE_BOOKING = dataclasses.replace(booking_files.MOVIE_BOOKING, home=os.environ["HF_ENDPOINT"])
 for number, source in enumerate(sys.argv[1:]):
     print("@@", file=sys.stderr, flush=True)
-    main(["data", source, "--output", f"{number}.jsonl"])
+    if source == "movie-booking":
+        print(booking_files.load_booking(source).rows, file=sys.stderr)
+    else:
+        main(["data", source, "--output", f"{number}.jsonl"])
 """
 COMMIT = "a" * 40
 
@@ -90,7 +97,11 @@ def test_corpora_download_by_name_after_their_licence(load, write):
         for split in ("train", "validation", "test")
     ]
     files.append(write("served/swda.zip", {"a.utt.csv": "conversation_no,act_tag,caller,text\n1,b,A,Mm. /"}))
-    daily, swda = load(files, "dailydialog", "SwDA")
+    booking = (b"(l(dS'city'\r\nS'ely'\r\nsa.", '[{"inform_slots": {"moviename": "x"}}]', '{"dia_acts": {}}')
+    files += [write(f"served/{name}", content) for name, content in zip(MOVIE_BOOKING.names, booking, strict=True)]
+    daily, swda, movies = load(files, "dailydialog", "SwDA", "movie-booking")
+    assert "licence MIT" in movies[1]
+    assert "[{'city': 'ely'}]" in movies[1]
     assert daily[0] == [["A train."], ["A validation."], ["A test."]]
     assert swda[0] == [["Mm."]]
     assert "CC BY-NC-SA 4.0" in daily[1].splitlines()[1]

@@ -10,8 +10,8 @@ from torch.testing import assert_close
 from hf_ssn import ConstantReward, FunctionReward, LocalReward, Reward, RolloutReward, SSNReward
 from hf_ssn.modeling.coherence import reply_scores
 from hf_ssn.modeling.encoding import encode_conditions, encode_replies
+from hf_ssn.modeling.modeling_ssn import adversarial_loss
 from hf_ssn.training.replies import Replies
-from hf_ssn.training.rewards.ssn import adversarial_loss
 from hf_ssn.training.sampling import sample
 
 TEXTS = ["Yes.", "I would like a large tea, please.", "Small or large?"]

@@ -1,29 +1,17 @@
 """The SSN's coherence score as a reward."""
 
-import math
-
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 from transformers import PreTrainedTokenizerBase
 
 from hf_ssn.data_scripts.examples import order_triples
 from hf_ssn.modeling.coherence import reply_logits, reply_scores
 from hf_ssn.modeling.encoding import to_device
-from hf_ssn.modeling.modeling_ssn import SSNModel, order_loss
+from hf_ssn.modeling.modeling_ssn import SSNModel, adversarial_loss, order_loss
 from hf_ssn.modeling.ssn_inputs import encode_ssn
 from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
 from hf_ssn.training.replies import Replies
 from hf_ssn.training.rewards.base import ModelReward
-
-
-def adversarial_loss(real_logits: Tensor, generated_logits: Tensor) -> Tensor:
-    """Eq. 6, negated: -log p*(real) - log(1 - p*(generated)), where p* is Eq. 5 of [replies, samples] logits."""
-
-    def log_mean_sigmoid(logits: Tensor) -> Tensor:
-        return F.logsigmoid(logits).logsumexp(dim=-1) - math.log(logits.shape[-1])
-
-    return -log_mean_sigmoid(real_logits).mean() - log_mean_sigmoid(-generated_logits).mean()
 
 
 class SSNReward(ModelReward):

@@ -1,0 +1,156 @@
+"""The training schedule of DQN, Deep Dyna-Q (Peng et al., 2018), D3Q (Su et al., 2018) and D3Q-SSN."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import torch
+
+from hf_ssn.booking.dialogue import Domain, Transition
+from hf_ssn.booking.gate import Gate
+from hf_ssn.booking.playing import Users, exploring, greedy, play, real_users, rule_policy
+from hf_ssn.booking.settings import BookingSettings
+from hf_ssn.booking.simulator import Simulator
+from hf_ssn.booking.updates import Learner, policy_losses, world_losses
+from hf_ssn.modeling.modeling_booking import BookingPolicy, BookingPolicyConfig, WorldModel, WorldModelConfig
+
+QUOTA = 10
+"""Transitions an epoch, for each planning step. The first step's are real."""
+BUFFER = 2000
+"""Transitions kept, for each planning step."""
+WARM_DIALOGUES = 50
+WARM_PASSES = 5
+FEW_DIALOGUES = 3
+PRETRAINING_ROUNDS = 20
+REFERENCE_EVALUATION = 50
+USUAL_LENGTH = 10
+
+
+class Agent:
+    def __init__(self, domain: Domain, settings: BookingSettings) -> None:
+        torch.manual_seed(settings.seed)
+        self.domain, self.settings, self.random = domain, settings, Random(settings.seed)
+        self.network, self.world = BookingPolicy(BookingPolicyConfig()), WorldModel(WorldModelConfig())
+        self.learners = {
+            name: Learner(model, settings.learning_rate, settings.reference)
+            for name, model in (("policy", self.network), ("world", self.world))
+        }
+        self.policy = exploring(greedy(self.network), settings.exploration, self.random)
+        self.simulator = Simulator(domain, self.world, settings.reference)
+        self.gate = Gate(self.simulator, settings, self.random) if settings.gated else None
+
+        self.real_steps = 1 if settings.plans else settings.planning_steps
+        self.simulated_steps = settings.planning_steps - self.real_steps
+        self.real: deque[Transition] = deque(maxlen=BUFFER * self.real_steps)
+        self.simulated: deque[Transition] = deque(maxlen=BUFFER * self.simulated_steps)
+        self.witnessed: deque[Transition] = deque(maxlen=BUFFER)
+        """What the world model learns from."""
+        self.epoch = self.real_transitions = 0
+
+    def _play(self, count: int, users: Users = real_users) -> list[Transition]:
+        dialogues = play(self.domain, count, self.policy, self.random, users)
+        return [transition for dialogue in dialogues for transition in dialogue.transitions()]
+
+    def _witness(self, transitions: list[Transition]) -> None:
+        self.witnessed.extend(transitions)
+        if self.gate:
+            self.gate.real.extend(transitions)
+
+    def _train_world(self, passes: int) -> float | None:
+        losses = world_losses(self.world, self.witnessed, self.settings.world_batch_size, passes)
+        return self.learners["world"].descend(losses)
+
+    def warm_start(self) -> None:
+        for dialogue in play(self.domain, WARM_DIALOGUES, rule_policy, self.random):
+            self.real.extend(transitions := dialogue.transitions())
+            self._witness(transitions)
+        if self.settings.plans:
+            self._train_world(1 if self.settings.reference else WARM_PASSES)
+        if self.gate and self.settings.reference:
+            self.gate.simulated.extend(self._play(FEW_DIALOGUES, self.simulator))
+            self._witness(self._play(FEW_DIALOGUES))
+        if self.gate and self.settings.fixed_discriminator:
+            for _ in range(PRETRAINING_ROUNDS):
+                if self.settings.reference:
+                    self.gate.simulated.extend(self._play(FEW_DIALOGUES, self.simulator))
+                self.gate.learn()
+
+    def _meet_users(self) -> None:
+        """Whole dialogues, whose surplus counts against the next epoch. The reference drops it, outcome and all."""
+        quota, fresh = QUOTA * self.real_steps, list[Transition]()
+        due = quota if self.settings.reference else quota * self.epoch - self.real_transitions
+        while len(fresh) < due:
+            fresh += self._play(1)
+        self.real.extend(fresh[:quota] if self.settings.reference else fresh)
+        self._witness(fresh)
+        self.real_transitions += len(fresh)
+        if self.gate and self.settings.reference:
+            self.gate.real.extend(self._play(1 + REFERENCE_EVALUATION))
+
+    def _plan(self) -> dict[str, float]:
+        """Simulate until the quota is admitted or the attempts run out."""
+        quota, kept, tried = QUOTA * self.simulated_steps, list[Transition](), 0
+        while len(kept) < quota and (left := self.settings.attempts * quota - tried) > 0:
+            needed = (quota - len(kept)) * (tried + 1) / (len(kept) + 1)
+            fresh = self._play(math.ceil(min(needed, left) / USUAL_LENGTH), self.simulator)[:left]
+            kept += self.gate.admit(fresh) if self.gate else fresh
+            tried += len(fresh)
+        # A random choice, since cutting the list would drop the ends of dialogues.
+        self.simulated.extend(
+            kept[:quota] if self.settings.reference else self.random.sample(kept, min(quota, len(kept)))
+        )
+        return {"simulated": tried, "admitted": len(kept)}
+
+    def train_epoch(self) -> dict[str, float | None]:
+        """Returns its counts and losses."""
+        self.epoch += 1
+        settings, logs = self.settings, dict[str, float | None]()
+        self._meet_users()
+        if settings.plans:
+            logs |= self._plan()
+        experience = [*self.real, *self.simulated]
+        losses = policy_losses(self.network, experience, settings.batch_size, settings.discount, settings.reference)
+        logs["policy_loss"] = self.learners["policy"].descend(losses)
+        if settings.plans:
+            logs["world_loss"] = self._train_world(1)
+        if self.gate and not settings.fixed_discriminator:
+            logs["discriminator_loss"] = self.gate.learn() if self.epoch > 2 else None
+        return logs
+
+    def savers(self) -> dict[str, Callable[[Path], None]]:
+        """For the name of each model's folder, what writes it."""
+        savers = {"policy": self.network.save_pretrained}
+        savers |= {"world-model": self.world.save_pretrained} if self.settings.plans else {}
+        return savers | ({self.gate.judge.folder: self.gate.judge.save} if self.gate else {})
+
+    def _parts(self) -> tuple[list[Any], list[deque[Transition]]]:
+        """All that has a `state_dict`, and the buffers."""
+        stateful = [self.network, self.world, *(learner.optimizer for learner in self.learners.values())]
+        buffers = [self.real, self.simulated, self.witnessed]
+        if self.gate:
+            stateful += [self.gate.judge.model, self.gate.learner.optimizer]
+            buffers += [self.gate.real, self.gate.simulated]
+        return stateful, buffers
+
+    def state_dict(self) -> dict[str, Any]:
+        """Tensors and plain values, which `torch.load` reads without running code."""
+        stateful, buffers = self._parts()
+        return {
+            "parts": [part.state_dict() for part in stateful],
+            "buffers": [list(map(tuple, buffer)) for buffer in buffers],
+            "counts": (self.epoch, self.real_transitions),
+            "random": (self.random.getstate(), torch.get_rng_state()),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        stateful, buffers = self._parts()
+        for part, saved in zip(stateful, state["parts"], strict=True):
+            part.load_state_dict(saved)
+        for buffer, rows in zip(buffers, state["buffers"], strict=True):
+            buffer.extend(map(Transition._make, rows))
+        self.epoch, self.real_transitions = state["counts"]
+        self.random.setstate(state["random"][0])
+        torch.set_rng_state(state["random"][1])

@@ -1,0 +1,73 @@
+"""`hf_ssn/MovieBooking-v0`."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from hf_ssn.booking.dialogue import STATE_WIDTH, Dialogue, Domain
+from hf_ssn.booking.moves import ACTIONS, features
+from hf_ssn.data_scripts.booking_files import load_booking
+from hf_ssn.modeling.errors import InputError
+
+
+class MovieBookingEnv(gymnasium.Env):
+    """Book film tickets for a rule-based user. `reset(options={"goal": n})` chooses the user's goal.
+
+    `info` has the user's `text`, and on the last step, `success`.
+
+    Args:
+        data_dir: A folder of booking data, `movie-booking` to download D3Q's, or by default a small built-in domain.
+    """
+
+    metadata = {"render_modes": ["ansi", "human"], "render_fps": 1}  # noqa: RUF012
+
+    def __init__(self, data_dir: str | PathLike[str] | None = None, render_mode: str | None = None) -> None:
+        self.domain, self.render_mode = Domain(load_booking("demo" if data_dir is None else data_dir)), render_mode
+        self.action_space = gymnasium.spaces.Discrete(len(ACTIONS))
+        self.observation_space = gymnasium.spaces.Box(0, 1, (STATE_WIDTH,), np.float32)
+        self.dialogue: Dialogue | None = None
+        self.lines_printed = 0
+
+    def _choose(self, options: Sequence[Any]) -> Any:
+        return options[int(self.np_random.random() * len(options))]
+
+    def _observe(self, dialogue: Dialogue) -> tuple[np.ndarray, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
+        outcome = {"success": dialogue.success} if dialogue.done else {}
+        return features(dialogue.states[-1:], STATE_WIDTH)[0], {"text": dialogue.text(-1), **outcome}
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        numbers = range(len(self.domain.goals))
+        number = options["goal"] if options and "goal" in options else self._choose(numbers)
+        if number not in numbers:
+            raise InputError(f"goal must be a number from 0 to {numbers[-1]}, not {number!r}.")
+        self.dialogue, self.lines_printed = Dialogue(self.domain, self.domain.goals[int(number)], self._choose), 0
+        return self._observe(self.dialogue)
+
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """The dialogue is never truncated: running out of turns is a failure, and the turn is among the features."""
+        if self.dialogue is None or self.dialogue.done:
+            raise gymnasium.error.ResetNeeded("No dialogue is under way. Call reset().")
+        if action not in range(len(ACTIONS)):
+            raise InputError(f"An action is a number from 0 to {len(ACTIONS) - 1}, not {action!r}.")
+        self.dialogue.step(int(action))
+        observation, info = self._observe(self.dialogue)
+        return observation, self.dialogue.rewards[-1], self.dialogue.done, False, info
+
+    def render(self) -> Any:
+        """In the `ansi` mode, return the dialogue so far. Otherwise print what has not been printed of it."""
+        transcript = self.dialogue.transcript() if self.dialogue else ""
+        if self.render_mode == "ansi":
+            return transcript
+        lines = transcript.splitlines()
+        for line in lines[self.lines_printed :]:
+            print(line)
+        self.lines_printed = len(lines)
+        return None

@@ -1,0 +1,78 @@
+"""The settings of a booking run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hf_ssn.modeling.errors import InputError
+
+AGENTS = ("rule", "dqn", "ddq", "d3q", "d3q-ssn")
+GATES = ("interval", "best", "random")
+REFERENCE = {
+    "exploration": 0.0,
+    "discount": 0.9,
+    "batch_size": 16,
+    "world_batch_size": 16,
+    "learning_rate": 1e-3,
+}
+"""What `reference` changes the defaults to."""
+
+
+@dataclass(frozen=True)
+class BookingSettings:
+    """
+    Attributes:
+        planning_steps: K. An epoch has 10 real transitions and 10 (K - 1) simulated ones, or for `dqn`, 10 K real ones.
+        reference: Behave as D3Q's own code does, quirks included.
+        exploration: The share of random actions in training.
+        fixed_discriminator: Pre-train the discriminator or the SSN after the warm start, and then leave it.
+        discriminator_updates: The most that it gets an epoch.
+        score_samples: How many target triples estimate an SSN's score.
+        gate: `interval` admits scores from 0.45 to 0.55, `best` the highest `keep_share` of them, and `random` as many
+            as `interval` would, chosen at random.
+        attempts: A gated epoch simulates at most this many times its quota.
+    """
+
+    agent: str = "d3q-ssn"
+    epochs: int = 300
+    planning_steps: int = 5
+    seed: int = 0
+    reference: bool = False
+    exploration: float = 0.1
+    discount: float = 0.95
+    batch_size: int = 128
+    world_batch_size: int = 64
+    learning_rate: float = 2e-3
+    fixed_discriminator: bool = False
+    discriminator_updates: int = 10
+    score_samples: int = 4
+    gate: str = GATES[0]
+    keep_share: float = 0.25
+    attempts: int = 10
+    eval_every: int = 10
+    eval_dialogues: int = 500
+
+    def __post_init__(self) -> None:
+        for name, allowed in (("agent", AGENTS), ("gate", GATES)):
+            if getattr(self, name) not in allowed:
+                raise InputError(f"{name} must be one of {', '.join(allowed)}, not {getattr(self, name)!r}.")
+        for name, value in vars(self).items():
+            if name in ("exploration", "discount", "keep_share") and not 0 <= value <= 1:
+                raise InputError(f"{name} must be from 0 to 1, not {value}.")
+            if name == "seed" and not 0 <= value < 2**32:
+                raise InputError(f"seed must be from 0 to {2**32 - 1}, not {value}.")
+            if name not in ("exploration", "discount", "seed") and type(value) in (int, float) and value <= 0:
+                raise InputError(f"{name} must be above 0, not {value}.")
+        if not self.gated and (self.fixed_discriminator or self.gate != GATES[0]):
+            raise InputError(f"Only d3q and d3q-ssn have a discriminator and a gate, and the agent is {self.agent}.")
+
+    @classmethod
+    def of(cls, **given: Any) -> "BookingSettings":
+        return cls(**(REFERENCE | given if given.get("reference") else given))
+
+    @property
+    def plans(self) -> bool:
+        return self.agent not in ("rule", "dqn")
+
+    @property
+    def gated(self) -> bool:
+        return self.agent.startswith("d3q")

@@ -1,0 +1,79 @@
+"""The world model in the user's place."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+
+from hf_ssn.booking.dialogue import (
+    FAILURE_REWARD,
+    MAX_ACTIONS,
+    STEP_REWARD,
+    SUCCESS_REWARD,
+    USER_VIEW_WIDTH,
+    Dialogue,
+    Domain,
+    Transition,
+)
+from hf_ssn.booking.moves import DONT_CARE, REPLIES, Move, features, move_bits
+from hf_ssn.booking.wording import USER, text
+from hf_ssn.modeling.modeling_booking import WorldModel
+
+REFERENCE_REWARDS = (88.0, -44.0)
+
+
+def world_target(reward: float) -> float:
+    """A real reward on the world model's scale."""
+    return {SUCCESS_REWARD: 1.0, FAILURE_REWARD: -1.0, STEP_REWARD: -0.1}[reward]
+
+
+def outcome(predicted: float, done: bool, actions: int, reference: bool) -> tuple[float, bool]:
+    """The reward and the end of a simulated step, from the world model's predictions and the count of actions."""
+    if reference:
+        success, failure = REFERENCE_REWARDS
+        if actions > MAX_ACTIONS:
+            return failure, True
+        return success if predicted > 1 else failure if predicted < -1 else STEP_REWARD, done
+    if actions == MAX_ACTIONS:
+        return FAILURE_REWARD, True
+    chance = min(max((predicted + 1) / 2, 0), 1)  # Of success: the regression is on 1 and -1.
+    return (chance * SUCCESS_REWARD + (1 - chance) * FAILURE_REWARD if done else STEP_REWARD), done
+
+
+def reply_move(reply_class: int, constraints: Mapping[str, str]) -> Move:
+    act, slot = REPLIES[reply_class]
+    if act == "inform" and slot:
+        return Move(act, {slot: constraints.get(slot, DONT_CARE)})
+    return Move(act, request=slot)
+
+
+class Simulator:
+    def __init__(self, domain: Domain, world: WorldModel, reference: bool) -> None:
+        self.domain, self.world, self.reference = domain, world, reference
+
+    @torch.no_grad()
+    def _predict(self, views: list[int], actions: Sequence[int]) -> tuple[list[int], list[float], list[bool]]:
+        """The reference takes the likeliest reply. Sampling keeps the user's own random choices."""
+        output = self.world(torch.from_numpy(features(views, USER_VIEW_WIDTH)), torch.tensor(actions))
+        logits = output.reply_logits
+        replies = logits.argmax(dim=1) if self.reference else logits.softmax(dim=1).multinomial(1)[:, 0]
+        return replies.tolist(), output.rewards.tolist(), (output.done_logits > 0).tolist()
+
+    def __call__(self, dialogues: list[Dialogue], actions: Sequence[int]) -> None:
+        for dialogue, action in zip(dialogues, actions, strict=True):
+            dialogue.act(action)
+        predictions = self._predict([dialogue.user_views[-1] for dialogue in dialogues], actions)
+        for dialogue, reply, reward, done in zip(dialogues, *predictions, strict=True):
+            move = reply_move(reply, dialogue.goal.constraints)
+            dialogue.hear(move, *outcome(reward, done, len(dialogue.actions), self.reference))
+
+    def retold(self, transitions: Sequence[Transition]) -> list[Transition]:
+        """For a judge: the same `moves` and `utterances`, but with the world model's reply as the last."""
+        replies = self._predict([real.user_view for real in transitions], [real.action for real in transitions])[0]
+        moves = [reply_move(reply, real.constraints) for reply, real in zip(replies, transitions, strict=True)]
+        return [
+            real._replace(
+                moves=[*real.moves[:-1], move_bits(move)],
+                utterances=[*real.utterances[:-1], text(move, USER, self.domain.templates)],
+            )
+            for move, real in zip(moves, transitions, strict=True)
+        ]

@@ -1,0 +1,71 @@
+"""The gradient steps of the Q-network and the world model."""
+
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from hf_ssn.booking.dialogue import STATE_WIDTH, USER_VIEW_WIDTH, Transition
+from hf_ssn.booking.moves import features
+from hf_ssn.booking.simulator import world_target
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.modeling_booking import BookingPolicy, WorldModel
+
+
+class Learner:
+    """A model's optimiser, with the gradient's norm clipped at 1."""
+
+    def __init__(self, model: nn.Module, rate: float, reference: bool) -> None:
+        self.parameters = list(model.parameters())
+        self.optimizer = (
+            torch.optim.RMSprop(self.parameters, rate)
+            if reference
+            else torch.optim.Adam(self.parameters, rate, fused=True)
+        )
+
+    def descend(self, losses: Iterable[Tensor]) -> float | None:
+        """A step on each loss as it is computed. Returns their mean, if there are any."""
+        values = []
+        for loss in losses:
+            if not loss.isfinite():
+                raise InputError("The loss is not finite, so training has stopped. Try a lower --learning-rate.")
+            self.optimizer.zero_grad()
+            loss.backward()
+            nn.utils.clip_grad_norm_(self.parameters, 1.0, foreach=True)
+            self.optimizer.step()
+            values.append(loss.item())
+        return sum(values) / len(values) if values else None
+
+
+def one_pass(size: int, batch_size: int) -> Tensor:
+    """As many batches as the buffer would fill, drawn with replacement: [batches, batch] rows."""
+    return torch.randint(size, (max(1, size // batch_size), batch_size))
+
+
+def td_targets(rewards: Tensor, next_values: Tensor, done: Tensor, discount: float) -> Tensor:
+    """r + discount * max Q(s', a'), with nothing after the end. `next_values` is [steps, actions], the rest [steps]."""
+    return rewards + discount * next_values.amax(dim=1) * ~done
+
+
+def policy_losses(
+    network: BookingPolicy, experience: Sequence[Transition], batch_size: int, discount: float, reference: bool
+) -> Iterable[Tensor]:
+    """One pass. The targets are computed before it, which is the same as keeping a target network for an epoch."""
+    before, actions, rewards, after, done, *_ = zip(*experience, strict=True)
+    states, taken = torch.from_numpy(features(before, STATE_WIDTH)), torch.tensor(actions)[:, None]
+    with torch.no_grad():
+        next_values = network(torch.from_numpy(features(after, STATE_WIDTH)))
+    targets = td_targets(torch.tensor(rewards), next_values, torch.tensor(done) & (not reference), discount)
+    for rows in one_pass(len(experience), batch_size):
+        yield (network(states[rows]).gather(1, taken[rows])[:, 0] - targets[rows]).square().sum()
+
+
+def world_losses(world: WorldModel, experience: Sequence[Transition], batch_size: int, passes: int) -> Iterable[Tensor]:
+    _, actions, rewards, _, done, views, replies, *_ = zip(*experience, strict=True)
+    columns = [
+        torch.from_numpy(features(views, USER_VIEW_WIDTH)),
+        *map(torch.tensor, (actions, replies, list(map(world_target, rewards)), done)),
+    ]
+    for _ in range(passes):
+        for rows in one_pass(len(experience), batch_size):
+            yield world(*(column[rows] for column in columns)).loss

@@ -1,0 +1,109 @@
+"""A booking agent's run: training that resumes, its learning curve, and sample dialogues."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from random import Random
+from statistics import fmean
+from typing import Any
+
+import torch
+from tqdm.auto import tqdm
+
+from hf_ssn.booking.agent import Agent
+from hf_ssn.booking.curves import plot_curves, write_curve
+from hf_ssn.booking.dialogue import Dialogue, Domain
+from hf_ssn.booking.playing import Policy, greedy, measures, play, rule_policy
+from hf_ssn.booking.settings import BookingSettings
+from hf_ssn.data_scripts.booking_schema import BookingData
+from hf_ssn.data_scripts.export import whole_or_nothing
+from hf_ssn.recipes.run import Run
+from hf_ssn.recipes.settings import Recipe, Settings, apply
+
+logger = logging.getLogger(__name__)
+
+LOW_ACCEPTANCE = 0.02
+SAMPLES = 10
+
+
+def _evaluation(domain: Domain, settings: BookingSettings, policy: Policy) -> list[Dialogue]:
+    """With chance of its own, so that training is the same however often it is evaluated."""
+    return play(domain, settings.eval_dialogues, policy, Random(f"evaluation {settings.seed}"))
+
+
+def _summary(logs: list[dict[str, Any]]) -> dict[str, float]:
+    """Of the epochs since the last evaluation."""
+    values = {name: [log[name] for log in logs if log[name] is not None] for name in logs[0]}
+    means = {name: round(fmean(own), 4) for name, own in values.items() if own}
+    return means | ({"acceptance": round(means["admitted"] / means["simulated"], 4)} if means.get("simulated") else {})
+
+
+def _learn(run: Run, agent: Agent) -> list[dict[str, Any]]:
+    """Train for the epochs that are left, with a checkpoint at each evaluation. Returns the learning curve."""
+    settings, checkpoint = agent.settings, run.folder / "epochs/checkpoint.pt"
+    curve, logs, warned = [], [], False
+    if checkpoint.exists():
+        saved = torch.load(checkpoint, weights_only=True)
+        agent.load_state_dict(saved["agent"])
+        curve = saved["curve"]
+    else:
+        agent.warm_start()
+    left = range(agent.epoch + 1, settings.epochs + 1)
+    for epoch in (progress := tqdm(left, settings.agent, settings.epochs, initial=agent.epoch, unit="epoch")):
+        logs.append(agent.train_epoch())
+        if epoch % settings.eval_every and epoch < settings.epochs:
+            continue
+        found = measures(_evaluation(agent.domain, settings, greedy(agent.network)))
+        point, logs = {"epoch": epoch, **found, "real_transitions": agent.real_transitions, **_summary(logs)}, []
+        curve.append(point)
+        progress.set_postfix({name: point[name] for name in ("success", "acceptance") if name in point})
+        if point.get("acceptance", 1) < LOW_ACCEPTANCE and not warned:
+            warned = True
+            logger.warning(
+                f"By epoch {epoch} the gate admits only {point['acceptance']:.1%} of simulated experience, so the "
+                "agent is close to DQN. `--gate best` keeps the best-scored share instead."
+            )
+        with whole_or_nothing(checkpoint) as partial, partial.open("wb") as file:
+            torch.save({"agent": agent.state_dict(), "curve": curve}, file)
+        write_curve(curve, run.folder / "curve.csv")
+    return curve
+
+
+def _plot(curve: list[dict[str, Any]], agent: str, path: Path) -> None:
+    try:
+        plot_curves({"Movie-ticket booking": {agent: [curve]}}, path)
+    except ModuleNotFoundError:
+        logger.warning('The curve is not plotted without matplotlib: pip install "hf-ssn[booking]"')
+
+
+def train(run: Run, data: BookingData) -> dict[str, Any]:
+    """Returns the folder of each model, and the last point of the curve."""
+    settings, domain = BookingSettings(**run.settings["booking"]), Domain(data)
+    agent = None if settings.agent == "rule" else Agent(domain, settings)
+    savers = agent.savers() if agent else {}
+    run.open([*savers, "curve.csv", "curve.png", "dialogues.txt"])
+    curve = _learn(run, agent) if agent else []
+    dialogues = _evaluation(domain, settings, greedy(agent.network) if agent else rule_policy)
+    curve = curve or [{"epoch": 0, **measures(dialogues)}]
+    write_curve(curve, run.output_dir / "curve.csv")
+    _plot(curve, settings.agent, run.output_dir / "curve.png")
+    samples = "\n\n".join(dialogue.transcript() for dialogue in dialogues[:SAMPLES])
+    (run.output_dir / "dialogues.txt").write_text(f"{samples}\n", encoding="utf-8", errors="replace")
+    for name, save in savers.items():
+        save(run.folder / name)
+    run.finish({name: run.folder / name for name in savers})
+    return {**{name: str(run.output_dir / name) for name in savers}, **curve[-1]}
+
+
+BOOKING = Recipe(name="booking", sections={"booking": BookingSettings}, train=train)
+
+
+def prepare(data: BookingData, output_dir: Path, changes: Mapping[str, Any], overwrite: bool) -> Run:
+    given: Settings = {"booking": {}}
+    apply(given, BOOKING.sections, changes)
+    content = [data.rows, list(map(asdict, data.goals)), list(data.templates.values())]
+    digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    return Run(BOOKING, {"booking": asdict(BookingSettings.of(**given["booking"]))}, digest, output_dir, overwrite)

@@ -1,0 +1,82 @@
+import csv
+import json
+
+import pytest
+import torch
+from transformers import AutoModel, AutoTokenizer
+
+from hf_ssn.booking import gate
+from hf_ssn.booking.agent import Agent
+from hf_ssn.cli.main import main
+
+SHORT = ["--epochs", 4, "--eval-every", 2, "--eval-dialogues", 20, "--discriminator-updates", 1, "--planning-steps", 2]
+
+
+def booking(agent, folder, *options):
+    return main(list(map(str, ["booking", "--agent", agent, "--output-dir", folder, *SHORT, *options])))
+
+
+@pytest.mark.parametrize(
+    ("agent", "models"),
+    [
+        ("rule", {}),
+        ("dqn", {"policy": "BookingPolicy"}),
+        ("d3q", {"policy": "BookingPolicy", "world-model": "WorldModel", "discriminator": "ExperienceDiscriminator"}),
+        ("D3Q-SSN", {"policy": "BookingPolicy", "world-model": "WorldModel", "ssn": "SSNModel"}),
+    ],
+)
+def test_a_run_writes_its_models_curve_and_dialogues(tmp_path, capsys, agent, models):
+    assert booking(agent, tmp_path) == 0
+    printed = json.loads(capsys.readouterr().out)
+    loaded = {name: AutoModel.from_pretrained(printed[name]) for name in models}
+    assert {name: type(model).__name__ for name, model in loaded.items()} == models
+    if "ssn" in models:
+        assert loaded["ssn"].config.reasoning_hidden_size == 512
+        assert len(AutoTokenizer.from_pretrained(printed["ssn"])) == loaded["ssn"].config.vocab_size
+    curve = list(csv.DictReader((tmp_path / "curve.csv").read_text().splitlines()))
+    assert [point["epoch"] for point in curve] == (["2", "4"] if models else ["0"])
+    assert float(curve[-1]["success"]) == printed["success"]
+    assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "dialogues.txt").read_text().count("Goal: ") == 10
+    assert booking(agent, tmp_path) == 2
+    assert "already holds a finished run" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("options", [[], ["--reference"]])
+def test_a_stopped_run_resumes_to_the_same_result(tmp_path, monkeypatch, options):
+    assert booking("d3q", tmp_path / "whole", *options) == 0
+    train_epoch, epochs = Agent.train_epoch, []
+
+    def stopping(agent):
+        epochs.append(agent.epoch)
+        if len(epochs) == 4:
+            raise KeyboardInterrupt
+        return train_epoch(agent)
+
+    monkeypatch.setattr(Agent, "train_epoch", stopping)
+    assert [booking("d3q", tmp_path / "cut", *options) for _ in range(2)] == [130, 0]
+    assert epochs == [0, 1, 2, 3, 2, 3]
+    for name in ("curve.csv", "policy/model.safetensors", "discriminator/model.safetensors"):
+        assert (tmp_path / "whole" / name).read_bytes() == (tmp_path / "cut" / name).read_bytes()
+
+
+def test_a_gate_that_admits_nothing_warns_once(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(gate, "coherence", lambda logits: torch.full((len(logits),), 0.9))
+    assert booking("d3q", tmp_path / "interval") == booking("d3q", tmp_path / "best", "--gate", "best") == 0
+    assert caplog.text.count("admits only 0.0%") == caplog.text.count("--gate best") == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--fixed-discriminator"], "Only d3q and d3q-ssn have a discriminator"),
+        (["--exploration", 2], "exploration must be from 0 to 1"),
+        (["--attempts", 0], "attempts must be above 0"),
+        (["--planing-steps", 3], "Did you mean planning_steps?"),
+        (["--data", "nowhere"], "nowhere: no such folder"),
+    ],
+)
+def test_bad_settings_are_refused_before_anything_is_written(tmp_path, capsys, options, message):
+    assert booking("ddq", tmp_path / "run", *options) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
