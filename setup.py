@@ -55,6 +55,7 @@ setup(
             "pytest>=9",
             "pytest-xdist",
             "ruff>=0.17",
+            "tensorboard",
             "types-openpyxl",
             "types-PyYAML",
             "types-regex",

@@ -9,7 +9,7 @@ from datasets import DatasetDict, DownloadConfig, DownloadManager, load_dataset
 from huggingface_hub import hf_hub_download
 
 from hf_ssn.data_scripts.files import File, files_in
-from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.errors import InputError, first_line
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Corpus:
             paths = [Path(self.fetch(self.home, name)) for name in self.names]
         except Exception as error:  # Each library, and each of their HTTP clients, has errors of its own.
             raise InputError(
-                f"The download failed ({_first_line(error)}). Get {', '.join(self.names)} from {self.home}, put "
+                f"The download failed ({first_line(error)}). Get {', '.join(self.names)} from {self.home}, put "
                 "what you get in a folder, and pass that folder as the source: --data FOLDER."
             ) from None
         return [file for path, name in zip(paths, self.names, strict=True) for file in files_in(path, name)]
@@ -68,10 +68,6 @@ MOVIE_BOOKING = Corpus(
 )
 
 
-def _first_line(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-
-
 def hub_dataset(source: str) -> DatasetDict:
     """`source` is `owner/name`, or `owner/name:config`. `datasets` runs no loading script."""
     name, _, config = source.partition(":")
@@ -79,5 +75,5 @@ def hub_dataset(source: str) -> DatasetDict:
         return load_dataset(name, config or None)
     except Exception as error:
         raise InputError(
-            f"{source}: no such file or folder, and it did not load from the Hub ({_first_line(error)})."
+            f"{source}: no such file or folder, and it did not load from the Hub ({first_line(error)})."
         ) from None

@@ -40,6 +40,8 @@ BUILDERS: dict[str, type[DialogueBuilder]] = {
 }
 HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+(:[\w.-]+)?")
 
+KNOWN_CORPORA = {DailyDialogBuilder: downloads.CORPORA["dailydialog"], SwdaBuilder: downloads.CORPORA["swda"]}
+
 
 def _builder_for_files(source: str, files: Sequence[File], options: ReadOptions) -> DialogueBuilder:
     for corpus in (DailyDialogBuilder, SwdaBuilder):
@@ -127,7 +129,23 @@ def load_dialogues(source: Source, *, columns: Columns = None, split_seed: int =
     Raises:
         ValueError: The source cannot be read. The message names the file, the place and the cause.
     """
-    return by_split(find_builder(source, columns, split_seed).build())
+    builder = find_builder(source, columns, split_seed)
+    dialogues = builder.build()
+    if corpus := KNOWN_CORPORA.get(type(builder)):
+        dialogues.info.citation, dialogues.info.license = f"files in the form of {corpus.credit}", corpus.licence
+    elif isinstance(builder, DemoBuilder):
+        dialogues.info.citation, dialogues.info.license = "hf-ssn's synthetic, model-written corpus", "Apache-2.0"
+    elif isinstance(builder, MemoryBuilder) and isinstance(source, str) and not Path(source).expanduser().exists():
+        dialogues.info.citation = f"the Hub dataset {source}"
+    return by_split(dialogues)
+
+
+def provenance(dialogues: Dataset) -> dict[str, Any]:
+    """What a model card says of these dialogues. It never names a user's own files."""
+    licence = dialogues.info.license
+    licence_id = licence.partition(",")[0].lower().replace(" ", "-")
+    described = {"source": dialogues.info.citation, "licence": licence, "licence_id": licence_id}
+    return {"dialogues": len(dialogues), **{name: value for name, value in described.items() if value}}
 
 
 def data_digest(data: DatasetDict) -> str:

@@ -18,11 +18,12 @@ from .pipelines import ActPipeline, CoherencePipeline, ReplyPipeline
 from .replying import GENERATORS
 
 MODELS = (SSNModel, *GENERATORS, TokenDiscriminator, HistoryDiscriminator, ActTagger)
-BOOKING_MODELS = (BookingPolicy, WorldModel, ExperienceDiscriminator)
+"""Those that read text."""
+ALL_MODELS = (*MODELS, BookingPolicy, WorldModel, ExperienceDiscriminator)
 
 
 def register() -> None:
-    for model in (*MODELS, *BOOKING_MODELS):
+    for model in ALL_MODELS:
         AutoConfig.register(model.config_class.model_type, model.config_class)
         AutoModel.register(model.config_class, model)
     for model in MODELS:

@@ -18,9 +18,25 @@ def _any_config() -> SubConfigSpec:
 
 
 class VersionedConfig(PreTrainedConfig):
-    """What all the models share. A checkpoint whose `format_version` is newer than this package knows is refused."""
+    """What all the models share.
+
+    Args:
+        format_version: The checkpoint format. One newer than this package knows is refused.
+        provenance: What the model card says of the training data and the results.
+    """
 
     format_version: int = FORMAT_VERSION
+    provenance: dict = field(default_factory=dict)
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = "AutoConfig") -> None:
+        """Nothing: transformers would then save the code its own way, with another `auto_map`."""
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        if (found := config_dict.get("model_type", cls.model_type)) != cls.model_type:
+            raise InputError(f"Expected a model of the type {cls.model_type!r}, but this one's type is {found!r}.")
+        return super().from_dict(config_dict, **kwargs)
 
     def __post_init__(self, **kwargs: Any) -> None:
         if self.format_version > FORMAT_VERSION:

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from torch import Tensor, nn
-from transformers import PreTrainedModel
 from transformers import initialization as init
 
 from .configuration import ConditionalConfig
+from .saving import SavedModel
 
 
-class DialogueModel(PreTrainedModel):
-    """Base of all the models."""
+class DialogueModel(SavedModel):
+    """Base of the models that read text."""
 
     def _init_weights(self, module: nn.Module) -> None:
         # The inherited method skips GRUs and bare parameters, which would leave them as uninitialised memory.

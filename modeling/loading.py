@@ -7,7 +7,7 @@ import torch
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
 
-from .errors import InputError
+from .errors import InputError, first_line
 from .modeling_backbone_generator import language_model_class
 
 
@@ -23,7 +23,7 @@ def load_model(
         if isinstance(model, kinds):
             return model, AutoTokenizer.from_pretrained(path, trust_remote_code=False)
     except (OSError, ValueError, SafetensorError) as error:
-        raise InputError(f"{path}: cannot load a model from here. {str(error).splitlines()[0]}") from error
+        raise InputError(f"{path}: cannot load a model from here. {first_line(error)}.") from error
     expected = " or ".join(kind.__name__ for kind in kinds)
     raise InputError(f"{path}: expected {expected}, but the model is {type(model).__name__}.")
 
@@ -45,4 +45,4 @@ def load_encoder(name: str, generates: bool = False) -> tuple[PreTrainedModel, P
         model = kind.from_pretrained(name, dtype=torch.float32, attn_implementation=attention, trust_remote_code=False)
         return model, AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     except (OSError, ValueError, SafetensorError) as error:
-        raise InputError(f"{name}: cannot load a pretrained model from here. {str(error).splitlines()[0]}") from error
+        raise InputError(f"{name}: cannot load a pretrained model from here. {first_line(error)}.") from error

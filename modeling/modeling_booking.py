@@ -6,11 +6,11 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import PreTrainedModel
 from transformers import initialization as init
 from transformers.utils import ModelOutput
 
 from .configuration import VersionedConfig
+from .saving import SavedModel
 
 
 class BookingPolicyConfig(VersionedConfig):
@@ -38,7 +38,7 @@ class ExperienceDiscriminatorConfig(VersionedConfig):
     hidden_size: int = 128
 
 
-class BookingModel(PreTrainedModel):
+class BookingModel(SavedModel):
     def _init_weights(self, module: nn.Module) -> None:
         """PyTorch's own defaults."""
         if isinstance(module, nn.Linear | nn.LSTM):

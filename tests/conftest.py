@@ -2,12 +2,17 @@ import io
 import json
 import os
 import tempfile
+import threading
 import zipfile
 from pathlib import Path
 
-# Before any Hugging Face import: no network, and nothing in the user's cache.
-CACHE = tempfile.TemporaryDirectory()
-os.environ.update(HF_HOME=CACHE.name, HF_DATASETS_CACHE=CACHE.name, HF_HUB_OFFLINE="1")
+from hub_server import Hub
+
+# Before any Hugging Face import: no network but loopback, and nothing from or in the user's cache.
+CACHE, HUB = tempfile.TemporaryDirectory(), Hub()
+os.environ.update(HF_HOME=CACHE.name, HF_DATASETS_CACHE=CACHE.name, HF_HUB_OFFLINE="1", HF_ENDPOINT=HUB.url)
+os.environ.update(HF_HUB_DISABLE_XET="1", HF_HUB_DISABLE_TELEMETRY="1", HF_UPDATE_DOWNLOAD_COUNTS="0")
+os.environ.pop("HF_TOKEN", None)
 os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = CACHE.name
 
 import hypothesis  # noqa: E402
@@ -36,6 +41,19 @@ LABELS = {"acts": ACTS, "meta_values": {"domain": ["cafe", "train"], "age": ["ol
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """An empty stand-in for the Hub, with the clients online and a token set."""
+    HUB.repos, HUB.web, HUB.private, HUB.refusing = {}, {}, set(), False
+    monkeypatch.setenv("HF_TOKEN", "hf_test")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+    monkeypatch.setattr("datasets.config.HF_HUB_OFFLINE", False)
+    monkeypatch.setattr("datasets.config.USE_PARQUET_EXPORT", False)  # It would ask a subdomain of the endpoint.
+    threading.Thread(target=HUB.serve_forever, args=(0.01,), daemon=True).start()
+    yield HUB
+    HUB.shutdown()
 
 
 @pytest.fixture

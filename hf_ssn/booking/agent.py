@@ -2,8 +2,6 @@
 
 import math
 from collections import deque
-from collections.abc import Callable
-from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -120,11 +118,11 @@ class Agent:
             logs["discriminator_loss"] = self.gate.learn() if self.epoch > 2 else None
         return logs
 
-    def savers(self) -> dict[str, Callable[[Path], None]]:
-        """For the name of each model's folder, what writes it."""
-        savers = {"policy": self.network.save_pretrained}
-        savers |= {"world-model": self.world.save_pretrained} if self.settings.plans else {}
-        return savers | ({self.gate.judge.folder: self.gate.judge.save} if self.gate else {})
+    def models(self) -> dict[str, list[Any]]:
+        """For the name of each folder that a run writes, its model and any tokenizer."""
+        models: dict[str, list[Any]] = {"policy": [self.network]}
+        models |= {"world-model": [self.world]} if self.settings.plans else {}
+        return models | (self.gate.judge.saved() if self.gate else {})
 
     def _parts(self) -> tuple[list[Any], list[deque[Transition]]]:
         """All that has a `state_dict`, and the buffers."""

@@ -4,8 +4,8 @@ A judge gives logits [transitions, samples], whose mean probability is the score
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 from random import Random
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -38,8 +38,6 @@ class MoveJudge:
     The reference trains on the moves up to the agent's, and admits by those before it, so it never sees the reply.
     """
 
-    folder = "discriminator"
-
     def __init__(self, reference: bool) -> None:
         self.model, self.reference = ExperienceDiscriminator(ExperienceDiscriminatorConfig()), reference
 
@@ -60,14 +58,12 @@ class MoveJudge:
         moves[real] = torch.from_numpy(features(bits, moves.shape[2]))
         return self.model(torch.from_numpy(features(states, STATE_WIDTH)), moves, lengths)[:, None]
 
-    def save(self, folder: Path) -> None:
-        self.model.save_pretrained(folder)
+    def saved(self) -> dict[str, list[Any]]:
+        return {"discriminator": [self.model]}
 
 
 class UtteranceJudge:
     """Section 3.3.2 of "Self-Supervised Dialogue Learning": Eq. 5 of the reply, among the user's utterances alone."""
-
-    folder = "ssn"
 
     def __init__(self, domain: Domain, samples: int) -> None:
         # The words come from random play, which teaches nothing else: they stand for a vocabulary made in advance.
@@ -86,6 +82,5 @@ class UtteranceJudge:
         dialogues = [[text for said in transition.utterances for text in ("", said)] for transition in transitions]
         return reply_logits(self.model, self.tokenizer, dialogues)[0]
 
-    def save(self, folder: Path) -> None:
-        self.model.save_pretrained(folder)
-        self.tokenizer.save_pretrained(folder)
+    def saved(self) -> dict[str, list[Any]]:
+        return {"ssn": [self.model, self.tokenizer]}

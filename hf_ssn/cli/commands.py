@@ -6,36 +6,28 @@ import random
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
-from datasets import DatasetDict
 from transformers import pipeline
 
 from hf_ssn.data_scripts.export import check_not_source, check_output, export
 from hf_ssn.data_scripts.loading import by_split, find_builder, load_dialogues
 from hf_ssn.data_scripts.ratings import read_ratings
 from hf_ssn.data_scripts.summary import skipped_by_reason, summary
-from hf_ssn.metrics.reports import NothingToMeasure, report
-from hf_ssn.metrics.scorers import scorer_measures, weakness
+from hf_ssn.metrics.reports import report
+from hf_ssn.metrics.scorers import scorer_measures
 from hf_ssn.modeling.auto import MODELS
 from hf_ssn.modeling.coherence import dialogue_score, turn_scores
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.modeling_ssn import SSNModel
-from hf_ssn.modeling.replying import GENERATORS
 from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
 from hf_ssn.recipes import launch
-from hf_ssn.training.processes import is_main_process
 
 logger = logging.getLogger(__name__)
 
 Command = Callable[[Namespace], Iterator[str]]
 SKIPPED_SHOWN = 20
 DEMO_CONTEXT = ["Are you free for a swim this weekend?", "Good idea, please choose a place for the swim."]
-
-
-def _load(args: Namespace) -> DatasetDict:
-    return load_dialogues(args.data, columns=args.columns, split_seed=args.split_seed)
 
 
 def demo(args: Namespace) -> Iterator[str]:
@@ -78,23 +70,6 @@ def data(args: Namespace) -> Iterator[str]:
     yield json.dumps({**summary(by_split(dialogues)), "skipped": skipped}, indent=2, ensure_ascii=False)
 
 
-def train(args: Namespace) -> Iterator[str]:
-    """Train a recipe, and measure the result on the validation split."""
-    load = partial(_load, args)
-    run, corpus = launch.prepare(args.recipe, load, args.output_dir, args.size, args.settings, args.overwrite)
-    folders = {name: str(folder) for name, folder in launch.train(run, corpus).items()}
-    if not is_main_process():
-        return
-    try:
-        measures = report(*on_best_device(*load_model(next(iter(folders.values())), *MODELS)), corpus, "validation")
-    except NothingToMeasure as reason:
-        logger.warning(f"Trained, but not measured. {reason}")
-        measures = None
-    if measures and (doubt := weakness(measures)):
-        logger.warning(doubt)
-    yield json.dumps({**folders, "validation": measures}, indent=2, ensure_ascii=False)
-
-
 def evaluate(args: Namespace) -> Iterator[str]:
     """Measure a model on held-out dialogues that have no copy in the training split."""
     if not args.data and not args.ratings:
@@ -102,18 +77,14 @@ def evaluate(args: Namespace) -> Iterator[str]:
     scoring = {"rated": [item for path in args.ratings for item in read_ratings(path)], "cosine": args.cosine}
     model, tokenizer = on_best_device(*load_model(args.model, *((SSNModel,) if any(scoring.values()) else MODELS)))
     if args.data:
-        measures = report(model, tokenizer, _load(args), args.split, args.keep_copies, **scoring)
+        measures = report(
+            model,
+            tokenizer,
+            load_dialogues(args.data, columns=args.columns, split_seed=args.split_seed),
+            args.split,
+            args.keep_copies,
+            **scoring,
+        )
     else:
         measures = scorer_measures(model, tokenizer, [], [], **scoring)
     yield json.dumps(measures, indent=2, ensure_ascii=False)
-
-
-def reply(args: Namespace) -> Iterator[str]:
-    """Reply to some utterances."""
-    model, tokenizer = load_model(args.model, *GENERATORS)
-    options = {"do_sample": args.sample or args.best_of > 1, "best_of": args.best_of, "rerank_by": args.rerank_by}
-    if args.best_of > 1 and not args.rerank_by:
-        beside = (Path(args.model).resolve().parent / name for name in ("discriminator", "ssn"))
-        options["rerank_by"] = [folder for folder in beside if folder.is_dir()]
-    replier = pipeline("dialogue-reply", model, tokenizer=tokenizer)
-    yield replier({"context": args.utterances, "act": args.act}, **options)["reply"]

@@ -12,7 +12,7 @@ from typing import Any
 import transformers
 
 from hf_ssn.booking.settings import AGENTS
-from hf_ssn.cli import booking, commands, comparing, scoring, tagging
+from hf_ssn.cli import booking, commands, comparing, replying, scoring, tagging, training
 from hf_ssn.data_scripts.columns import ROLES
 from hf_ssn.data_scripts.export import KINDS
 from hf_ssn.modeling.coherence import PARTS
@@ -49,12 +49,19 @@ def build_parser() -> argparse.ArgumentParser:
     data.add_argument("--export", choices=KINDS, help="what --output holds; by default, the dialogues")
     data.add_argument("--all-skipped", action="store_true", help="list every skipped row, not the first of each reason")
 
-    train = add(commands.train, epilog=TRAIN_EPILOG)
+    train = add(training.train, epilog=TRAIN_EPILOG)
     train.add_argument("recipe", help=f"{', '.join(RECIPES)}, or a YAML file")
     train.add_argument("--data", required=True, metavar="SOURCE", help=SOURCE)
     train.add_argument("--output-dir", "--output_dir", type=Path, required=True, metavar="DIR")
     train.add_argument("--size", choices=SIZES, help="small, the default, suits two CPU cores")
     train.add_argument("--overwrite", action="store_true", help="replace the run that the folder holds")
+    train.add_argument(
+        "--push-to-hub", "--push_to_hub", action="store_true", help="upload the models when they are trained"
+    )
+    train.add_argument("--hub-model-id", "--hub_model_id", metavar="ID", help="by default, the name of DIR")
+    train.add_argument(
+        "--hub-private-repo", "--hub_private_repo", action="store_true", default=None, help="keep them private"
+    )
 
     evaluate = add(commands.evaluate)
     evaluate.add_argument("model", help="the folder of a generator, a discriminator, a tagger or an SSN")
@@ -77,9 +84,9 @@ def build_parser() -> argparse.ArgumentParser:
     tag.add_argument("model", help="the folder of a tagger")
     tag.add_argument("source", help=SOURCE)
 
-    reply = add(commands.reply)
+    reply = add(replying.reply)
     reply.add_argument("model", help="the folder of a generator")
-    reply.add_argument("utterances", nargs="+", metavar="UTTERANCE", help="the context, oldest first")
+    reply.add_argument("utterances", nargs="*", metavar="UTTERANCE", help="the context, oldest first")
     reply.add_argument("--act", help="the act that the reply should have; by default, any")
     reply.add_argument("--sample", action="store_true", help="sample the reply instead of taking the likeliest tokens")
     reply.add_argument(
@@ -137,7 +144,9 @@ def parse_settings(words: Sequence[str]) -> dict[str, Any]:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
     args, rest = parser.parse_known_args(argv)
-    if rest and args.command not in (commands.train, booking.booking):
+    if args.command is replying.reply and not any(word.startswith("-") and " " not in word for word in rest):
+        args.utterances, rest = args.utterances + rest, []  # argparse leaves out those that follow an option.
+    if rest and args.command not in (training.train, booking.booking):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
 
     logging.basicConfig(format="%(message)s")

@@ -34,11 +34,15 @@ class Bleu(evaluate.Metric):
         lists = [[reference] if isinstance(reference, str) else reference for reference in references]
         super().add_batch(predictions=predictions, references=lists)
 
-    def add(self, *, prediction: str, reference: str | Sequence[str]) -> None:
-        """Add one reply and its references."""
-        self.add_batch(predictions=[prediction], references=[reference])
+    def add(self, *, prediction: Any = None, reference: Any = None, **plural: Any) -> None:
+        """Add one reply and its references. `evaluate.combine` passes them under plural names."""
+        reply, given = plural.get("predictions", prediction), plural.get("references", reference)
+        self.add_batch(predictions=[reply], references=[given])
 
-    def _compute(self, predictions: list[str], references: list[list[str]], max_order: int = 4) -> dict[str, Any]:
+    def _compute(
+        self, predictions: list[str], references: list[list[str]], max_order: int = 4, **others: object
+    ) -> dict[str, Any]:
+        # `others` are the options of the metrics that this one is combined with.
         if not all(references):
             raise ValueError("Every prediction needs at least one reference.")
         if not predictions:

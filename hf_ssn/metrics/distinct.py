@@ -34,6 +34,6 @@ class Distinct(evaluate.Metric):
             features=datasets.Features(predictions=datasets.Value("string")),
         )
 
-    def _compute(self, predictions: list[str], references: object = None) -> dict[str, float]:
-        # `references` is ignored. It is accepted so that one call can serve this metric and BLEU.
+    def _compute(self, predictions: list[str], **others: object) -> dict[str, float]:
+        # `others` are the inputs and options of the metrics that this one is combined with.
         return {f"distinct_{n}": distinct_n(predictions, n) for n in (1, 2)}

@@ -83,8 +83,8 @@ def train(run: Run, data: BookingData) -> dict[str, Any]:
     """Returns the folder of each model, and the last point of the curve."""
     settings, domain = BookingSettings(**run.settings["booking"]), Domain(data)
     agent = None if settings.agent == "rule" else Agent(domain, settings)
-    savers = agent.savers() if agent else {}
-    run.open([*savers, "curve.csv", "curve.png", "dialogues.txt"])
+    models = agent.models() if agent else {}
+    run.open([*models, "curve.csv", "curve.png", "dialogues.txt"])
     curve = _learn(run, agent) if agent else []
     dialogues = _evaluation(domain, settings, greedy(agent.network) if agent else rule_policy)
     curve = curve or [{"epoch": 0, **measures(dialogues)}]
@@ -92,10 +92,13 @@ def train(run: Run, data: BookingData) -> dict[str, Any]:
     _plot(curve, settings.agent, run.output_dir / "curve.png")
     samples = "\n\n".join(dialogue.transcript() for dialogue in dialogues[:SAMPLES])
     (run.output_dir / "dialogues.txt").write_text(f"{samples}\n", encoding="utf-8", errors="replace")
-    for name, save in savers.items():
-        save(run.folder / name)
-    run.finish({name: run.folder / name for name in savers})
-    return {**{name: str(run.output_dir / name) for name in savers}, **curve[-1]}
+    for name, (model, *tokenizer) in models.items():
+        model.config.provenance = {"source": f"the {settings.agent} agent's dialogues with a simulated user"}
+        model.config.provenance |= {"results": curve[-1]} if name == "policy" else {}
+        for part in (model, *tokenizer):
+            part.save_pretrained(run.folder / name)
+    run.finish({name: run.folder / name for name in models})
+    return {**{name: str(run.output_dir / name) for name in models}, **curve[-1]}
 
 
 BOOKING = Recipe(name="booking", sections={"booking": BookingSettings}, train=train)

@@ -74,4 +74,4 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     """Returns the folder of each model that it wrote."""
     results = run.recipe.train(run, data)
     on_main_process(lambda: run.finish(results))
-    return {name: run.output_dir / name for name in results}
+    return run.results()

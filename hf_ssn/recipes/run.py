@@ -14,26 +14,17 @@ from typing import Any
 
 import torch
 from datasets import DatasetDict
-from transformers import PreTrainedModel, Trainer, TrainerState, TrainingArguments, set_seed
+from transformers import PreTrainedModel, Trainer, TrainingArguments, set_seed
 
+from hf_ssn.data_scripts.export import whole_or_nothing
 from hf_ssn.data_scripts.splits import without_copies
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model
 from hf_ssn.recipes.settings import Recipe, Settings
+from hf_ssn.training.checkpoints import last_checkpoint
 from hf_ssn.training.processes import on_main_process, process_count
 
 logger = logging.getLogger(__name__)
-
-
-def last_checkpoint(folder: Path) -> str | None:
-    """The newest checkpoint that a kill did not cut short. Trainer writes `trainer_state.json` last."""
-    steps = {}
-    for state in folder.glob("checkpoint-*/trainer_state.json"):
-        try:
-            steps[TrainerState.load_from_json(state).global_step] = str(state.parent)
-        except json.JSONDecodeError:
-            continue
-    return steps[max(steps)] if steps else None
 
 
 def splits_for(args: TrainingArguments, data: DatasetDict) -> dict[str, Any]:
@@ -124,4 +115,9 @@ class Run:
                 (self.output_dir / name).rename(replaced)
             staged.rename(self.output_dir / name)
             shutil.rmtree(replaced, ignore_errors=True)
-        (self.folder / "finished").touch()
+        with whole_or_nothing(self.folder / "finished") as partial:
+            partial.write_text(json.dumps(list(results)))
+
+    def results(self) -> dict[str, Path]:
+        """The folder of each model that the finished run wrote."""
+        return {name: self.output_dir / name for name in json.loads((self.folder / "finished").read_text())}

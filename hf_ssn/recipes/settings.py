@@ -26,7 +26,9 @@ POSITIVE = (
     "gradient_accumulation_steps",
     "samples",
 )
-SET_BY_THE_DATA = frozenset({"vocab_size", "acts", "meta_values", "format_version", "encoder_config", "score_weights"})
+SET_BY_THE_DATA = frozenset(
+    {"vocab_size", "acts", "meta_values", "format_version", "encoder_config", "score_weights", "provenance"}
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,6 +118,8 @@ def change(settings: Settings, sections: Sections, name: str, value: Any) -> Non
         raise InputError(f"Unknown section {section!r}. The recipe has: {', '.join(sections)}.")
     if key in SET_BY_THE_RUN:
         raise InputError(f"The run sets {key} itself. To resume a stopped run, repeat its command as it was.")
+    if key == "push_to_hub" or key.startswith("hub_"):
+        raise InputError(f"A stage has no {key}. The options are --push-to-hub, --hub-model-id and --hub-private-repo.")
     fields = {part: _fields(sections[part]) for part in ([section] if section else sections)}
     targets = [part for part in fields if key in fields[part]]
     if not targets:

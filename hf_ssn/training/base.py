@@ -7,13 +7,17 @@ import torch
 from datasets import Dataset
 from torch import Tensor, nn
 from torch.utils.data import Sampler, SequentialSampler
-from transformers import PreTrainedTokenizerBase, Trainer, TrainingArguments
+from transformers import PreTrainedTokenizerBase, TrainingArguments
 
-from hf_ssn.training.processes import SeedEachProcess, join_processes, summed, wait_for_all
+from hf_ssn.data_scripts.loading import provenance
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.modeling_generator import IGNORED_LABEL
+from hf_ssn.training.processes import SeedEachProcess, join_processes, summed
 from hf_ssn.training.samplers import Order, SeededSampler
+from hf_ssn.training.saving_trainer import SavingTrainer
 
 
-class DialogueTrainer(Trainer):
+class DialogueTrainer(SavingTrainer):
     """A `Trainer` whose datasets are splits from `load_dialogues`. Subclasses derive their own rows from them."""
 
     loss_is_scaled_for_ga = True
@@ -30,6 +34,7 @@ class DialogueTrainer(Trainer):
         args = args or TrainingArguments()
         join_processes(args)
         self.processing_class = processing_class
+        self.provenance = {} if train_dataset is None else provenance(train_dataset)
         train_rows, eval_rows = (None if data is None else self.derive(data) for data in (train_dataset, eval_dataset))
         super().__init__(
             args=args, processing_class=processing_class, train_dataset=train_rows, eval_dataset=eval_rows, **kwargs
@@ -57,6 +62,10 @@ class DialogueTrainer(Trainer):
         """For evaluation, each row's summed loss and its number of terms: both [batch]."""
         raise NotImplementedError
 
+    def predictions(self, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
+        """For `compute_metrics` and `predict`: what the model gives, and the labels, both [batch, terms, ...]."""
+        raise NotImplementedError
+
     def _get_train_sampler(self, train_dataset: Any = None) -> Sampler[int]:
         args, rows = self.args, self.train_dataset if train_dataset is None else train_dataset
         seed = args.seed if args.data_seed is None else args.data_seed
@@ -75,16 +84,20 @@ class DialogueTrainer(Trainer):
         self, model: nn.Module, inputs: dict[str, Any], *, num_items_in_batch: Tensor | None = None
     ) -> Tensor:
         loss = self.mean_loss(model, inputs)
+        if not loss.isfinite():
+            raise InputError(
+                f"The loss is {loss.item()} at step {self.state.global_step + 1}, so training has stopped. Try a lower "
+                "learning_rate, and check that any reward of your own gives finite numbers."
+            )
         if num_items_in_batch is None:
             return loss
         return loss * (self.count(inputs) * self.args.world_size / num_items_in_batch)  # The processes are averaged.
 
-    def _save_rng_state(self, output_dir: str) -> None:
-        super()._save_rng_state(output_dir)
-        wait_for_all()  # Next, the main process marks this checkpoint as whole, and deletes the one before.
-
     def evaluate(self, eval_dataset: Dataset | None = None, *args: Any, **kwargs: Any) -> dict[str, float]:
         return super().evaluate(None if eval_dataset is None else self.derive(eval_dataset), *args, **kwargs)
+
+    def predict(self, test_dataset: Dataset, *args: Any, **kwargs: Any) -> Any:
+        return super().predict(self.derive(test_dataset), *args, **kwargs)
 
     def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> Any:
         # Trainer's loss is a mean of batch means, which counts the rows that fill up the processes' last batches.
@@ -94,7 +107,15 @@ class DialogueTrainer(Trainer):
         return output
 
     @torch.no_grad()
-    def prediction_step(self, model: nn.Module, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        rows = torch.stack([part.float() for part in self.row_losses(self._prepare_inputs(inputs))], dim=1)
+    def prediction_step(
+        self, model: nn.Module, inputs: dict[str, Any], prediction_loss_only: bool, *args: Any, **kwargs: Any
+    ) -> tuple[Any, ...]:
+        inputs = self._prepare_inputs(inputs)
+        rows = torch.stack([part.float() for part in self.row_losses(inputs)], dim=1)
         self._eval_totals += self.accelerator.gather_for_metrics(rows).sum(dim=0).cpu()
-        return None, None, None
+        return (None, None, None) if prediction_loss_only else (None, *self.predictions(inputs))
+
+
+def by_row(values: Tensor, sizes: list[int]) -> Tensor:
+    """[terms, ...] to [batch, most terms, ...], padded as `Trainer` pads."""
+    return nn.utils.rnn.pad_sequence(list(values.split(sizes)), batch_first=True, padding_value=IGNORED_LABEL)

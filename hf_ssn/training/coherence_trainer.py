@@ -20,6 +20,7 @@ from hf_ssn.modeling.matching import matching_losses
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.ssn_inputs import encode_ssn
 from hf_ssn.modeling.utterance_encoder import encode_utterances, utterance_rows
+from hf_ssn.training.base import by_row
 from hf_ssn.training.encoder_trainer import WINDOW_TURNS, EncoderTrainer
 from hf_ssn.training.ssn_trainer import window_triples
 
@@ -101,6 +102,11 @@ class CoherenceTrainer(EncoderTrainer):
             )
             totals.index_add_(0, owners, order * (counts.sum() / len(order)))
         return totals, counts
+
+    def predictions(self, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
+        """For each reply, the text of the batch that matches its context best, and its own, as places in the batch."""
+        encoded, sizes = self._encode(inputs["rows"])[1], [len(row.utterances) - 1 for row in inputs["rows"]]
+        return by_row(self.model(**encoded).matching_logits.argmax(dim=1), sizes), by_row(encoded["replies"], sizes)
 
     def _encode(self, rows: list[Window], *seed: int) -> tuple[Tensor, dict[str, Tensor]]:
         chance = random.Random(hash((*seed, rows[0].first)))

@@ -1,5 +1,6 @@
 """Adversarial training on `Trainer`: the schedule, the optimiser, logging and saving."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,10 @@ from hf_ssn.modeling.replying import Generator
 from hf_ssn.training.gan import DialogueGAN
 from hf_ssn.training.gan_arguments import DialogueGANArguments
 from hf_ssn.training.generator_trainer import ExampleCollator, ExampleTrainer, TokenizedExample
+from hf_ssn.training.hub import upload
 from hf_ssn.training.rewards.base import ModelReward, Reward
+
+logger = logging.getLogger(__name__)
 
 
 class PromptCollator(ExampleCollator):
@@ -104,12 +108,50 @@ class DialogueGANTrainer(ExampleTrainer):
         super().log(logs | self.model.monitor.figures(), start_time)
         self.state.log_history[-1]["samples"] = self.model.monitor.samples()  # Most trackers take only numbers.
 
-    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
-        if not self.args.should_save:
-            return
-        folder = Path(output_dir or self.args.output_dir)
+    def _save_models(self, folder: Path) -> None:
         for name, (network, tokenizer) in self.saved_models.items():
             network.save_pretrained(folder / name)
             tokenizer.save_pretrained(folder / name)
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        if not self.args.should_save:
+            return
+        self._save_models(folder := Path(output_dir or self.args.output_dir))
         if _internal_call:  # A checkpoint. Copies, as safetensors refuses shared memory, which cuDNN's weights have.
             self._save(str(folder), {name: tensor.clone() for name, tensor in self.model.state_dict().items()})
+        elif self.args.push_to_hub:
+            self._upload(folder, "Model save")
+
+    def create_model_card(self, *args: Any, **kwargs: Any) -> None:
+        """Nothing: each model's folder has its own."""
+
+    def _upload(self, folder: Path, message: str | None, token: str | None = None, **options: Any) -> Any:
+        folders, args = {name: folder / name for name in self.saved_models}, self.args
+        defaults = {"private": args.hub_private_repo, "revision": args.hub_revision}
+        options = defaults | {name: value for name, value in options.items() if value is not None}
+        commits = upload(folders, self.hub_model_id, token=token or args.hub_token, commit_message=message, **options)
+        return commits[self.hub_model_id]
+
+    def push_to_hub(
+        self,
+        commit_message: str | None = "End of training",
+        blocking: bool = True,
+        token: str | None = None,
+        revision: str | None = None,
+        private: bool | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Upload the generator as `hub_model_id`, and each other model as `hub_model_id-NAME`. It always blocks."""
+        if self.hub_model_id is None:
+            self.init_hf_repo(token, private)
+        if not self.args.should_save:
+            return None
+        self._save_models(folder := Path(self.args.output_dir))
+        return self._upload(folder, commit_message, token, revision=revision, private=private)
+
+    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
+        if self.args.should_save and self.args.hub_strategy != "end":
+            try:
+                self._upload(Path(checkpoint_folder), f"Training in progress, step {self.state.global_step}")
+            except InputError as error:
+                logger.warning(f"{error} Training goes on.")

@@ -82,6 +82,11 @@ class ExampleTrainer(DialogueTrainer):
         state = generator.initial_state(generator.read_context(**inputs), inputs["act_ids"], inputs["meta_ids"])
         return -generator.per_token_logps(state, inputs["labels"], mask).sum(dim=1), mask.sum(dim=1)
 
+    def predictions(self, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
+        """The ids of the generated replies, and of people's."""
+        prompt = {name: value for name, value in inputs.items() if name not in ("labels", "prompts")}
+        return self.generator.generate(**prompt), inputs["labels"]
+
 
 class GeneratorTrainer(ExampleTrainer):
     """Trains a generator on the likelihood of people's replies, Eq. 16."""

@@ -14,7 +14,7 @@ from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.ssn_inputs import encode_ssn
 from hf_ssn.modeling.triples import order_turns
-from hf_ssn.training.base import DialogueTrainer
+from hf_ssn.training.base import DialogueTrainer, by_row
 from hf_ssn.training.encoder_trainer import collate_windows
 from hf_ssn.training.token_store import TokenStore
 
@@ -89,6 +89,12 @@ class SSNTrainer(DialogueTrainer):
         logits = self.model(**encoded).logits.float()
         losses = F.binary_cross_entropy_with_logits(logits, encoded["labels"].float(), reduction="none")
         return losses.new_zeros(len(inputs["rows"])).index_add(0, owners, losses), owners.bincount()
+
+    def predictions(self, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
+        """Each triple's log-odds of being misordered, and whether it is."""
+        owners, encoded = self._encode(inputs["rows"])
+        sizes = owners.bincount().tolist()
+        return by_row(self.model(**encoded).logits.float(), sizes), by_row(encoded["labels"].long(), sizes)
 
     def _encode(self, rows: list[Window], *seed: int) -> tuple[Tensor, dict[str, Tensor]]:
         config, dialogues = self.config, [row.utterances for row in rows]

@@ -12,7 +12,9 @@ from hf_ssn.data_scripts.examples import Windows, turns_of
 from hf_ssn.data_scripts.schema import act_names, column
 from hf_ssn.modeling.encoding import act_id
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.modeling_generator import IGNORED_LABEL
 from hf_ssn.modeling.modeling_tagger import ActTagger, encode_turns
+from hf_ssn.training.base import by_row
 from hf_ssn.training.encoder_trainer import WINDOW_TURNS, EncoderTrainer
 
 
@@ -62,3 +64,9 @@ class TaggerTrainer(EncoderTrainer):
             torch.stack([part.sum() for part in values.split(sizes)]) for values in (losses, encoded["labels"] >= 0)
         )
         return totals, counts
+
+    def predictions(self, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
+        """Each utterance's logits, and its act."""
+        encoded, sizes = self._encode(inputs), [len(row.acts) for row in inputs["rows"]]
+        labels = encoded["labels"].masked_fill(encoded["labels"] < 0, IGNORED_LABEL)
+        return by_row(self.model(**encoded).logits.float(), sizes), by_row(labels, sizes)

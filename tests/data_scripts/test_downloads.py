@@ -1,117 +1,57 @@
-"""Downloads, with the real clients, from a server on loopback."""
+"""Downloads and uploads, with the real clients and a server on loopback."""
 
-import hashlib
-import json
-import os
-import subprocess
-import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import dataclasses
 
 import pytest
 
-from hf_ssn.data_scripts.downloads import MOVIE_BOOKING
-
-# In a process of its own, since the clients read their endpoint when they are imported.
-SCRIPT = """
-import dataclasses, os, sys
-import datasets
-from hf_ssn.cli.main import main
+from hf_ssn import load_dialogues
 from hf_ssn.data_scripts import booking_files
-from hf_ssn.data_scripts.downloads import CORPORA
-
-datasets.config.USE_PARQUET_EXPORT = False  # It would ask a subdomain of the endpoint.
-CORPORA["swda"] = dataclasses.replace(CORPORA["swda"], home=os.environ["HF_ENDPOINT"])
-booking_files.MOVIE_BOOKING = dataclasses.replace(booking_files.MOVIE_BOOKING, home=os.environ["HF_ENDPOINT"])
-for number, source in enumerate(sys.argv[1:]):
-    print("@@", file=sys.stderr, flush=True)
-    if source == "movie-booking":
-        print(booking_files.load_booking(source).rows, file=sys.stderr)
-    else:
-        main(["data", source, "--output", f"{number}.jsonl"])
-"""
-COMMIT = "a" * 40
+from hf_ssn.data_scripts.downloads import CORPORA, MOVIE_BOOKING
+from hf_ssn.data_scripts.loading import provenance
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        path, files = self.path.partition("?")[0], self.server.files
-        body = files.get(path.rpartition("/")[2])
-        if path.startswith("/api/") and "/tree/" in path:
-            entries = [{"type": "file", "path": name, "size": len(files[name]), "oid": COMMIT} for name in files]
-            body = json.dumps(entries).encode() if path.endswith(COMMIT) else None
-        elif path.startswith("/api/"):
-            body = json.dumps(
-                {"id": "owner/chats", "sha": COMMIT, "siblings": [{"rfilename": n} for n in files]}
-            ).encode()
-        self.send_response(404 if body is None else 200)
-        self.send_header("Content-Length", str(len(body or b"")))
-        self.send_header("X-Repo-Commit", COMMIT)
-        self.send_header(*(("ETag", hashlib.sha1(body).hexdigest()) if body else ("X-Error-Code", "EntryNotFound")))
-        self.end_headers()
-        if self.command == "GET":
-            self.wfile.write(body or b"")
-
-    do_HEAD = do_GET
-
-    def log_message(self, *_):
-        pass
+@pytest.fixture(autouse=True)
+def homes(hub, monkeypatch, tmp_path):
+    """A new address for each test, so that none finds another's download in the cache."""
+    home = f"{hub.url}/{tmp_path.name}"
+    monkeypatch.setitem(CORPORA, "swda", dataclasses.replace(CORPORA["swda"], home=home))
+    monkeypatch.setattr(booking_files, "MOVIE_BOOKING", dataclasses.replace(MOVIE_BOOKING, home=home))
 
 
-@pytest.fixture
-def load(tmp_path):
-    """Serve some files, and give each source's utterances, or None if it failed, and what it printed."""
-
-    def load(files, *sources):
-        server.files = {path.name: path.read_bytes() for path in files}
-        settings = {
-            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
-            "HF_HOME": str(tmp_path / "home"),
-            "HF_DATASETS_CACHE": str(tmp_path / "home"),
-            "HF_HUB_OFFLINE": "0",
-            "HF_HUB_DISABLE_XET": "1",
-            "HF_HUB_DISABLE_TELEMETRY": "1",
-            "HF_UPDATE_DOWNLOAD_COUNTS": "0",
-        }
-        command = [sys.executable, "-c", SCRIPT, *sources]
-        result = subprocess.run(command, cwd=tmp_path, env=os.environ | settings, capture_output=True, text=True)
-        assert result.returncode == 0, result.stderr
-        outputs = [tmp_path / f"{number}.jsonl" for number in range(len(sources))]
-        rows = [
-            [json.loads(line)["utterances"] for line in p.read_text().splitlines()] if p.exists() else None
-            for p in outputs
-        ]
-        return zip(rows, result.stderr.split("@@")[1:], strict=True)
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield load
-        server.shutdown()
+def test_a_failed_download_says_what_to_get():
+    with pytest.raises(ValueError, match=r"Get swda\.zip from .*--data FOLDER"):
+        load_dialogues("swda")
+    with pytest.raises(ValueError, match=r"Get train\.zip, validation\.zip, test\.zip from"):
+        load_dialogues("dailydialog")
 
 
-def test_corpora_download_by_name_after_their_licence(load, write):
-    files = [
-        write(
-            f"served/{split}.zip", {f"dialogues_{split}.txt": f"A {split} . __eou__", f"dialogues_act_{split}.txt": "1"}
-        )
+def test_corpora_download_by_name_after_their_licence(hub, read, write, caplog):
+    hub.repos["dataset", "roskoN/dailydialog"] = {
+        f"{split}.zip": write(
+            "part.zip", {f"dialogues_{split}.txt": f"A {split} . __eou__", f"dialogues_act_{split}.txt": "1"}
+        ).read_bytes()
         for split in ("train", "validation", "test")
-    ]
-    files.append(write("served/swda.zip", {"a.utt.csv": "conversation_no,act_tag,caller,text\n1,b,A,Mm. /"}))
-    booking = (b"(l(dS'city'\r\nS'ely'\r\nsa.", '[{"inform_slots": {"moviename": "x"}}]', '{"dia_acts": {}}')
-    files += [write(f"served/{name}", content) for name, content in zip(MOVIE_BOOKING.names, booking, strict=True)]
-    daily, swda, movies = load(files, "dailydialog", "SwDA", "movie-booking")
-    assert "licence MIT" in movies[1]
-    assert "[{'city': 'ely'}]" in movies[1]
-    assert daily[0] == [["A train."], ["A validation."], ["A test."]]
-    assert swda[0] == [["Mm."]]
-    assert "CC BY-NC-SA 4.0" in daily[1].splitlines()[1]
-    assert "CC BY-NC-SA 3.0" in swda[1].splitlines()[1]
+    }
+    hub.web["swda.zip"] = write("s.zip", {"a.utt.csv": "conversation_no,act_tag,caller,text\n1,b,A,Mm. /"}).read_bytes()
+    booking = (b"(l(dS'city'\r\nS'ely'\r\nsa.", b'[{"inform_slots": {"moviename": "x"}}]', b'{"dia_acts": {}}')
+    hub.web |= dict(zip(MOVIE_BOOKING.names, booking, strict=True))
+    assert [row["utterances"] for row in read("dailydialog")] == [["A train."], ["A validation."], ["A test."]]
+    assert [row["utterances"] for row in read("SwDA")] == [["Mm."]]
+    assert booking_files.load_booking("movie-booking").rows == [{"city": "ely"}]
+    assert all(f"licence {name}" in caplog.text for name in ("CC BY-NC-SA 4.0", "CC BY-NC-SA 3.0", "MIT"))
+    assert provenance(load_dialogues("dailydialog")["train"])["licence_id"] == "cc-by-nc-sa-4.0"
 
 
-def test_a_hub_dataset_loads_and_a_failed_download_says_what_to_get(load, write):
-    files = [write("served/train.jsonl", '{"messages": [{"role": "user", "content": "Hi."}]}\n')]
-    hub, daily, swda = load(files, "owner/chats", "dailydialog", "swda")
-    assert (hub[0], daily[0], swda[0]) == ([["Hi."]], None, None), hub[1]
-    assert "Get train.zip, validation.zip, test.zip from" in daily[1]
-    assert "Get swda.zip from" in swda[1]
-    assert "--data FOLDER" in swda[1]
+def test_a_hub_dataset_loads(hub, read):
+    hub.repos["dataset", "owner/chats"] = {"train.jsonl": b'{"messages": [{"role": "user", "content": "Hi."}]}\n'}
+    assert [row["utterances"] for row in read("owner/chats")] == [["Hi."]]
+
+
+def test_prepared_dialogues_are_pushed_and_load_by_their_id(data):
+    data.push_to_hub("someone/prepared")
+    loaded = load_dialogues("someone/prepared")
+    assert {split: part.to_list() for split, part in loaded.items()} == {
+        name: part.to_list() for name, part in data.items()
+    }
+    assert loaded["train"].features == data["train"].features
+    assert provenance(loaded["train"])["source"] == "the Hub dataset someone/prepared"

@@ -1,9 +1,12 @@
 import math
+from pathlib import Path
 
 import evaluate
 import pytest
+import sacrebleu
 import torch
 
+import hf_ssn
 from hf_ssn import load_metric
 from hf_ssn.metrics.judge import ActJudge
 from hf_ssn.metrics.reports import generator_measures
@@ -31,6 +34,23 @@ def test_empty_blank_and_one_token_text_scores_finitely(replies):
     result = both.compute(predictions=replies, references=replies)
     assert len(result) == 3
     assert all(0 <= value <= 1 for value in result.values())
+
+
+def test_the_metrics_load_by_path_and_combine(scorer_folder):
+    folder = Path(hf_ssn.__file__).with_name("metrics")
+    combined = evaluate.combine(
+        [evaluate.load(str(folder / f"{name}.py")) for name in ("bleu", "distinct", "coherence")]
+    )
+    replies, references = (
+        ["The shop is shut now, sorry.", "We meet at noon."],
+        ["The shop is shut now.", "We meet at six."],
+    )
+    combined.add(replies[0], references[0], contexts=["Is it open?"])
+    combined.add_batch(replies[1:], references[1:], contexts=[["When?"]])
+    result = combined.compute(model=scorer_folder)
+    assert result["bleu"] == pytest.approx(sacrebleu.corpus_bleu(replies, [references]).score / 100)
+    assert result["distinct_1"] == 12 / 13
+    assert result["coherence"] == pytest.approx(sum(result["coherence_scores"]) / 2)
 
 
 def test_an_unknown_metric_is_refused_with_the_names():

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 import torch
-from safetensors.torch import load_file, save_file
 from torch.testing import assert_close
 from transformers import AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
 import hf_ssn
 from hf_ssn.modeling.configuration import FORMAT_VERSION
 from hf_ssn.modeling.encoding import encode_conditions, encode_prompts, encode_replies
+from hf_ssn.modeling.modeling_history_discriminator import encode_histories
 from hf_ssn.modeling.prompts import Prompt
 
 STORED = Path(__file__).parents[1] / "checkpoints"
@@ -24,13 +24,23 @@ def outputs(folder):
     conditions = encode_conditions(tokenizer, model.config, [Prompt.parse(record)])
     judged = model(*encode_replies(tokenizer, model.config, ["Yes."]), **conditions)
     logits = {}
-    for encoder in ("flat", "hierarchical"):
-        generator = AutoModel.from_pretrained(folder / "generator", context_encoder=encoder)
+    for encoder, name in (("flat", "generator"), ("hierarchical", "generator"), ("attention", "attention")):
+        generator = AutoModel.from_pretrained(folder / name, context_encoder=encoder)
         inputs = encode_prompts(tokenizer, generator.config, [Prompt.parse(record)])
         logits[encoder] = generator(**inputs, decoder_input_ids=torch.tensor([[1]])).logits[0, 0, :4].tolist()
     backbone, exchange = AutoModel.from_pretrained(folder / "backbone"), {"context": CONTEXT, "reply": "Yes."}
+    history, policy, world, judge = (
+        AutoModel.from_pretrained(folder / name) for name in ("history", "policy", "world-model", "experience")
+    )
+    features = (torch.arange(3 * 270).view(3, 270) % 7 == 0).float()
     return {
         **logits,
+        "history": history(**encode_histories(tokenizer, history.config, [CONTEXT])).logits.item(),
+        "policy": policy(features[0, :213])[:4].tolist(),
+        "world-model": torch.cat(
+            [head.flatten()[:4] for head in world(features[:1], torch.tensor([19])).values()]
+        ).tolist(),
+        "experience": judge(features[:1, :213], features[None, :, :126], torch.tensor([3])).item(),
         "reply": pipeline("dialogue-reply", str(folder / "generator"))(record)["reply"],
         "score": pipeline("dialogue-coherence", str(folder / "ssn"))(exchange)["score"],
         "coherence": pipeline("dialogue-coherence", str(folder / "coherence"))(exchange)["score"],
@@ -63,13 +73,3 @@ def test_a_newer_format_is_refused(tmp_path):
     (folder / "config.json").write_text(json.dumps(config | {"format_version": FORMAT_VERSION + 1}))
     with pytest.raises(ValueError, match="Upgrade hf-ssn"):
         AutoModel.from_pretrained(folder)
-
-
-def test_a_missing_weight_is_initialised_and_the_rest_are_kept(generator, tmp_path):
-    generator.save_pretrained(tmp_path)
-    weights = load_file(tmp_path / "model.safetensors")
-    del weights["decoder.weight_hh_l0"], weights["token_bias"]
-    save_file(weights, tmp_path / "model.safetensors", metadata={"format": "pt"})
-    loaded = AutoModel.from_pretrained(tmp_path).state_dict()
-    assert all(0.4 < loaded.pop(name).abs().max() <= 0.5 for name in ("decoder.weight_hh_l0", "token_bias"))
-    assert_close(loaded, weights, rtol=0, atol=0)

@@ -1,0 +1,57 @@
+"""`hf-ssn reply`: one reply, or a chat in the terminal."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from transformers import pipeline
+
+from hf_ssn.modeling.encoding import act_id
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.loading import load_model
+from hf_ssn.modeling.replying import GENERATORS
+
+HELP = "Type to chat. `/act NAME` chooses the replies' act, `/act` allows any, `/new` starts again, and Ctrl-D ends."
+
+
+def _typed_lines() -> Iterator[str]:
+    with suppress(EOFError):
+        while True:
+            yield input("> " if sys.stdin.isatty() else "").strip()
+
+
+def _chat(answer: Callable[[list[str], str | None], str], config: Any, act: str | None) -> Iterator[str]:
+    print(HELP + (f" The acts are: {', '.join(config.acts)}." if config.acts else ""))
+    context: list[str] = []
+    for line in filter(None, _typed_lines()):
+        command, _, name = line.partition(" ")
+        if line == "/new":
+            context = []
+        elif command == "/act":
+            try:
+                act_id(config, name or None)
+                act = name or None
+            except InputError as error:
+                print(error)
+        else:
+            context += [line, answer([*context, line], act)]
+            yield context[-1]
+
+
+def reply(args: Namespace) -> Iterator[str]:
+    """Reply to some utterances, or with none, chat."""
+    model, tokenizer = load_model(args.model, *GENERATORS)
+    act_id(model.config, args.act)
+    options = {"do_sample": args.sample or args.best_of > 1, "best_of": args.best_of, "rerank_by": args.rerank_by}
+    if args.best_of > 1 and not args.rerank_by:
+        beside = (Path(args.model).resolve().parent / name for name in ("discriminator", "ssn"))
+        options["rerank_by"] = [folder for folder in beside if folder.is_dir()]
+    replier = pipeline("dialogue-reply", model, tokenizer=tokenizer)
+
+    def answer(context: list[str], act: str | None) -> str:
+        return replier({"context": context, "act": act}, **options)["reply"]
+
+    yield from [answer(args.utterances, args.act)] if args.utterances else _chat(answer, model.config, args.act)

@@ -1,0 +1,108 @@
+"""A stand-in for the Hub on loopback, with as much of its API as the real clients use to push and to load."""
+
+import base64
+import hashlib
+import json
+import re
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+OWNER = "someone"
+API = re.compile(r"/api/(model|dataset)s/([^/]+/[^/]+)(?:/([\w-]+)/[^/]+/?(.*))?")
+FILE = re.compile(r"/(?:(dataset)s/)?([^/]+/[^/]+)/resolve/[^/]+/(.+)")
+
+
+def sha(content):
+    return hashlib.sha1(content).hexdigest()
+
+
+class Hub(ThreadingHTTPServer):
+    """`repos` has the files of each (type, id). `web` has those of any other site, by name."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.repos, self.web, self.blobs, self.private, self.refusing = {}, {}, {}, set(), False
+
+
+class Handler(BaseHTTPRequestHandler):
+    def send(self, body, status=200, **headers):
+        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in {"Content_Length": len(body), "ETag": sha(body), **headers}.items():
+            self.send_header(name.replace("_", "-"), str(value))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def received(self):
+        return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+
+    def do_GET(self):
+        path = unquote(self.path.partition("?")[0])
+        if not (route := API.fullmatch(path) or FILE.fullmatch(path)):
+            content = self.server.web.get(path.rpartition("/")[2])
+            return self.send(content or b"", 200 if content else 404)
+        if (files := self.server.repos.get((route[1] or "model", route[2]))) is None:
+            return self.send({}, 404, X_Error_Code="RepoNotFound")
+        commit = sha(repr(sorted((name, sha(content)) for name, content in files.items())).encode())
+        if route.re is FILE:
+            body = files.get(route[3])
+        elif route[3] == "tree":
+            body = self.tree(files, route[4]) or (None if route[4] else [])
+        else:
+            body = {"id": route[2], "sha": commit, "siblings": [{"rfilename": name} for name in files]}
+        if body is None:
+            return self.send({}, 404, X_Error_Code="EntryNotFound", X_Repo_Commit=commit)
+        return self.send(body, X_Repo_Commit=commit)
+
+    do_HEAD = do_GET
+
+    def tree(self, files, folder):
+        prefix, entries = f"{folder}/" if folder else "", {}
+        for name in (name for name in files if name.startswith(prefix)):
+            top, nested, _ = name.removeprefix(prefix).partition("/")
+            if nested:
+                entries[top] = {"type": "directory", "path": prefix + top, "oid": sha(b"")}
+            if not nested or "recursive=true" in self.path.lower():
+                entries[name] = {"type": "file", "path": name, "size": len(files[name]), "oid": sha(files[name])}
+        return list(entries.values())
+
+    def do_PUT(self):
+        self.server.blobs[self.path.rpartition("/")[2]] = self.received()
+        self.send({})
+
+    def do_POST(self):
+        hub, path, body = self.server, unquote(self.path.partition("?")[0]), self.received()
+        if path == "/api/validate-yaml":
+            return self.send({})
+        if path == "/api/repos/create":
+            asked = json.loads(body)
+            kind, name = asked.get("type") or "model", f"{asked.get('organization') or OWNER}/{asked['name']}"
+            hub.repos.setdefault((kind, name), {})
+            hub.private |= {name} if asked.get("private") or asked.get("visibility") == "private" else set()
+            return self.send({"url": f"{hub.url}/{'datasets/' * (kind == 'dataset')}{name}"})
+        if path.endswith("/lfs/objects/batch"):
+            objects = json.loads(body)["objects"]
+            for item in objects:
+                item["actions"] = {"upload": {"href": f"{hub.url}/blobs/{item['oid']}"}}
+            return self.send({"objects": objects})
+        kind, name, action, _ = API.fullmatch(path).groups()
+        if action == "preupload":
+            paths = [item["path"] for item in json.loads(body)["files"]]
+            modes = ["lfs" if path.endswith((".parquet", ".safetensors")) else "regular" for path in paths]
+            listed = [{"path": p, "uploadMode": m, "shouldIgnore": False} for p, m in zip(paths, modes, strict=True)]
+            return self.send({"files": listed})
+        if action != "commit":
+            return self.send([])
+        if hub.refusing:
+            return self.send({"error": "The storage quota is used up."}, 403)
+        for line in map(json.loads, body.splitlines()):
+            if line["key"] == "file":
+                hub.repos[kind, name][line["value"]["path"]] = base64.b64decode(line["value"]["content"])
+            elif line["key"] == "lfsFile":
+                hub.repos[kind, name][line["value"]["path"]] = hub.blobs[line["value"]["oid"]]
+        return self.send({"commitUrl": f"{hub.url}/{name}/commit/{sha(body)}", "commitOid": sha(body)})
+
+    def log_message(self, *_):
+        pass
