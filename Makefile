@@ -23,9 +23,10 @@ lint: install
 
 install: $(VENV)/.installed
 
-# The tested PyTorch goes in first, unless the environment already has a build of the user's choice.
+# The tested PyTorch goes in first, unless the environment already has a build of the user's choice. Python compiles
+# the few modules that are used much sooner than pip compiles them all.
 $(VENV)/.installed: setup.py
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip show --quiet torch 2>/dev/null || $(BIN)/python -m pip install torch==2.13.0
-	$(BIN)/python -m pip install --editable ".[benchmarks,booking,dev,lora,trl]"
+	$(BIN)/python -m pip show --quiet torch 2>/dev/null || $(BIN)/python -m pip install --no-compile torch==2.13.0
+	$(BIN)/python -m pip install --no-compile --editable ".[benchmarks,booking,dev,lora,trl,ui]"
 	touch $@

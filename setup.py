@@ -20,6 +20,7 @@ setup(
         "hf_ssn.recipes",
         "hf_ssn.training",
         "hf_ssn.training.rewards",
+        "hf_ssn.ui",
     ],
     # The two top-level folders install under hf_ssn, so that they never collide with a user's own `modeling.py`.
     # The symlinks in hf_ssn/ give a checkout the same layout.
@@ -49,12 +50,15 @@ setup(
         "booking": ["gymnasium>=1.4", "matplotlib>=3.11"],
         "lora": ["peft>=0.22"],
         "trl": ["trl>=1.20"],
+        "ui": ["gradio>=6.34"],
         "dev": [
             "hypothesis>=6.177",
             "mypy>=2.5",
+            "playwright",
             "pytest>=9",
             "pytest-xdist",
             "ruff>=0.17",
+            "setuptools>=77",
             "tensorboard",
             "types-openpyxl",
             "types-PyYAML",

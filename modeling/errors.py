@@ -1,3 +1,8 @@
+"""The error for bad input, and parts of its messages."""
+
+from importlib.util import find_spec
+
+
 class InputError(ValueError):
     """Something that the user supplied is wrong. The message names the place and the cause."""
 
@@ -5,3 +10,8 @@ class InputError(ValueError):
 def first_line(error: Exception) -> str:
     """Of a library's error, for a message of ours."""
     return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+
+
+def require(module: str, extra: str) -> None:
+    if not find_spec(module):
+        raise InputError(f'This needs {module}. In the clone of hf-ssn, run: pip install ".[{extra}]"')

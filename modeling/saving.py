@@ -44,7 +44,7 @@ class SavedModel(PreTrainedModel):
 
     def save_pretrained(self, save_directory: str | PathLike[str], *args: Any, **kwargs: Any) -> None:
         """Files take their places only once all are written, so that a failed save leaves what was there."""
-        own = next(kind for kind in type(self).__mro__ if kind.__module__.startswith(f"{__package__}."))
+        own: Any = next(kind for kind in type(self).__mro__ if kind.__module__.startswith(f"{__package__}."))
         autos = ["AutoModel", *["AutoModelForSeq2SeqLM"] * hasattr(own, "read_context")]
         names = {"AutoConfig": own.config_class.__name__} | dict.fromkeys(autos, own.__name__)
         self.config.auto_map = {auto: f"{ENTRY.stem}.{name}" for auto, name in names.items()}

@@ -12,6 +12,7 @@ from hub_server import Hub
 CACHE, HUB = tempfile.TemporaryDirectory(), Hub()
 os.environ.update(HF_HOME=CACHE.name, HF_DATASETS_CACHE=CACHE.name, HF_HUB_OFFLINE="1", HF_ENDPOINT=HUB.url)
 os.environ.update(HF_HUB_DISABLE_XET="1", HF_HUB_DISABLE_TELEMETRY="1", HF_UPDATE_DOWNLOAD_COUNTS="0")
+os.environ.update(GRADIO_ANALYTICS_ENABLED="False", GRADIO_TEMP_DIR=CACHE.name)
 os.environ.pop("HF_TOKEN", None)
 os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = CACHE.name
 

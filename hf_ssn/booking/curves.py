@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hf_ssn.data_scripts.export import whole_or_nothing
+from hf_ssn.modeling.errors import require
 
 Curve = Sequence[Mapping[str, Any]]
 
@@ -20,7 +21,8 @@ def write_curve(curve: Curve, path: Path) -> None:
 
 
 def plot_curves(panels: Mapping[str, Mapping[str, Sequence[Curve]]], path: Path) -> None:
-    """In each panel, each agent's mean success over its runs, with their range shaded. It needs matplotlib."""
+    """In each panel, each agent's mean success over its runs, with their range shaded."""
+    require("matplotlib", "booking")
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(6 * len(panels), 4.2), layout="constrained")

@@ -12,7 +12,7 @@ from typing import Any
 import transformers
 
 from hf_ssn.booking.settings import AGENTS
-from hf_ssn.cli import booking, commands, comparing, replying, scoring, tagging, training
+from hf_ssn.cli import booking, commands, comparing, playground, replying, scoring, tagging, training
 from hf_ssn.data_scripts.columns import ROLES
 from hf_ssn.data_scripts.export import KINDS
 from hf_ssn.modeling.coherence import PARTS
@@ -118,6 +118,10 @@ def build_parser() -> argparse.ArgumentParser:
     book.add_argument("--data", default="demo", metavar="DIR", help="a folder, movie-booking, or by default demo")
     book.add_argument("--output-dir", "--output_dir", type=Path, required=True, metavar="DIR")
     book.add_argument("--overwrite", action="store_true", help="replace the run that the folder holds")
+
+    ui = add(playground.ui)
+    ui.add_argument("folder", type=Path, metavar="DIR", help="a run's folder, or a model's")
+    ui.add_argument("--port", type=int, help="by default, the first free one from 7860")
 
     for sub in (data, train, evaluate, score, tag, compare):
         sub.add_argument("--columns", metavar="ROLE=NAME,...", help=COLUMNS)

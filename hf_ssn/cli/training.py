@@ -45,7 +45,7 @@ def train(args: Namespace) -> Iterator[str]:
         model.save_pretrained(main_folder)
     if measures and (doubt := weakness(measures)):
         logger.warning(doubt)
-    printed = {**{name: str(folder) for name, folder in folders.items()}, "validation": measures}
+    printed: dict[str, object] = {**{name: str(folder) for name, folder in folders.items()}, "validation": measures}
     if args.push_to_hub:
         try:
             printed["pushed"] = list(hub.upload(folders, repo_id, args.hub_private_repo))

@@ -20,6 +20,7 @@ from hf_ssn.booking.playing import Policy, greedy, measures, play, rule_policy
 from hf_ssn.booking.settings import BookingSettings
 from hf_ssn.data_scripts.booking_schema import BookingData
 from hf_ssn.data_scripts.export import whole_or_nothing
+from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.run import Run
 from hf_ssn.recipes.settings import Recipe, Settings, apply
 
@@ -75,8 +76,8 @@ def _learn(run: Run, agent: Agent) -> list[dict[str, Any]]:
 def _plot(curve: list[dict[str, Any]], agent: str, path: Path) -> None:
     try:
         plot_curves({"Movie-ticket booking": {agent: [curve]}}, path)
-    except ModuleNotFoundError:
-        logger.warning('The curve is not plotted without matplotlib: pip install "hf-ssn[booking]"')
+    except InputError as error:
+        logger.warning(f"The curve is not plotted. {error}")
 
 
 def train(run: Run, data: BookingData) -> dict[str, Any]:

@@ -4,15 +4,14 @@ from typing import Any
 
 from transformers import TrainerCallback
 
-from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.errors import require
 from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator
 
 
 def lora_config(rank: int) -> Any:
-    try:
-        from peft import LoraConfig
-    except ImportError:
-        raise InputError('LoRA needs peft. In the clone of hf-ssn, run: pip install ".[lora]"') from None
+    require("peft", "lora")
+    from peft import LoraConfig
+
     return LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
 
 

@@ -1,8 +1,9 @@
-"""The commands as a user runs them, on the models of one real `hf-ssn demo`."""
+"""The commands as a user runs them, on the models of one real `hf-ssn demo` from a wheel."""
 
 import json
+import os
 import re
-import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,15 +17,35 @@ from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS as ACTS
 from hf_ssn.metrics.reports import fit_judge
 
 ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def succeed(*command, **options):
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
+def installed(tmp_path_factory):
+    """The package alone, from a wheel that is built from its sdist."""
+    folder = tmp_path_factory.mktemp("install")
+    for name in ("hf_ssn", "modeling", "data_scripts"):
+        shutil.copytree(ROOT / name, folder / name, symlinks=True)
+    for name in ("setup.py", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, folder)
+    succeed(sys.executable, "-c", "import setuptools.build_meta as build; build.build_sdist('dist')", cwd=folder)
+    offline = ["--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir", "--target", folder / "site"]
+    succeed(sys.executable, "-m", "pip", "install", *offline, *folder.glob("dist/*"))
+    return folder / "site"
+
+
+@pytest.fixture(scope="module")
+def demo(installed, tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    command = [Path(sys.executable).with_name("hf-ssn"), "demo"]
-    result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    return folder / "runs/demo", result.stdout
+    (folder / "modeling.py").write_text("raise ImportError('This belongs to the user.')")
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (folder, installed)))}
+    return folder / "runs/demo", succeed(installed / "bin/hf-ssn", "demo", cwd=folder, env=environment)
 
 
 @pytest.fixture
@@ -39,6 +60,15 @@ def run(capsys):
         return capsys.readouterr().out
 
     return run
+
+
+def test_the_wheel_has_every_file_and_nothing_outside_the_package(installed):
+    def files(root):
+        walked = os.walk(root / "hf_ssn", followlinks=True)
+        return {Path(top, name).relative_to(root) for top, _, names in walked for name in names if ".pyc" not in name}
+
+    assert files(installed) == files(ROOT)
+    assert {path.name for path in installed.iterdir() if path.suffix != ".dist-info"} == {"bin", "hf_ssn"}
 
 
 def test_the_demo_replies_with_each_act_and_scores_a_dialogue_above_its_shuffle(demo):
@@ -115,21 +145,11 @@ def test_bad_input_exits_2_with_one_message(models, corpus_file, capsys, command
 
 
 @pytest.mark.parametrize(
-    ("example", "last_line"), [("train_ssn", r"[01]\.\d\d  \w.*"), ("combine_rewards", r"\{'reply': .*'directive'\}")]
-)
-def test_the_examples_run(models, corpus_file, tmp_path, monkeypatch, capsys, example, last_line):
-    arguments = [corpus_file, tmp_path] if example == "train_ssn" else [models, corpus_file, tmp_path]
-    monkeypatch.setattr(sys, "argv", [example, *map(str, arguments)])
-    runpy.run_path(ROOT / "examples" / f"{example}.py")
-    assert re.fullmatch(last_line, capsys.readouterr().out.splitlines()[-1])
-
-
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/acts.md", "docs/coherence.md", "docs/data.md", "docs/evaluation.md"]
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
 )
 def test_the_python_in_the_docs_runs(models, monkeypatch, capsys, page):
     monkeypatch.chdir(models.parents[1])
-    for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
+    for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
         exec(block, {})
     assert capsys.readouterr().out
 

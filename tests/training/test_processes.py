@@ -20,13 +20,21 @@ def launch(launcher, *arguments):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     words = {
-        "python": "",
-        "torchrun": f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}",
-        "accelerate": "-m accelerate.commands.launch --multi_gpu --num_processes 2 "
-        f"--main_process_ip 127.0.0.1 --main_process_port {port}",
+        "python": [sys.executable],
+        "torchrun": [
+            sys.executable,
+            "-m",
+            "torch.distributed.run",
+            "--nproc-per-node",
+            2,
+            f"--master-port={port}",
+            "--master-addr=127.0.0.1",
+        ],
+        "example": ["sh", Path(__file__).parents[2] / "examples/several_gpus.sh", 2],
     }
-    command = [sys.executable, *words[launcher].split(), *map(str, arguments)]
-    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"}
+    command = list(map(str, [*words[launcher], *arguments]))
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1", "PATH": path, "PORT": str(port)}
     result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0, result.stderr
     return result.stdout
@@ -69,7 +77,7 @@ def test_two_processes_train_and_evaluate_like_one(results, kind):
 
 
 def test_a_recipe_runs_under_accelerate_launch(corpus_file, tmp_path):
-    options = ["--data", corpus_file, "--output-dir", tmp_path, "--max-steps", 4, "--per-device-train-batch-size", 8]
-    assert json.loads(launch("accelerate", "-m", "hf_ssn", "train", "acts", *options))["validation"]["perplexity"] > 1
+    options = [corpus_file, tmp_path, "--max-steps", 4, "--per-device-train-batch-size", 8]
+    assert json.loads(launch("example", *options))["validation"]["perplexity"] > 1
     assert (tmp_path / "training/acts/adversarial/checkpoint-4/rng_state_1.pth").exists()
     assert (tmp_path / "discriminator/model.safetensors").exists()

@@ -1,0 +1,75 @@
+"""The tab for scoring a dialogue and reordering its turns."""
+
+import random
+from itertools import islice
+from pathlib import Path
+
+import gradio as gr
+
+from hf_ssn.data_scripts.files import files_in
+from hf_ssn.data_scripts.loading import find_builder
+from hf_ssn.modeling.coherence import dialogue_score, first_scored_turn, turn_scores
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.reranking import Reranker
+from hf_ssn.ui.markup import ON_CLICK, block, button, escaped, tinted
+
+MAX_TURNS = 200
+
+
+def turns_in(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def scored(ssn: Reranker, text: str) -> str:
+    if len(turns := turns_in(text)) > MAX_TURNS:
+        return f"This page takes up to {MAX_TURNS} turns, and there are {len(turns):,}. Use <code>hf-ssn score</code>."
+    first, (scores,) = first_scored_turn(ssn[0].config), turn_scores(*ssn, [turns]) if turns else [[]]
+    if len(turns) <= first:
+        return f"This model scores dialogues of {first + 1} turns or more."
+    rows = [f"<h3>Coherence {dialogue_score(scores, first):.2f}</h3>"]
+    for place, (turn, score) in enumerate(zip(turns, scores, strict=True)):
+        up = button("▲", place - 1, 'aria-label="Move up"' + " disabled" * (place == 0))
+        down = button("▼", place, 'aria-label="Move down"' + " disabled" * (place == len(turns) - 1))
+        figure = tinted(f"{score:.2f}", score, "coherence") if place >= first else "<span>–</span>"
+        rows.append(block("turn", [up, down, figure, f"<span>{escaped(turn)}</span>"]))
+    return "".join(rows)
+
+
+def uploaded(path: Path, number: int) -> str:
+    """A text file has an utterance on each line. Of a corpus, this gives one dialogue in that form."""
+    if path.suffix.lower() == ".txt":
+        lines = list(islice((line for _, line in files_in(path)[0].filled_lines()), MAX_TURNS + 1))
+        if not any("__eou__" in line for line in lines):
+            return "\n".join(lines)
+    if (dialogue := next(islice(find_builder(path).stream(), number - 1, None), None)) is None:
+        raise InputError(f"{path}: there is no dialogue {number}.")
+    return "\n".join(" ".join(utterance.split()) for utterance in dialogue["utterances"])
+
+
+def scores_tab(ssn: Reranker) -> None:
+    def swap(text: str, click: gr.EventData) -> str:
+        turns, pair = turns_in(text), slice(click.place, click.place + 2)
+        turns[pair] = turns[pair][::-1]
+        return "\n".join(turns)
+
+    def read(name: str | None, number: int | None) -> tuple[object, str]:
+        if name is None:
+            return gr.skip(), ""
+        try:
+            return uploaded(Path(name), max(1, number or 1)), ""
+        except InputError as error:
+            return gr.skip(), f'<p role="alert">{escaped(str(error).replace(name, Path(name).name))}</p>'
+
+    with gr.Row():
+        with gr.Column(scale=2):
+            text = gr.Textbox(label="Dialogue", placeholder="An utterance on each line", lines=9)
+            shuffle = gr.Button("Shuffle")
+            file = gr.File(label="Or a file", height=130)
+            number = gr.Number(1, label="Which of its dialogues", precision=0)
+            problem = gr.HTML()
+        with gr.Column(scale=3):
+            shown = gr.HTML(js_on_load=ON_CLICK, elem_id="scores")
+    text.change(lambda value: scored(ssn, value), text, shown, show_progress="hidden")
+    shown.click(swap, text, text)
+    shuffle.click(lambda value: "\n".join(random.sample(turns := turns_in(value), len(turns))), text, text)
+    gr.on([file.change, number.change], read, [file, number], [text, problem])

@@ -1,0 +1,35 @@
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+import hf_ssn
+
+ROOT = Path(__file__).parents[1]
+LAYERS = [["modeling"], ["data_scripts"], ["metrics"], ["training", "booking"], ["recipes", "ui"], ["cli"]]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize(("level", "package"), [(level, name) for level, names in enumerate(LAYERS) for name in names])
+def test_imports_run_one_way(level, package):
+    trees = (ast.parse(path.read_text()) for path in (ROOT / "hf_ssn" / package).rglob("*.py"))
+    imports = {node.module or "" for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
+    used = {name.removeprefix("hf_ssn.").partition(".")[0] for name in imports if name.startswith("hf_ssn")}
+    # The models' files travel without the package, so they import even one another relatively.
+    assert used <= {name for names in LAYERS[:level] for name in names} | ({package} if level else set())
+
+
+def test_the_api_page_lists_every_exported_name():
+    page = (ROOT / "docs/api.md").read_text()
+    assert [name for name in hf_ssn.__all__ if not re.search(rf"`{name}\b", page)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
