@@ -1,12 +1,12 @@
 """The second paper's tables and figures: python benchmarks/act_tables.py --data SOURCE --output-dir DIR
 
-Every system goes on from one checkpoint for the same number of steps. The same command resumes.
+Every system goes on from the `acts` recipe's likelihood checkpoint, for `--steps`. The recipe itself, and its own
+control, take the recipe's steps. The same command resumes.
 """
 
 import argparse
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from acts_paper import report, systems
 from acts_paper.measures import Bench
@@ -23,7 +23,7 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("--data", required=True, metavar="SOURCE")
     parser.add_argument("--output-dir", required=True, type=Path, metavar="DIR")
     parser.add_argument("--published", choices=report.PUBLISHED_ACTS, help="show the paper's figures for this corpus")
-    parser.add_argument("--start", type=Path, metavar="RUN", help="reuse the first two stages of `hf-ssn train acts`")
+    parser.add_argument("--start", type=Path, metavar="RUN", help="reuse a run of `hf-ssn train acts`")
     parser.add_argument("--scorer", metavar="SSN", help="also measure the replies' coherence")
     parser.add_argument("--size", choices=SIZES, default=SIZES[0])
     parser.add_argument("--split", choices=["validation", "test"], default="test")
@@ -33,7 +33,7 @@ def main(words: list[str] | None = None) -> None:
     if args.start:
         start = args.start / "training/acts"
     else:
-        start = train("acts", data, folder / "start", args.size, {"adversarial.max_steps": 1})
+        start = train("acts", data, folder / "start", args.size, {})
     folder.mkdir(parents=True, exist_ok=True)
     bench = Bench(data, args.split, folder, args.scorer)
 
@@ -41,16 +41,19 @@ def main(words: list[str] | None = None) -> None:
         systems.PEOPLE: bench.of_replies(bench.people),
         systems.FLOOR: bench.of_replies([bench.floor] * len(bench.people)),
     }
-    runs = {name: folder / folder_name(name) for name in (systems.BASELINE, *systems.SYSTEMS)}
-    for name, run in runs.items():
-        measures: dict[str, Any] = {}
-        if name in systems.SYSTEMS:
-            measures["minutes"] = systems.train_system(name, data, start, run, args.size, args.steps)
-        generator = run / "generator" if measures else start / "likelihood/model"
-        measure = partial(bench.of_generator, generator, run / "discriminator" if name == systems.LOCAL else None)
-        results[name] = measures | measured(run / f"{args.split}{'-scored' if args.scorer else ''}.json", measure)
 
-    discriminator = load_model(runs[systems.LOCAL] / "discriminator", hf_ssn.TokenDiscriminator)
+    def add(name: str, generator: Path, reranker: Path | None = None) -> None:
+        saved = folder / f"{folder_name(name)}-{args.split}{'-scored' if args.scorer else ''}.json"
+        results[name] = measured(saved, partial(bench.of_generator, generator, reranker))
+
+    add(systems.BASELINE, start / "likelihood/model")
+    for name in systems.SYSTEMS:
+        minutes = systems.train_system(name, data, start, run := folder / folder_name(name), args.size, args.steps)
+        add(name, run / "generator")
+        results[name]["minutes"] = minutes
+    add(systems.RECIPE, start / "adversarial/model/generator", start / "adversarial/model/discriminator")
+
+    discriminator = load_model(folder / folder_name(systems.LOCAL) / "discriminator", hf_ssn.TokenDiscriminator)
     text = report.markdown(bench, results, swapped_token_measures(*discriminator, bench.dialogues), args.published)
     (folder / "report.md").write_text(text, encoding="utf-8")
     report.plot_features(bench, results[systems.LOCAL]["replies"], folder / "features.png")

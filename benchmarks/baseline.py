@@ -81,10 +81,11 @@ class Discriminator(nn.Module):
 
         reply = (layers.embeddings(ids) * mask[..., None]).transpose(1, 2)
         convolved = [c(F.pad(reply, (c.kernel_size[0] // 2, (c.kernel_size[0] - 1) // 2))) for c in layers.convolutions]
-        features = F.relu(torch.cat(convolved, dim=1).transpose(1, 2) + summary[:, None]) * mask[..., None]
-        pooled = layers.dropout(features.max(dim=1).values)
+        alone = torch.cat(convolved, dim=1).transpose(1, 2).masked_fill(~mask.bool()[..., None], -torch.inf)
+        features, largest = F.relu(alone + summary[:, None]), alone.max(dim=1).values
+        pooled, pooled_alone = (layers.dropout(F.relu(values)) for values in (largest + summary, largest))
         hidden = F.relu(layers.token_hidden(features) + layers.requested_act(batch["act_ids"], len(ids))[:, None])
-        return layers.global_head(pooled)[:, 0], layers.act_head(pooled), layers.token_head(hidden)[..., 0]
+        return layers.global_head(pooled)[:, 0], layers.act_head(pooled_alone), layers.token_head(hidden)[..., 0]
 
     @torch.no_grad()
     def rewards(self, batch: Batch, ids: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:

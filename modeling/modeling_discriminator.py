@@ -135,15 +135,15 @@ class TokenDiscriminator(DialogueModel):
 
         rows = mask.nonzero()[:, 0]
         features = self.convolve(embedded, mask)
+        pooled = F.embedding_bag(torch.arange(len(rows), device=mask.device), features, _starts(mask), mode="max")
+        # Given the context, this head would credit the act that usually comes next, whatever the reply says.
+        act_logits = self.act_head(self.dropout(pooled.relu()))
         if self.context_summary is not None:
             context = self.context_summary(context_ids, self.embeddings.weight, context_mask.bool(), meta_ids)
-            features.add_(context.index_select(0, rows))
-        features.relu_()
+            features, pooled = features + context.index_select(0, rows), pooled + context
 
-        tokens = torch.arange(len(rows), device=mask.device)
-        pooled = self.dropout(F.embedding_bag(tokens, features, _starts(mask), mode="max"))
-        logits, act_logits = self.global_head(pooled)[:, 0], self.act_head(pooled)
-        hidden = linear(features, self.token_hidden.weight, self.token_hidden.bias)
+        logits = self.global_head(self.dropout(pooled.relu()))[:, 0]
+        hidden = linear(features.relu(), self.token_hidden.weight, self.token_hidden.bias)
         judged = self.token_head(F.relu(hidden + self.requested_act(act_ids, len(mask)).index_select(0, rows)))
         token_logits = judged.new_zeros(mask.shape).masked_scatter(mask, judged)
 

@@ -10,7 +10,7 @@ from report_text import escaped, figure, table
 from sklearn.manifold import TSNE
 
 from acts_paper.measures import BEST_OF, Bench
-from acts_paper.systems import BASELINE, CONTROL, FLOOR, LOCAL, PEOPLE, SEQGAN, SYSTEMS
+from acts_paper.systems import BASELINE, CONTROL, FLOOR, LOCAL, PEOPLE, RECIPE, SEQGAN, TRADE_OFF
 
 Results = dict[str, dict[str, Any]]
 
@@ -50,7 +50,7 @@ def _samples(bench: Bench, results: Results) -> list[str]:
         for row in chance.sample(range(len(bench.prompts)), SAMPLES)
     ]
     common = [act for act, _ in Counter(p.act for p in bench.prompts if p.act).most_common(PLOTTED_ACTS)]
-    replies = results[LOCAL]["sampled"]["replies"]
+    replies = results[RECIPE]["sampled"]["replies"]
     by_act = [
         [
             escaped(bench.requests[row].context[-1]),
@@ -60,7 +60,7 @@ def _samples(bench: Bench, results: Results) -> list[str]:
     ]
     return [
         table("Tables III and IV: greedy replies", ["Last utterance", "Act", *systems], compared),
-        table("Table V: a sampled reply with each act", ["Last utterance", *map(escaped, common)], by_act),
+        table("Table V: a sampled reply of the recipe with each act", ["Last utterance", *map(escaped, common)], by_act),
     ]
 
 
@@ -135,8 +135,7 @@ def plot_features(bench: Bench, replies: list[str], path: Path) -> None:
 
 def plot_trade_off(results: Results, path: Path) -> None:
     """Control against perplexity, as the likelihood share varies."""
-    shares = {name: changes["likelihood_share"] for name, changes in SYSTEMS.items() if "likelihood_share" in changes}
-    names = sorted(shares.keys() & results.keys(), key=shares.__getitem__)
+    names = [name for name in TRADE_OFF if name in results]
     axes = (plot := Figure(figsize=(6, 4), layout="tight")).subplots()
     perplexities = [results[name]["perplexity"] for name in names]
     curves = {
@@ -146,7 +145,7 @@ def plot_trade_off(results: Results, path: Path) -> None:
     for label, values in curves.items():
         axes.plot(perplexities, values, marker="o", label=label)
     for name, point in zip(names, zip(perplexities, values, strict=True), strict=True):
-        axes.annotate(f"{shares[name]:g}", point, (4, -12), textcoords="offset points")
+        axes.annotate(f"{TRADE_OFF[name]:g}", point, (4, -12), textcoords="offset points")
     axes.set(xlabel="Perplexity", ylabel="Act accuracy", title="Each point is a likelihood share")
     axes.legend()
     plot.savefig(path)

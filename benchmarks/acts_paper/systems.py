@@ -8,15 +8,19 @@ from resuming import adversarial_summary, train
 
 PEOPLE, FLOOR, BASELINE = "People", "One fixed sentence", "Likelihood baseline"
 CONTROL, SEQGAN, LOCAL = "Likelihood control", "SeqGAN, 10 rollouts", "Local discriminator"
+RECIPE, RECIPE_CONTROL = "The acts recipe", "The recipe's control"
+PAPER = {"likelihood_share": 0.5, "random_act_share": 0, "balance_acts": False, "act_weight": 1}
+TRADE_OFF = {CONTROL: 1, **{f"Any act, likelihood share {share}": share for share in (0.5, 0.25, 0.1, 0)}}
 SYSTEMS: dict[str, dict[str, Any]] = {
     CONTROL: {"likelihood_share": 1},
-    "Constant reward": {"human_weight": 0, "act_weight": 0, "token_weight": 0},
-    SEQGAN: {"rollouts": 10},
-    LOCAL: {"likelihood_share": 0.5},
-    "Without the human term": {"human_weight": 0},
-    "Without the act term": {"act_weight": 0},
-    "Without the per-token term": {"token_weight": 0},
-    **{f"Likelihood share {share}": {"likelihood_share": share} for share in (0.75, 0.25, 0)},
+    "Constant reward": PAPER | {"human_weight": 0, "act_weight": 0, "token_weight": 0},
+    SEQGAN: PAPER | {"rollouts": 10},
+    LOCAL: PAPER,
+    "Without the human term": PAPER | {"human_weight": 0},
+    "Without the act term": PAPER | {"act_weight": 0},
+    "Without the per-token term": PAPER | {"token_weight": 0},
+    **{name: {"likelihood_share": share} for name, share in TRADE_OFF.items()},
+    RECIPE_CONTROL: {"likelihood_share": 1, "adversarial.max_steps": -1},  # As many steps as the recipe.
 }
 
 
@@ -25,7 +29,8 @@ def train_system(name: str, data: DatasetDict, start: Path, folder: Path, size: 
     changes = {
         "start.generator": str(start / "likelihood/model"),
         "start.discriminator": str(start / "pretraining/model/discriminator"),
-        "adversarial": {"max_steps": steps, "save_strategy": "no", "likelihood_share": 0.5, "random_act_share": 0},
+        "adversarial.max_steps": steps,
+        "adversarial.save_strategy": "no",
     }
     last = adversarial_summary(train("acts", data, folder, size, changes | SYSTEMS[name]))
     return last["train_runtime"] / last["epoch"] / 60

@@ -53,6 +53,7 @@ class RewardSettings:
     human_weight: float = 1.0
     act_weight: float = 1.0
     token_weight: float = 1.0
+    balance_acts: bool = False
     ssn_weight: float = 1.0
     rollouts: int = 0
 
@@ -67,6 +68,7 @@ def _reward(settings: RewardSettings, discriminator: str | Path, ssn: str | None
         human_weight=settings.human_weight,
         act_weight=settings.act_weight,
         token_weight=settings.token_weight,
+        balance_acts=settings.balance_acts,
     )
     if ssn:
         reward = reward + settings.ssn_weight * SSNReward(*load_model(ssn, SSNModel))

@@ -52,7 +52,7 @@ def test_one_command_writes_every_table_and_resumes(corpus_file, scorer_folder, 
     words = ["--data", corpus_file, "--output-dir", tmp_path, "--steps", 1, "--scorer", scorer_folder]
     act_tables.main(words := [*map(str, words), "--published", "swda"])
     text = (tmp_path / "report.md").read_text()
-    assert all(f"| {name} |" in text for name in (*kept, systems.BASELINE, systems.FLOOR))
+    assert all(f"| {name} |" in text for name in (*kept, systems.BASELINE, systems.RECIPE, systems.FLOOR))
     assert "| .8316 |" in text
     assert {path.name for path in tmp_path.glob("*.png")} == {"features.png", "trade-off.png"}
 

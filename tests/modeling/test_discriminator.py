@@ -42,9 +42,10 @@ def test_only_the_per_token_head_is_told_the_act(discriminator, inputs):
 
 
 @pytest.mark.parametrize("name", ["input_ids", "context_ids", "meta_ids"])
-def test_every_head_reads_the_reply_the_context_and_the_meta(discriminator, inputs, name):
+def test_the_act_head_reads_the_reply_alone_and_the_others_read_everything(discriminator, inputs, name):
     first, second = discriminator(**inputs), discriminator(**inputs | {name: torch.ones_like(inputs[name])})
-    assert not any(torch.allclose(first[head], second[head]) for head in ("logits", "act_logits", "token_logits"))
+    assert not any(torch.allclose(first[head], second[head]) for head in ("logits", "token_logits"))
+    assert torch.equal(first.act_logits, second.act_logits) == (name != "input_ids")
 
 
 def test_outputs_do_not_depend_on_the_batch_or_the_padding(discriminator, tokenizer, prompts, inputs):

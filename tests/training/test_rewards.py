@@ -43,6 +43,16 @@ def test_local_reward_is_the_sum_of_three_probabilities(discriminator, tokenizer
     assert_close(reward(replies), (whole[:, None] + 3 * output.token_logits.sigmoid()) * replies.mask)
 
 
+def test_balancing_divides_each_acts_probability_by_its_count(discriminator, tokenizer, prompts, make_replies):
+    reward = LocalReward(discriminator, tokenizer, human_weight=0, balance_acts=True)
+    seen = make_replies(TEXTS, [prompts[0], prompts[0], replace(prompts[1], act=None)])
+    reward.loss(seen, seen)
+    replies = make_replies(TEXTS)
+    odds = discriminator(replies.ids, replies.mask).act_logits.softmax(dim=-1)
+    odds[:, 1] /= 3  # Seen twice, and every count starts at one.
+    assert_close(reward.score(replies), F.normalize(odds, p=1)[range(3), [1, 0, 2]])
+
+
 def test_with_another_tokenizer_a_token_gets_the_reward_of_its_last_character(
     rewards, tokenizer, other_tokenizer, prompts, make_replies
 ):

@@ -9,6 +9,7 @@ from transformers import PreTrainedTokenizerBase
 
 from hf_ssn.modeling.encoding import encode_conditions, encode_replies, pad, to_device
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
+from hf_ssn.training.processes import summed
 from hf_ssn.training.replies import Replies
 from hf_ssn.training.rewards.base import ModelReward
 
@@ -28,6 +29,9 @@ class LocalReward(ModelReward):
     In one pass, each token gets P(the reply is human) + P(the reply has the requested act) + P(this token is human).
     A whole reply's `score` is the first two, as in Eq. 4. The loss is Eq. 7.
 
+    The act head leans to the common acts. With `balance_acts`, its probabilities are divided by each act's count in the
+    discriminator's updates, so that a rare act can earn as much as any.
+
     The discriminator may have another tokenizer than the generator. Each token then takes the per-token term of the
     discriminator's token that holds its last character.
 
@@ -38,6 +42,7 @@ class LocalReward(ModelReward):
     name = "local"
     model_class = TokenDiscriminator
     folder = "discriminator"
+    act_counts: Tensor
 
     def __init__(
         self,
@@ -47,9 +52,12 @@ class LocalReward(ModelReward):
         human_weight: float = 1.0,
         act_weight: float = 1.0,
         token_weight: float = 1.0,
+        balance_acts: bool = False,
     ) -> None:
         super().__init__(model, tokenizer)
         self.human_weight, self.act_weight, self.token_weight = human_weight, act_weight, token_weight
+        self.balance_acts = balance_acts
+        self.register_buffer("act_counts", torch.ones(model.act_head.out_features, device=model.device))
         self._shares_vocabulary: dict[PreTrainedTokenizerBase, bool] = {}
 
     def _own_tokens(self, replies: Replies) -> tuple[Tensor, Tensor]:
@@ -73,8 +81,9 @@ class LocalReward(ModelReward):
         conditions = self._conditions(replies)
         output, act_ids = self.model(ids, mask, **conditions), conditions["act_ids"]
         human = output.logits.float().sigmoid()
+        act_logits = output.act_logits.float() - self.act_counts.log()
         # With no act requested, every reply has the right one.
-        act = output.act_logits.float().softmax(dim=-1).gather(1, act_ids.clamp(min=0)[:, None])[:, 0]
+        act = act_logits.softmax(dim=-1).gather(1, act_ids.clamp(min=0)[:, None])[:, 0]
         act = act.masked_fill(act_ids < 0, 1.0)
         self.logs |= {"reward/human": human.mean(), "reward/act": act.mean()}
         return self.human_weight * human + self.act_weight * act, output.token_logits.float().sigmoid()
@@ -106,6 +115,9 @@ class LocalReward(ModelReward):
         conditions = {name: torch.cat([tensor, tensor]) for name, tensor in self._conditions(real).items()}
         is_human = torch.arange(len(ids), device=ids.device) < len(real.ids)
         output = self.model(ids, mask, labels=is_human, **conditions)
+        if self.balance_acts:
+            known = F.one_hot(conditions["act_ids"][is_human] + 1, 1 + len(self.act_counts))[:, 1:]
+            self.act_counts += summed(known.sum(dim=0))
 
         self.logs["discriminator/loss"] = output.loss.detach()
         self.logs["discriminator/accuracy"] = ((output.logits > 0) == is_human).float().mean()
