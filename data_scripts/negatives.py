@@ -1,7 +1,7 @@
 """Wrong replies that need no labels. Each kind takes a dialogue, the turn to replace, and a source of chance."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from random import Random
@@ -12,7 +12,10 @@ from hf_ssn.data_scripts.splits import text_key
 GENERIC_REPLIES = 100
 GENERIC_CHARACTERS = 40
 MAX_COUNTED = 200_000
+KEYWORD_MIN_TEXTS = 4  # Fewer may be versions of one reply.
+KEYWORD_MAX_SHARE = 0.005
 PIECE = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
+WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 CLOSING_MARKS = " .?!…。？！"
 SPACE_WITHIN_UNSPACED = re.compile(rf"(?<=[{UNSPACED}]) | (?=[{UNSPACED}])")
 
@@ -79,6 +82,25 @@ def from_another(dialogues: Sequence[Sequence[str]]) -> Negative:
         return None if source is dialogue else text
 
     return draw
+
+
+class Keyword:
+    """An utterance from another dialogue that shares an uncommon word with the last two of the context."""
+
+    def __init__(self, utterances: Iterable[str]) -> None:
+        texts, holders = dict.fromkeys(islice(utterances, MAX_COUNTED)), defaultdict(list)
+        for text in texts:
+            for word in set(WORD.findall(text.lower())):
+                holders[word].append(text)
+        most = KEYWORD_MAX_SHARE * len(texts)
+        self.holders = {word: own for word, own in holders.items() if KEYWORD_MIN_TEXTS <= len(own) <= most}
+
+    def __call__(self, dialogue: Sequence[str], turn: int, random: Random) -> str | None:
+        words = WORD.findall(" ".join(dialogue[max(0, turn - 2) : turn]).lower())
+        if not (keywords := [word for word in words if word in self.holders]):
+            return None
+        others = [text for text in self.holders[random.choice(keywords)] if text not in dialogue]
+        return random.choice(others) if others else None
 
 
 def wrong_reply(kind: Negative, dialogue: Sequence[str], turn: int, random: Random) -> str | None:

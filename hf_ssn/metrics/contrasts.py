@@ -54,6 +54,7 @@ def contrast(
         "generic": negatives.one_of(generic),
         "scrambled": negatives.scrambled,
         "repeated": negatives.repeated,
+        "keyword": negatives.Keyword(text for dialogue in dialogues for text in dialogue),
     }
     random = Random(0)
     order = random.sample(range(len(dialogues)), len(dialogues))  # Turns of a dialogue stay together, to share work.

@@ -32,6 +32,7 @@ class SampleSettings:
     without_rated: str | list[str] = field(default_factory=list)
     samples: int = 2
     damaged_share: float = 0.15
+    keyword_share: float = 0.6
 
 
 def _check_enough(dialogues: Dataset, kind: str) -> None:

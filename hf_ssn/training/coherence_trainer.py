@@ -39,6 +39,7 @@ class CoherenceTrainer(EncoderTrainer):
     Args:
         samples: How many order triples are drawn for each turn.
         damaged_share: The share of replies that also get a scrambled, repeated or echoing version as a negative.
+        keyword_share: The share that also get an utterance of another dialogue that has a word of their context.
     """
 
     def __init__(
@@ -51,14 +52,16 @@ class CoherenceTrainer(EncoderTrainer):
         eval_dataset: Dataset | None = None,
         samples: int = 2,
         damaged_share: float = 0.15,
+        keyword_share: float = 0.6,
         **kwargs: Any,
     ) -> None:
         if not model.config.matches_replies:
             raise InputError("CoherenceTrainer needs a model from SSNModel.from_encoder. For this one, use SSNTrainer.")
         self.config, self.held_out = model.config, eval_dataset
-        self.samples, self.damaged_share = samples, damaged_share
+        self.samples, self.damaged_share, self.keyword_share = samples, damaged_share, keyword_share
         counted = eval_dataset if train_dataset is None else train_dataset
         self.generic = [] if counted is None else negatives.generic_replies(all_utterances(counted))
+        self.keyword = negatives.Keyword([] if counted is None else all_utterances(counted))
         splits = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
         super().__init__(model, args=args, processing_class=processing_class, **splits, **kwargs)
         if train_dataset is not None and not model.centre.any():
@@ -118,6 +121,8 @@ class CoherenceTrainer(EncoderTrainer):
                 exchanges.append(dialogue[start : turn + 1])
                 if chance.random() < self.damaged_share:
                     wrong.append(negatives.wrong_reply(chance.choice(DAMAGE), dialogue, turn, chance) or "")
+                if chance.random() < self.keyword_share:
+                    wrong.append(negatives.wrong_reply(self.keyword, dialogue, turn, chance) or "")
         owners, triples, labels = window_triples(rows, self.config, self.samples, seed)
         dialogues = [row.utterances for row in rows]
         inputs = encode_ssn(

@@ -27,6 +27,14 @@ def test_each_kind_gives_what_it_says():
     assert draws(negatives.from_another([DIALOGUE, ["Tea?", "Please."]]), 1) == {"Please.", None}
 
 
+def test_a_keyword_negative_has_an_uncommon_word_of_the_context_and_comes_from_elsewhere():
+    boats = {"Boat for sale.", "I missed my boat!", "A paper boat?"}
+    rest = [f"Take the number {number} bus." for number in range(1000)]
+    keyword = negatives.Keyword([*DIALOGUE, *sorted(boats), "The wind is cold.", *rest])
+    assert draws(keyword, 1) == draws(keyword, 2) == boats
+    assert draws(keyword, 3) == {None}
+
+
 def test_the_true_reply_is_never_its_own_negative():
     assert draws(negatives.echo, 1, ["Bye!", "bye."]) == draws(negatives.elsewhere, 3) == {None}
 
