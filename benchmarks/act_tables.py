@@ -30,10 +30,7 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("--steps", type=int, default=450)
     args = parser.parse_args(words)
     data, folder = hf_ssn.load_dialogues(args.data), args.output_dir
-    if args.start:
-        start = args.start / "training/acts"
-    else:
-        start = train("acts", data, folder / "start", args.size, {})
+    start = args.start / "training/acts" if args.start else train("acts", data, folder / "start", args.size, {})
     folder.mkdir(parents=True, exist_ok=True)
     bench = Bench(data, args.split, folder, args.scorer)
 

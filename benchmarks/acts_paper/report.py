@@ -60,7 +60,7 @@ def _samples(bench: Bench, results: Results) -> list[str]:
     ]
     return [
         table("Tables III and IV: greedy replies", ["Last utterance", "Act", *systems], compared),
-        table("Table V: a sampled reply of the recipe with each act", ["Last utterance", *map(escaped, common)], by_act),
+        table("Table V: the recipe's sampled reply with each act", ["Last utterance", *map(escaped, common)], by_act),
     ]
 
 
