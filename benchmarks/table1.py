@@ -6,7 +6,6 @@ to the output file, so the same command resumes.
 
 import argparse
 import json
-import multiprocessing
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -18,8 +17,8 @@ from typing import Any
 import torch
 from table1_models import ROWS, TableModel, text_blind_rule
 from torch import Tensor
-from tqdm.auto import tqdm
 from transformers import get_linear_schedule_with_warmup, set_seed
+from workers import as_finished
 
 import hf_ssn
 from hf_ssn.data_scripts.splits import without_copies
@@ -160,10 +159,9 @@ def main() -> None:
     args.output.touch()
     done = {Job(**job): value for job, value in map(json.loads, args.output.read_text().splitlines())}
     left = [job for job in jobs if job not in done]
-    with multiprocessing.get_context("spawn").Pool(args.jobs, torch.set_num_threads, (1,)) as pool:
-        for job, done[job] in tqdm(pool.imap_unordered(accuracy, left), total=len(left), desc="Runs"):
-            with args.output.open("a") as file:
-                print(json.dumps([vars(job), done[job]]), file=file)
+    for job, done[job] in as_finished(accuracy, left, args.jobs):
+        with args.output.open("a") as file:
+            print(json.dumps([vars(job), done[job]]), file=file)
     print(table({job: done[job] for job in jobs}, args.samplings, rows))
 
 

@@ -5,18 +5,16 @@ It writes table5.md and table5.png. Each run has a folder of its own, so the sam
 
 import argparse
 import csv
-import multiprocessing
 import os
 from itertools import product
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
-import torch
 from report_text import figure, table
 from resuming import folder_name
 from scipy.stats import t as student
-from tqdm.auto import tqdm
+from workers import as_finished
 
 from hf_ssn.booking.curves import plot_curves
 from hf_ssn.data_scripts.booking_files import load_booking
@@ -115,8 +113,7 @@ def main() -> None:
         for ((name, steps), seed), folder in folders.items()
     ]
     os.environ["TQDM_DISABLE"] = "1"  # For the workers, whose bars would overwrite one another.
-    with multiprocessing.get_context("spawn").Pool(args.jobs, torch.set_num_threads, (1,)) as pool:
-        list(tqdm(pool.imap_unordered(train, jobs), total=len(jobs), desc="Runs"))
+    list(as_finished(train, jobs, args.jobs))
 
     results = {row: [read_curve(folders[row, seed]) for seed in range(args.seeds)] for row in rows}
     panels = {

@@ -47,7 +47,7 @@ def contrast(
     scorer: Scorer, dialogues: Sequence[Sequence[str]], generic: Sequence[str], limit: int = MAX_REPLIES
 ) -> Contrasts:
     """The negatives follow from the dialogues alone, so every scorer gets the same."""
-    kinds = {
+    kinds: dict[str, negatives.Negative] = {
         "random": negatives.from_another(dialogues),
         "elsewhere": negatives.elsewhere,
         "echo": negatives.echo,
