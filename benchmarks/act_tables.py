@@ -50,8 +50,12 @@ def main(words: list[str] | None = None) -> None:
         results[name]["minutes"] = minutes
     add(systems.RECIPE, start / "adversarial/model/generator", start / "adversarial/model/discriminator")
 
-    discriminator = load_model(folder / folder_name(systems.LOCAL) / "discriminator", hf_ssn.TokenDiscriminator)
-    text = report.markdown(bench, results, swapped_token_measures(*discriminator, bench.dialogues), args.published)
+    runs = {systems.LOCAL: folder / folder_name(systems.LOCAL), systems.RECIPE: start / "adversarial/model"}
+    swapped = {
+        name: swapped_token_measures(*load_model(run / "discriminator", hf_ssn.TokenDiscriminator), bench.dialogues)
+        for name, run in runs.items()
+    }
+    text = report.markdown(bench, results, swapped, args.published)
     (folder / "report.md").write_text(text, encoding="utf-8")
     report.plot_features(bench, results[systems.LOCAL]["replies"], folder / "features.png")
     report.plot_trade_off(results, folder / "trade-off.png")

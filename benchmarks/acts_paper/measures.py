@@ -20,11 +20,24 @@ from hf_ssn.metrics.reports import labelled_utterances, perplexity
 from hf_ssn.metrics.statistics import Estimate, mean_by_dialogue, with_intervals
 from hf_ssn.modeling.coherence import reply_scores
 from hf_ssn.modeling.loading import load_model, on_best_device
+from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.replying import GENERATORS
+from hf_ssn.modeling.reranking import Reranker
 
 CONTEXT_WINDOW = 10
 JUDGE_EPOCHS = 3
 BEST_OF = 8
+
+
+def request_measures(
+    requests: list[Prompt], replies: list[str], judge: ActJudge, scorer: Reranker | None
+) -> dict[str, Any]:
+    """Of replies to `each_act_in_turn`."""
+    measures = {**control_measures(requests, replies, judge), "replies": replies}
+    if scorer:
+        exchanges = [[*prompt.context, reply] for prompt, reply in zip(requests, replies, strict=True)]
+        measures["coherence"] = fmean(reply_scores(*scorer, exchanges))
+    return measures
 
 
 class Bench:
@@ -64,11 +77,7 @@ class Bench:
         }
 
     def _of_requests(self, replies: list[str]) -> dict[str, Any]:
-        measures = {**control_measures(self.requests, replies, self.balanced), "replies": replies}
-        if self.scorer:
-            exchanges = [[*prompt.context, reply] for prompt, reply in zip(self.requests, replies, strict=True)]
-            measures["coherence"] = fmean(reply_scores(*self.scorer, exchanges))
-        return measures
+        return request_measures(self.requests, replies, self.balanced, self.scorer)
 
     def of_generator(self, path: Path, reranker: Path | None = None) -> dict[str, Any]:
         generator = on_best_device(*load_model(path, *GENERATORS))

@@ -27,12 +27,13 @@ PUBLISHED_BLEU = {
     "swda": {BASELINE: ".456 .394 .351 .338", SEQGAN: ".453 .395 .350 .334", LOCAL: ".456 .397 .356 .345"},
 }
 PUBLISHED_MINUTES = {SEQGAN: "3,750", LOCAL: "24"}
+CONTROL_HEADER = ("Replies", "Accuracy", "Worst act", "Commonest reply", "Distinct-2", "Coherence", "Words")
 SAMPLES = 6
 PLOTTED_ACTS = 4
 PLOTTED_REPLIES = 2000
 
 
-def _control_row(name: str, measures: dict[str, Any]) -> list[str]:
+def control_row(name: str, measures: dict[str, Any]) -> list[str]:
     worst = f"{min(measures['act_accuracy_by_act'].values()):.3f}".lstrip("0")
     others = (figure(measures, key) for key in ("commonest_reply_share", "distinct_2", "coherence"))
     return [name, figure(measures, "act_accuracy"), worst, *others, figure(measures, "mean_words", 1)]
@@ -64,7 +65,7 @@ def _samples(bench: Bench, results: Results) -> list[str]:
     ]
 
 
-def markdown(bench: Bench, results: Results, swapped: dict[str, Any], corpus: str | None) -> str:
+def markdown(bench: Bench, results: Results, swapped: Results, corpus: str | None) -> str:
     acts, bleu = PUBLISHED_ACTS.get(corpus or "", {}), PUBLISHED_BLEU.get(corpus or "", {})
     forms = list(results[BASELINE]["bleu"])
     tables = [
@@ -99,18 +100,18 @@ def markdown(bench: Bench, results: Results, swapped: dict[str, Any], corpus: st
         + f"\nThe fixed sentence is: {escaped(bench.floor)}\n",
         table(
             "Each act in turn, sampled, by the balanced judge",
-            ["Replies", "Accuracy", "Worst act", "Commonest reply", "Distinct-2", "Coherence", "Words"],
+            CONTROL_HEADER,
             (
-                _control_row(name + suffix, row[key])
+                control_row(name + suffix, row[key])
                 for name, row in results.items()
                 for key, suffix in (("sampled", ""), ("best", f", best of {BEST_OF}"))
                 if key in row
             ),
         ),
         table(
-            "The reward of a swapped word",
-            ["The swapped word's reward", "Share of replies"],
-            ([name, figure(swapped, name)] for name in swapped["intervals"]),
+            "The reward of a swapped word, as a share of replies",
+            ["The swapped word's reward", *swapped],
+            ([name, *(figure(own, name) for own in swapped.values())] for name in swapped[LOCAL]["intervals"]),
         ),
         *_samples(bench, results),
     ]

@@ -9,7 +9,7 @@ from resuming import adversarial_summary, train
 PEOPLE, FLOOR, BASELINE = "People", "One fixed sentence", "Likelihood baseline"
 CONTROL, SEQGAN, LOCAL = "Likelihood control", "SeqGAN, 10 rollouts", "Local discriminator"
 RECIPE, RECIPE_CONTROL = "The acts recipe", "The recipe's control"
-PAPER = {"likelihood_share": 0.5, "random_act_share": 0, "balance_acts": False, "act_weight": 1}
+PAPER = {"likelihood_share": 0.5, "random_act_share": 0, "balance_acts": False, "swap_share": 0, "act_weight": 1}
 TRADE_OFF = {CONTROL: 1, **{f"Any act, likelihood share {share}": share for share in (0.5, 0.25, 0.1, 0)}}
 SYSTEMS: dict[str, dict[str, Any]] = {
     CONTROL: {"likelihood_share": 1},
@@ -26,11 +26,11 @@ SYSTEMS: dict[str, dict[str, Any]] = {
 
 def train_system(name: str, data: DatasetDict, start: Path, folder: Path, size: str, steps: int) -> float:
     """Returns the minutes that an epoch would take. It saves no checkpoints, so that its time is that of one run."""
-    changes = {
-        "start.generator": str(start / "likelihood/model"),
-        "start.discriminator": str(start / "pretraining/model/discriminator"),
-        "adversarial.max_steps": steps,
-        "adversarial.save_strategy": "no",
-    }
+    changes: dict[str, Any] = {"start.generator": str(start / "likelihood/model"), "adversarial.save_strategy": "no"}
+    if PAPER.keys() <= SYSTEMS[name].keys():  # The paper's systems share a discriminator pre-trained by Eq. 7 alone.
+        start = train(
+            "acts", data, folder.with_name("paper-start"), size, changes | PAPER | {"adversarial.max_steps": 1}
+        )
+    changes |= {"start.discriminator": str(start / "pretraining/model/discriminator"), "adversarial.max_steps": steps}
     last = adversarial_summary(train("acts", data, folder, size, changes | SYSTEMS[name]))
     return last["train_runtime"] / last["epoch"] / 60

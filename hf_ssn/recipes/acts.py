@@ -27,7 +27,7 @@ from hf_ssn.training.rewards.base import Reward
 from hf_ssn.training.rewards.local import LocalReward
 from hf_ssn.training.rewards.rollout import RolloutReward
 from hf_ssn.training.rewards.ssn import SSNReward
-from hf_ssn.training.vector_file import copy_vectors
+from hf_ssn.training.word_vectors import principal_components
 
 OUTPUTS = ("generator", "discriminator")
 
@@ -54,12 +54,15 @@ class RewardSettings:
     act_weight: float = 1.0
     token_weight: float = 1.0
     balance_acts: bool = False
+    swap_share: float = 0.0
     ssn_weight: float = 1.0
     rollouts: int = 0
 
     def __post_init__(self) -> None:
         if self.rollouts < 0:
             raise InputError(f"rollouts must be 0 or more, not {self.rollouts}.")
+        if not 0 <= self.swap_share <= 1:
+            raise InputError(f"swap_share must be from 0 to 1, not {self.swap_share}.")
 
 
 def _reward(settings: RewardSettings, discriminator: str | Path, ssn: str | None) -> Reward:
@@ -69,6 +72,7 @@ def _reward(settings: RewardSettings, discriminator: str | Path, ssn: str | None
         act_weight=settings.act_weight,
         token_weight=settings.token_weight,
         balance_acts=settings.balance_acts,
+        swap_share=settings.swap_share,
     )
     if ssn:
         reward = reward + settings.ssn_weight * SSNReward(*load_model(ssn, SSNModel))
@@ -109,7 +113,7 @@ def _new_generator(
 
 def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     settings, start = run.settings, StartSettings(**run.settings["start"])
-    acts = act_names(data["train"])
+    rewards, acts = RewardSettings(**settings["reward"]), act_names(data["train"])
     if not any(label >= 0 for labels in column(data["train"], "acts") for label in labels[1:]):
         raise InputError(
             'The acts recipe needs replies with acts, and the training split has none. Add "act" to messages, or '
@@ -117,7 +121,6 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
         )
     _check_start(run, start, acts)
     labels = {"acts": acts, "meta_values": meta_values(data["train"])}
-    vectors = settings["embeddings"].get("vectors")
 
     def adapters(model: Any) -> list[Lora]:
         if start.lora_rank and not isinstance(model, BackboneGenerator):
@@ -136,13 +139,13 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
         vocabulary = {name: getattr(model.config, name) for name in ("vocab_size", "pad_token_id", "eos_token_id")}
         config = TokenDiscriminatorConfig(**vocabulary, **labels, **settings["discriminator"])
         critic = TokenDiscriminator(config)
-        if vectors:
-            copy_vectors(vectors, tokenizer, critic.get_input_embeddings())
-        return pretrainer(run, data, model, tokenizer, LocalReward(critic, tokenizer))
+        learned = model.get_input_embeddings().weight.data[: config.vocab_size]
+        critic.get_input_embeddings().weight.data.copy_(principal_components(learned, config.embedding_size))
+        return pretrainer(run, data, model, tokenizer, LocalReward(critic, tokenizer, swap_share=rewards.swap_share))
 
     def adversarial() -> DialogueGANTrainer:
         model, tokenizer = load_model(generator, *GENERATORS)
-        reward = _reward(RewardSettings(**settings["reward"]), discriminator, start.ssn)
+        reward = _reward(rewards, discriminator, start.ssn)
         args = run.arguments("adversarial")
         return DialogueGANTrainer(
             model, args, reward=reward, processing_class=tokenizer, callbacks=adapters(model), **splits_for(args, data)

@@ -1,4 +1,4 @@
-"""Word vectors from the training text itself, as a start for an embedding table."""
+"""Word vectors from the training text itself or from another model, as a start for an embedding table."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -41,3 +41,10 @@ def word_vectors(tokenizer: PreTrainedTokenizerBase, texts: Iterable[str], size:
     vectors = (left * singular.sqrt())[:, :size]
     vectors = F.pad(vectors - vectors.mean(dim=0), (0, size - vectors.shape[1]))
     return F.normalize(vectors, dim=1) * size**0.5 * DEVIATION
+
+
+def principal_components(vectors: Tensor, size: int) -> Tensor:
+    """Another model's [vocabulary, any width] embeddings as [vocabulary, size]."""
+    centred = vectors - vectors.mean(dim=0)
+    reduced = centred @ torch.linalg.svd(centred, full_matrices=False).Vh[:size].T
+    return F.pad(reduced / reduced.std() * DEVIATION, (0, size - reduced.shape[1]))

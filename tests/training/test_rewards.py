@@ -53,6 +53,20 @@ def test_balancing_divides_each_acts_probability_by_its_count(discriminator, tok
     assert_close(reward.score(replies), F.normalize(odds, p=1)[range(3), [1, 0, 2]])
 
 
+def test_swaps_teach_the_per_token_head_where_a_reply_went_wrong(discriminator, tokenizer, make_replies):
+    reward, replies = LocalReward(discriminator, tokenizer, swap_share=0.2), make_replies(TEXTS)
+    torch.nn.init.normal_(discriminator.get_input_embeddings().weight)
+    optimizer = torch.optim.Adam(reward.parameters(), 0.02)
+    for _ in range(150):
+        reward.loss(replies, replies).backward()  # Eq. 7 can learn nothing from two equal sides.
+        optimizer.step()
+        optimizer.zero_grad()
+    row = int(replies.mask.sum(dim=1).argmax())
+    ids = replies.ids.clone()
+    ids[row, 2] = ids[row, 0]
+    assert reward.eval()(replace(replies, ids=ids))[row, replies.mask[row].bool()].argmin() == 2
+
+
 def test_with_another_tokenizer_a_token_gets_the_reward_of_its_last_character(
     rewards, tokenizer, other_tokenizer, prompts, make_replies
 ):

@@ -32,6 +32,9 @@ class LocalReward(ModelReward):
     The act head leans to the common acts. With `balance_acts`, its probabilities are divided by each act's count in the
     discriminator's updates, so that a rare act can earn as much as any.
 
+    Eq. 6 gives all of a reply's tokens one label, which teaches little about where a reply went wrong. With
+    `swap_share`, that share of people's tokens is swapped for others, and the per-token head also learns to find them.
+
     The discriminator may have another tokenizer than the generator. Each token then takes the per-token term of the
     discriminator's token that holds its last character.
 
@@ -53,10 +56,11 @@ class LocalReward(ModelReward):
         act_weight: float = 1.0,
         token_weight: float = 1.0,
         balance_acts: bool = False,
+        swap_share: float = 0.0,
     ) -> None:
         super().__init__(model, tokenizer)
         self.human_weight, self.act_weight, self.token_weight = human_weight, act_weight, token_weight
-        self.balance_acts = balance_acts
+        self.balance_acts, self.swap_share = balance_acts, swap_share
         self.register_buffer("act_counts", torch.ones(model.act_head.out_features, device=model.device))
         self._shares_vocabulary: dict[PreTrainedTokenizerBase, bool] = {}
 
@@ -108,11 +112,20 @@ class LocalReward(ModelReward):
             places.append([min(bisect_left(own, end), len(own) - 1) for end in theirs])
         return _widen(pad(places, 0)[0], replies.ids.shape[1]).to(ids.device)
 
+    def _swap_loss(self, ids: Tensor, mask: Tensor, conditions: dict[str, Tensor]) -> Tensor:
+        """The new tokens are drawn from the batch, so that a token's frequency does not give it away."""
+        mask = mask.bool()
+        others = ids[mask][torch.randint_like(ids, int(mask.sum()))]
+        swapped = torch.where(torch.rand(ids.shape, device=ids.device) < self.swap_share, others, ids)
+        logits = self.model(swapped, mask, **conditions).token_logits
+        return F.binary_cross_entropy_with_logits(logits[mask].float(), (swapped == ids)[mask].float())
+
     def loss(self, real: Replies, generated: Replies) -> Tensor:
         tokens = [self._own_tokens(real), self._own_tokens(generated)]
         width = max(ids.shape[1] for ids, _ in tokens)
         ids, mask = (torch.cat([_widen(part, width) for part in parts]) for parts in zip(*tokens, strict=True))
-        conditions = {name: torch.cat([tensor, tensor]) for name, tensor in self._conditions(real).items()}
+        once = self._conditions(real)
+        conditions = {name: torch.cat([tensor, tensor]) for name, tensor in once.items()}
         is_human = torch.arange(len(ids), device=ids.device) < len(real.ids)
         output = self.model(ids, mask, labels=is_human, **conditions)
         if self.balance_acts:
@@ -124,7 +137,7 @@ class LocalReward(ModelReward):
         if (labelled := is_human & (conditions["act_ids"] >= 0)).any():
             right = output.act_logits.argmax(dim=-1) == conditions["act_ids"]
             self.logs["discriminator/act_accuracy"] = right[labelled].float().mean()
-        return output.loss
+        return output.loss + self._swap_loss(*tokens[0], once) if self.swap_share else output.loss
 
 
 def _widen(rows: Tensor, width: int) -> Tensor:

@@ -1,0 +1,91 @@
+"""Trained generators beside a language model that is only prompted for the act.
+
+python benchmarks/backbones.py GENERATOR... --prompted MODEL --data SOURCE
+"""
+
+import argparse
+from collections.abc import Sequence
+
+import torch
+from acts_paper.measures import CONTEXT_WINDOW, request_measures
+from acts_paper.report import CONTROL_HEADER, SAMPLES, control_row
+from report_text import escaped, table
+from tqdm.auto import tqdm
+from transformers import set_seed
+
+import hf_ssn
+from hf_ssn.data_scripts.examples import ActExamples
+from hf_ssn.data_scripts.splits import without_copies
+from hf_ssn.metrics.control import PLAIN_SAMPLING, each_act_in_turn, seeded_replies
+from hf_ssn.metrics.judge import ActJudge
+from hf_ssn.metrics.reports import labelled_utterances
+from hf_ssn.modeling.loading import load_encoder, load_model, on_best_device
+from hf_ssn.modeling.prompts import Prompt
+from hf_ssn.modeling.replying import GENERATORS
+
+DESCRIPTIONS = {
+    "inform": "a statement that gives information",
+    "question": "a question",
+    "directive": "a request, an instruction or a suggestion",
+    "commissive": "an acceptance or a refusal",
+}
+"""DailyDialog's acts in plain words. Any other act goes by its name."""
+UTTERANCES = 4
+REPLY_TOKENS = 48
+BATCH_SIZE = 32
+
+
+def instruction(prompt: Prompt) -> str:
+    lines = [f"{'B' if own else 'A'}: {text}" for text, own in zip(prompt.context, prompt.floor, strict=True)]
+    kind = DESCRIPTIONS.get(str(prompt.act), prompt.act)
+    return "\n".join([*lines[-UTTERANCES:], "", f"Write B's next line in this dialogue. It must be {kind}."])
+
+
+@torch.no_grad()
+def prompted_replies(name: str, requests: Sequence[Prompt]) -> list[str]:
+    model, tokenizer = on_best_device(*load_encoder(name, generates=True))
+    texts, replies, causal = list(map(instruction, requests)), [], not model.config.is_encoder_decoder
+    if tokenizer.chat_template:
+        chats = [[{"role": "user", "content": text}] for text in texts]
+        texts = tokenizer.apply_chat_template(chats, tokenize=False, add_generation_prompt=True)
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    set_seed(0)
+    for start in tqdm(range(0, len(texts), BATCH_SIZE), desc="Prompting", leave=False):
+        side = "left" if causal else "right"
+        inputs = tokenizer(texts[start : start + BATCH_SIZE], padding=True, padding_side=side, return_tensors="pt")
+        ids = model.generate(**inputs.to(model.device), **PLAIN_SAMPLING, max_new_tokens=REPLY_TOKENS)
+        replies += tokenizer.decode(ids[:, inputs["input_ids"].shape[1] if causal else 0 :], skip_special_tokens=True)
+    return [reply.strip().removeprefix("B:").strip().partition("\n")[0] for reply in replies]
+
+
+def main(words: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("generators", nargs="+", metavar="GENERATOR")
+    parser.add_argument("--prompted", required=True, metavar="MODEL")
+    parser.add_argument("--data", required=True, metavar="SOURCE")
+    parser.add_argument("--scorer", metavar="SSN", help="also measure the replies' coherence")
+    parser.add_argument("--split", choices=["validation", "test"], default="test")
+    parser.add_argument("--contexts", type=int, default=250)
+    args = parser.parse_args(words)
+    data = hf_ssn.load_dialogues(args.data)
+    judge = ActJudge(*labelled_utterances(data["train"]), balanced=True)
+    prompts, _ = ActExamples(without_copies(data[args.split], data["train"]), CONTEXT_WINDOW).columns()
+    requests = each_act_in_turn(prompts, judge.acts)[: args.contexts * len(judge.acts)]
+    scorer = on_best_device(*load_model(args.scorer, hf_ssn.SSNModel)) if args.scorer else None
+
+    replies = {
+        escaped(path): seeded_replies(*on_best_device(*load_model(path, *GENERATORS)), requests, **PLAIN_SAMPLING)
+        for path in args.generators
+    }
+    replies[f"{escaped(args.prompted)}, prompted"] = prompted_replies(args.prompted, requests)
+    rows = (control_row(name, request_measures(requests, own, judge, scorer)) for name, own in replies.items())
+    print(table("Each act in turn, sampled, by the balanced judge", CONTROL_HEADER, rows))
+    samples = (
+        list(map(escaped, [prompt.context[-1], str(prompt.act), *(own[row] for own in replies.values())]))
+        for row, prompt in enumerate(requests[: 2 * SAMPLES])
+    )
+    print(table("Samples", ["Last utterance", "Act", *replies], samples))
+
+
+if __name__ == "__main__":
+    main()
