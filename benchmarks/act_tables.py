@@ -27,7 +27,7 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("--scorer", metavar="SSN", help="also measure the replies' coherence")
     parser.add_argument("--size", choices=SIZES, default=SIZES[0])
     parser.add_argument("--split", choices=["validation", "test"], default="test")
-    parser.add_argument("--steps", type=int, default=450)
+    parser.add_argument("--steps", type=int, default=300)
     args = parser.parse_args(words)
     data, folder = hf_ssn.load_dialogues(args.data), args.output_dir
     start = args.start / "training/acts" if args.start else train("acts", data, folder / "start", args.size, {})

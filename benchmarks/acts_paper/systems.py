@@ -6,10 +6,13 @@ from typing import Any
 from datasets import DatasetDict
 from resuming import adversarial_summary, train
 
+from hf_ssn.recipes.acts import ACTS
+from hf_ssn.recipes.settings import defaults
+
 PEOPLE, FLOOR, BASELINE = "People", "One fixed sentence", "Likelihood baseline"
 CONTROL, SEQGAN, LOCAL = "Likelihood control", "SeqGAN, 10 rollouts", "Local discriminator"
 RECIPE, RECIPE_CONTROL = "The acts recipe", "The recipe's control"
-PAPER = {"likelihood_share": 0.5, "random_act_share": 0, "balance_acts": False, "swap_share": 0, "act_weight": 1}
+PAPER = {**defaults(ACTS, "paper")["reward"], "likelihood_share": 0.5, "random_act_share": 0}
 TRADE_OFF = {CONTROL: 1, **{f"Any act, likelihood share {share}": share for share in (0.5, 0.25, 0.1, 0)}}
 SYSTEMS: dict[str, dict[str, Any]] = {
     CONTROL: {"likelihood_share": 1},

@@ -27,6 +27,7 @@ from hf_ssn.training.rewards.base import Reward
 from hf_ssn.training.rewards.local import LocalReward
 from hf_ssn.training.rewards.rollout import RolloutReward
 from hf_ssn.training.rewards.ssn import SSNReward
+from hf_ssn.training.vector_file import copy_vectors
 from hf_ssn.training.word_vectors import principal_components
 
 OUTPUTS = ("generator", "discriminator")
@@ -141,6 +142,8 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
         critic = TokenDiscriminator(config)
         learned = model.get_input_embeddings().weight.data[: config.vocab_size]
         critic.get_input_embeddings().weight.data.copy_(principal_components(learned, config.embedding_size))
+        if vectors := settings["embeddings"].get("vectors"):
+            copy_vectors(vectors, tokenizer, critic.get_input_embeddings())
         return pretrainer(run, data, model, tokenizer, LocalReward(critic, tokenizer, swap_share=rewards.swap_share))
 
     def adversarial() -> DialogueGANTrainer:

@@ -7,6 +7,12 @@ small:
     dropout: 0.1
   discriminator:
     dropout: 0.1
+  reward:
+    human_weight: 2
+    act_weight: 3
+    token_weight: 0.5
+    balance_acts: true
+    swap_share: 0.15
   likelihood:
     num_train_epochs: 4
     per_device_train_batch_size: 64
@@ -24,15 +30,16 @@ small:
   adversarial:
     num_train_epochs: 1
     per_device_train_batch_size: 64
-    learning_rate: 1.0e-3
+    learning_rate: 5.0e-4
     discriminator_learning_rate: 1.0e-3
-    generator_steps: 2
+    generator_steps: 4
     discriminator_steps: 1
-    likelihood_share: 0.5
+    likelihood_share: 0.28
+    random_act_share: 0.5
     logging_steps: 0.1
     save_steps: 180
 
-# The widths, batch size and optimiser of section IV-B. The paper gives no vocabulary size or training length.
+# The widths, reward, batch size and optimiser of section IV-B. The paper gives no vocabulary size or training length.
 paper:
   tokenizer:
     vocab_size: 10000
@@ -47,6 +54,15 @@ paper:
   discriminator:
     channels: 200
     dropout: 0.4
+  reward:
+    human_weight: 1
+    act_weight: 1
+    token_weight: 1
+    balance_acts: false
+    swap_share: 0
+  adversarial:
+    likelihood_share: 0.5
+    random_act_share: 0
   per_device_train_batch_size: 30
   learning_rate: 1.0e-3
   max_grad_norm: 5

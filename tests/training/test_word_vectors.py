@@ -1,7 +1,7 @@
 import torch
 from torch.testing import assert_close
 
-from hf_ssn.training.word_vectors import WINDOW, positive_pmi, word_vectors
+from hf_ssn.training.word_vectors import WINDOW, positive_pmi, principal_components, word_vectors
 
 
 def test_positive_pmi_equals_a_plain_count():
@@ -25,3 +25,11 @@ def test_a_tiny_text_still_gives_finite_vectors_of_any_size(tokenizer):
     vectors = word_vectors(tokenizer, ["Hi."], 1000)
     assert vectors.shape == (len(tokenizer), 1000)
     assert vectors.isfinite().all()
+
+
+def test_principal_components_keep_distances_at_any_width_that_holds_them():
+    vectors = torch.randn(20, 3) @ torch.randn(3, 8) + 5
+    for size in (3, 12):
+        reduced = principal_components(vectors, size)
+        assert reduced.shape == (20, size)
+        assert_close(reduced.diff(dim=0).norm(dim=1).log().diff(), vectors.diff(dim=0).norm(dim=1).log().diff())
