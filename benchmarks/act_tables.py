@@ -35,13 +35,13 @@ def main(words: list[str] | None = None) -> None:
     bench = Bench(data, args.split, folder, args.scorer)
 
     results = {
-        systems.PEOPLE: bench.of_replies(bench.people),
-        systems.FLOOR: bench.of_replies([bench.floor] * len(bench.people)),
+        systems.PEOPLE: bench.of_replies(systems.PEOPLE, bench.people),
+        systems.FLOOR: bench.of_replies(systems.FLOOR, [bench.floor] * len(bench.people)),
     }
 
     def add(name: str, generator: Path, reranker: Path | None = None) -> None:
         saved = folder / f"{folder_name(name)}-{args.split}{'-scored' if args.scorer else ''}.json"
-        results[name] = measured(saved, partial(bench.of_generator, generator, reranker))
+        results[name] = measured(saved, partial(bench.of_generator, name, generator, reranker))
 
     add(systems.BASELINE, start / "likelihood/model")
     for name in systems.SYSTEMS:

@@ -10,6 +10,7 @@ from transformers import set_seed
 
 from acts_paper.cnn_judge import CNNJudge
 from acts_paper.similarity import bleu_scores, fixed_sentence, retrieve
+from acts_paper.systems import WITH_BLEU
 from hf_ssn import SSNModel, TokenDiscriminator
 from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.data_scripts.splits import without_copies
@@ -66,23 +67,23 @@ class Bench:
         rows = [row for row, prompt in enumerate(self.prompts) if prompt.act]
         return mean_by_dialogue([found[row] == self.prompts[row].act for row in rows], self.owners[rows])
 
-    def of_replies(self, replies: list[str], **estimates: Estimate) -> dict[str, Any]:
+    def of_replies(self, name: str, replies: list[str], **estimates: Estimate) -> dict[str, Any]:
         """Of a reply to each prompt."""
         estimates |= {"cnn": self._accuracy(self.cnn(replies)), "balanced": self._accuracy(self.balanced(replies))}
         return {
             **with_intervals(estimates),
             **{f"distinct_{n}": distinct_n(replies, n) for n in (1, 2)},
-            "bleu": bleu_scores(replies, self.references),
+            "bleu": bleu_scores(replies, self.references) if name in WITH_BLEU else None,
             "replies": replies,
         }
 
     def _of_requests(self, replies: list[str]) -> dict[str, Any]:
         return request_measures(self.requests, replies, self.balanced, self.scorer)
 
-    def of_generator(self, path: Path, reranker: Path | None = None) -> dict[str, Any]:
+    def of_generator(self, name: str, path: Path, reranker: Path | None = None) -> dict[str, Any]:
         generator = on_best_device(*load_model(path, *GENERATORS))
         greedy = seeded_replies(*generator, self.prompts, **GREEDY)
-        measures = self.of_replies(greedy, perplexity=perplexity(*generator, self.dialogues))
+        measures = self.of_replies(name, greedy, perplexity=perplexity(*generator, self.dialogues))
         measures["sampled"] = self._of_requests(seeded_replies(*generator, self.requests, **PLAIN_SAMPLING))
         if reranker:
             critic = on_best_device(*load_model(reranker, TokenDiscriminator))

@@ -10,7 +10,7 @@ from report_text import escaped, figure, table
 from sklearn.manifold import TSNE
 
 from acts_paper.measures import BEST_OF, Bench
-from acts_paper.systems import BASELINE, CONTROL, FLOOR, LOCAL, PEOPLE, RECIPE, SEQGAN, TRADE_OFF
+from acts_paper.systems import BASELINE, LOCAL, PEOPLE, RECIPE, SEQGAN, TRADE_OFF, WITH_BLEU
 
 Results = dict[str, dict[str, Any]]
 
@@ -94,7 +94,7 @@ def markdown(bench: Bench, results: Results, swapped: Results, corpus: str | Non
                     *(" ".join(f"{x:.3f}".lstrip("0") for x in results[name]["bleu"][form]) for form in forms),
                     bleu.get(name, ""),
                 ]
-                for name in (FLOOR, BASELINE, CONTROL, SEQGAN, LOCAL)
+                for name in WITH_BLEU
             ),
         )
         + f"\nThe fixed sentence is: {escaped(bench.floor)}\n",
