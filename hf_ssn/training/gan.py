@@ -1,6 +1,7 @@
 """The two updates of Algorithm 1 in "An Efficient Policy Gradient Method for Conditional Dialogue Generation"."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -70,6 +71,7 @@ class DialogueGAN(nn.Module):
         reward: Reward,
         likelihood_share: float,
         random_act_share: float = 0.0,
+        kl_weight: float = 0.0,
     ) -> None:
         super().__init__()
         self.generator = generator
@@ -77,6 +79,8 @@ class DialogueGAN(nn.Module):
         self.reward = reward
         self.likelihood_share = likelihood_share
         self.random_act_share = random_act_share
+        self.kl_weight = kl_weight
+        self.reference: Any = deepcopy(generator).requires_grad_(False) if kl_weight else None
         self.baseline = Baseline(len(generator.config.acts))
         self.monitor = Monitor(reward)
 
@@ -88,6 +92,13 @@ class DialogueGAN(nn.Module):
         asked = zip(prompts, drawn.tolist(), changed.tolist(), strict=True)
         prompts = [replace(prompt, act=acts[act]) if change else prompt for prompt, act, change in asked]
         return prompts, torch.where(changed.to(act_ids.device), drawn.to(act_ids.device), act_ids)
+
+    @torch.no_grad()
+    def _reference_logps(self, replies: Replies, request_ids: Tensor, inputs: dict[str, Tensor]) -> Tensor:
+        """Each token's log-probability [batch, time] under the generator as it was at the start."""
+        with no_dropout(self.reference):
+            state = self.reference.initial_state(self.reference.read_context(**inputs), request_ids, inputs["meta_ids"])
+            return self.reference.per_token_logps(state, replies.ids, replies.mask)
 
     def forward(self, train_generator: bool, prompts: Sequence[Prompt], labels: Tensor, **inputs: Tensor) -> Tensor:
         """The loss of one network. The other gets no gradient at all, so the optimiser leaves it where it is."""
@@ -120,6 +131,10 @@ class DialogueGAN(nn.Module):
         elif self.likelihood_share < 1:
             with no_dropout(generator):
                 per_token_logps = generator.per_token_logps(state, generated.ids, generated.mask)
+            if self.kl_weight:
+                drift = per_token_logps.detach() - self._reference_logps(generated, request_ids, inputs)
+                advantages = advantages - self.kl_weight * drift
+                self.monitor.record({"kl": drift[generated.mask].mean()})
             losses["policy_loss"] = policy_gradient_loss(per_token_logps, advantages, generated.mask)
         if self.likelihood_share > 0:
             state = generator.initial_state(context, act_ids, meta_ids)

@@ -70,7 +70,9 @@ class DialogueGANTrainer(ExampleTrainer):
                 self.saved_models[module.folder + (f"_{taken + 1}" if taken else "")] = module.model, module.tokenizer
         self.context_window = max(network.config.context_window for network, _ in self.saved_models.values())
         super().__init__(
-            model=DialogueGAN(model, processing_class, reward, args.likelihood_share, args.random_act_share),
+            model=DialogueGAN(
+                model, processing_class, reward, args.likelihood_share, args.random_act_share, args.kl_weight
+            ),
             args=args,
             processing_class=processing_class,
             data_collator=PromptCollator(processing_class, model.config),

@@ -3,6 +3,7 @@ import torch
 from torch.testing import assert_close
 
 from hf_ssn import ConstantReward
+from hf_ssn.modeling.encoding import encode_prompts
 from hf_ssn.training.gan import Baseline, DialogueGAN, policy_gradient_loss
 
 MASK = torch.tensor([[True, True], [True, False]])
@@ -40,3 +41,18 @@ def test_a_share_of_the_replies_is_asked_for_a_random_act(generator, tokenizer, 
     requests, ids = gan._requests(prompts[:1] * 2000, torch.ones(2000, dtype=torch.long))
     assert [prompt.act for prompt in requests] == [generator.config.acts[act] for act in ids]
     assert (ids.bincount() / 2000).tolist() == pytest.approx([0.1, 0.7, 0.1, 0.1], abs=0.03)
+
+
+@pytest.mark.parametrize("kl_weight", [0, 1])
+def test_the_kl_term_draws_a_generator_back_to_where_it_started(generator, tokenizer, prompts, kl_weight):
+    inputs = encode_prompts(tokenizer, generator.config, prompts * 8)
+    labels = torch.full((len(prompts) * 8, 1), tokenizer.eos_token_id)
+    gan = DialogueGAN(generator, tokenizer, ConstantReward(), likelihood_share=0, kl_weight=kl_weight)
+    bias = generator.output_layer()[1]
+    bias.data[tokenizer.eos_token_id] += 6
+    gan(True, prompts * 8, labels, **inputs).backward()
+    if kl_weight:
+        assert gan.monitor.figures()["kl"] > 0.1 and bias.grad[tokenizer.eos_token_id] > 0
+        assert all(weight.grad is None for weight in gan.reference.parameters())
+    else:
+        assert not bias.grad.any()
