@@ -35,6 +35,15 @@ def _evaluation(domain: Domain, settings: BookingSettings, policy: Policy) -> li
     return play(domain, settings.eval_dialogues, policy, Random(f"evaluation {settings.seed}"))
 
 
+def _warn_of_unmatched_goals(domain: Domain) -> None:
+    unmatched = [n for n, goal in enumerate(domain.goals) if not domain.knowledge_base.matches(goal.constraints)]
+    if unmatched:
+        logger.warning(
+            f"{len(unmatched)} of the {len(domain.goals)} goals match no row, so they always fail. The first is goal "
+            f"{unmatched[0]}: {dict(domain.goals[unmatched[0]].constraints)}. Values may differ in letter case only."
+        )
+
+
 def _summary(logs: list[dict[str, Any]]) -> dict[str, float]:
     """Of the epochs since the last evaluation."""
     values = {name: [log[name] for log in logs if log[name] is not None] for name in logs[0]}
@@ -83,6 +92,7 @@ def _plot(curve: list[dict[str, Any]], agent: str, path: Path) -> None:
 def train(run: Run, data: BookingData) -> dict[str, Any]:
     """Returns the folder of each model, and the last point of the curve."""
     settings, domain = BookingSettings(**run.settings["booking"]), Domain(data)
+    _warn_of_unmatched_goals(domain)
     agent = None if settings.agent == "rule" else Agent(domain, settings)
     models = agent.models() if agent else {}
     run.open([*models, "curve.csv", "curve.png", "dialogues.txt"])

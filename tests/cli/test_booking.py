@@ -8,6 +8,7 @@ from transformers import AutoModel, AutoTokenizer
 from hf_ssn.booking import gate
 from hf_ssn.booking.agent import Agent
 from hf_ssn.cli.main import main
+from hf_ssn.data_scripts.booking_files import GOALS, ROWS
 
 SHORT = ["--epochs", 4, "--eval-every", 2, "--eval-dialogues", 20, "--discriminator-updates", 1, "--planning-steps", 2]
 
@@ -58,6 +59,15 @@ def test_a_stopped_run_resumes_to_the_same_result(tmp_path, monkeypatch, options
     assert epochs == [0, 1, 2, 3, 2, 3]
     for name in ("curve.csv", "policy/model.safetensors", "discriminator/model.safetensors"):
         assert (tmp_path / "whole" / name).read_bytes() == (tmp_path / "cut" / name).read_bytes()
+
+
+def test_a_goal_that_no_row_matches_is_named(tmp_path, caplog):
+    goals = [{"inform_slots": {"moviename": name}} for name in ("UP", "Up ")]
+    (tmp_path / f"{ROWS}.json").write_text(json.dumps([{"moviename": "Up"}]))
+    (tmp_path / f"{GOALS}.json").write_text(json.dumps(goals))
+    assert booking("rule", tmp_path / "run", "--data", tmp_path) == 0
+    assert "1 of the 2 goals match no row" in caplog.text
+    assert "goal 1: {'moviename': 'Up '}" in caplog.text
 
 
 def test_a_gate_that_admits_nothing_warns_once(tmp_path, monkeypatch, caplog):
