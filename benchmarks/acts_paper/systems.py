@@ -13,7 +13,7 @@ PEOPLE, FLOOR, BASELINE = "People", "One fixed sentence", "Likelihood baseline"
 CONTROL, SEQGAN, LOCAL = "Likelihood control", "SeqGAN, 10 rollouts", "Local discriminator"
 RECIPE, RECIPE_CONTROL = "The acts recipe", "The recipe's control"
 WITH_BLEU = (FLOOR, BASELINE, CONTROL, SEQGAN, LOCAL)
-PAPER = {**defaults(ACTS, "paper")["reward"], "likelihood_share": 0.5, "random_act_share": 0, "kl_weight": 0}
+PAPER = {**defaults(ACTS, "paper")["reward"], "likelihood_share": 0.5, "random_act_share": 0, "context_weight": 0}
 TRADE_OFF = {CONTROL: 1, **{f"Any act, likelihood share {share}": share for share in (0.5, 0.25, 0)}}
 SYSTEMS: dict[str, dict[str, Any]] = {
     CONTROL: {"likelihood_share": 1},

@@ -8,7 +8,7 @@ small:
   discriminator:
     dropout: 0.1
   reward:
-    human_weight: 2
+    human_weight: 1
     act_weight: 3
     token_weight: 0.5
     balance_acts: true
@@ -28,7 +28,7 @@ small:
     logging_steps: 0.1
     save_steps: 200
   adversarial:
-    num_train_epochs: 1
+    num_train_epochs: 1.5
     per_device_train_batch_size: 64
     learning_rate: 5.0e-4
     discriminator_learning_rate: 1.0e-3
@@ -36,6 +36,7 @@ small:
     discriminator_steps: 1
     likelihood_share: 0.28
     random_act_share: 0.5
+    context_weight: 0.15
     logging_steps: 0.1
     save_steps: 180
 
@@ -63,6 +64,7 @@ paper:
   adversarial:
     likelihood_share: 0.5
     random_act_share: 0
+    context_weight: 0
   per_device_train_batch_size: 30
   learning_rate: 1.0e-3
   max_grad_norm: 5

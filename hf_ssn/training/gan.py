@@ -1,7 +1,6 @@
 """The two updates of Algorithm 1 in "An Efficient Policy Gradient Method for Conditional Dialogue Generation"."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +14,7 @@ from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.replying import Generator
 from hf_ssn.training.monitor import Monitor
 from hf_ssn.training.processes import summed
+from hf_ssn.training.reference import Reference
 from hf_ssn.training.replies import Replies
 from hf_ssn.training.rewards.base import Reward
 from hf_ssn.training.sampling import sample
@@ -71,7 +71,7 @@ class DialogueGAN(nn.Module):
         reward: Reward,
         likelihood_share: float,
         random_act_share: float = 0.0,
-        kl_weight: float = 0.0,
+        context_weight: float = 0.0,
     ) -> None:
         super().__init__()
         self.generator = generator
@@ -79,8 +79,8 @@ class DialogueGAN(nn.Module):
         self.reward = reward
         self.likelihood_share = likelihood_share
         self.random_act_share = random_act_share
-        self.kl_weight = kl_weight
-        self.reference: Any = deepcopy(generator).requires_grad_(False) if kl_weight else None
+        self.context_weight = context_weight
+        self.reference = Reference(generator) if context_weight and likelihood_share < 1 else None
         self.baseline = Baseline(len(generator.config.acts))
         self.monitor = Monitor(reward)
 
@@ -92,13 +92,6 @@ class DialogueGAN(nn.Module):
         asked = zip(prompts, drawn.tolist(), changed.tolist(), strict=True)
         prompts = [replace(prompt, act=acts[act]) if change else prompt for prompt, act, change in asked]
         return prompts, torch.where(changed.to(act_ids.device), drawn.to(act_ids.device), act_ids)
-
-    @torch.no_grad()
-    def _reference_logps(self, replies: Replies, request_ids: Tensor, inputs: dict[str, Tensor]) -> Tensor:
-        """Each token's log-probability [batch, time] under the generator as it was at the start."""
-        with no_dropout(self.reference):
-            state = self.reference.initial_state(self.reference.read_context(**inputs), request_ids, inputs["meta_ids"])
-            return self.reference.per_token_logps(state, replies.ids, replies.mask)
 
     def forward(self, train_generator: bool, prompts: Sequence[Prompt], labels: Tensor, **inputs: Tensor) -> Tensor:
         """The loss of one network. The other gets no gradient at all, so the optimiser leaves it where it is."""
@@ -129,12 +122,12 @@ class DialogueGAN(nn.Module):
             with no_dropout(self.reward):
                 losses["policy_loss"] = self.reward.generator_loss(replace(generated, state=state))
         elif self.likelihood_share < 1:
+            if self.reference:
+                gain = self.reference.context_gain(inputs, request_ids, generated.ids, generated.mask)
+                advantages = advantages + self.context_weight * gain
+                self.monitor.record({"replies/context_gain": gain[generated.mask].mean()})
             with no_dropout(generator):
                 per_token_logps = generator.per_token_logps(state, generated.ids, generated.mask)
-            if self.kl_weight:
-                drift = per_token_logps.detach() - self._reference_logps(generated, request_ids, inputs)
-                advantages = advantages - self.kl_weight * drift
-                self.monitor.record({"kl": drift[generated.mask].mean()})
             losses["policy_loss"] = policy_gradient_loss(per_token_logps, advantages, generated.mask)
         if self.likelihood_share > 0:
             state = generator.initial_state(context, act_ids, meta_ids)

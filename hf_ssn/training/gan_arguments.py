@@ -24,9 +24,9 @@ class DialogueGANArguments(TrainingArguments):
         default=0.0,
         metadata={"help": "The share of sampled replies that are asked for a random act, not the true one."},
     )
-    kl_weight: float = field(
+    context_weight: float = field(
         default=0.0,
-        metadata={"help": "The penalty on a token's log-probability ratio to the generator as it was at the start."},
+        metadata={"help": "What a token earns for each nat by which its context makes it likelier."},
     )
     generator_steps: int = field(
         default=1, metadata={"help": "Generator updates in each cycle. With 0, the discriminator is pre-trained."}
@@ -39,8 +39,8 @@ class DialogueGANArguments(TrainingArguments):
         for name in ("likelihood_share", "random_act_share"):
             if not 0 <= getattr(self, name) <= 1:
                 raise InputError(f"{name} must be from 0 to 1, not {getattr(self, name)}.")
-        if not self.kl_weight >= 0:
-            raise InputError(f"kl_weight must be 0 or more, not {self.kl_weight}.")
+        if not self.context_weight >= 0:
+            raise InputError(f"context_weight must be 0 or more, not {self.context_weight}.")
         steps = self.generator_steps, self.discriminator_steps
         if min(steps) < 0 or not any(steps):
             raise InputError(f"generator_steps and discriminator_steps must be 0 or more, not both 0, but are {steps}.")

@@ -71,7 +71,7 @@ class DialogueGANTrainer(ExampleTrainer):
         self.context_window = max(network.config.context_window for network, _ in self.saved_models.values())
         super().__init__(
             model=DialogueGAN(
-                model, processing_class, reward, args.likelihood_share, args.random_act_share, args.kl_weight
+                model, processing_class, reward, args.likelihood_share, args.random_act_share, args.context_weight
             ),
             args=args,
             processing_class=processing_class,

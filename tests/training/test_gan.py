@@ -4,7 +4,9 @@ from torch.testing import assert_close
 
 from hf_ssn import ConstantReward
 from hf_ssn.modeling.encoding import encode_prompts
+from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.training.gan import Baseline, DialogueGAN, policy_gradient_loss
+from hf_ssn.training.reference import Reference
 
 MASK = torch.tensor([[True, True], [True, False]])
 
@@ -43,16 +45,24 @@ def test_a_share_of_the_replies_is_asked_for_a_random_act(generator, tokenizer, 
     assert (ids.bincount() / 2000).tolist() == pytest.approx([0.1, 0.7, 0.1, 0.1], abs=0.03)
 
 
-@pytest.mark.parametrize("kl_weight", [0, 1])
-def test_the_kl_term_draws_a_generator_back_to_where_it_started(generator, tokenizer, prompts, kl_weight):
+def test_the_context_gain_compares_two_contexts_under_the_same_act(generator, tokenizer, make_replies):
+    def logps(contexts):
+        inputs = encode_prompts(tokenizer, generator.config, list(map(Prompt.parse, contexts)))
+        state = generator.initial_state(generator.read_context(**inputs), acts, inputs["meta_ids"])
+        return inputs, generator.per_token_logps(state, replies.ids, replies.mask)
+
+    contexts, acts = [{"context": ["A tea?"]}, {"context": ["Hello.", "Where is it?"]}], torch.tensor([0, 2])
+    replies, reference = make_replies(["A tea, please.", "No."]), Reference(generator.eval())
+    (inputs, own), (_, other) = logps(contexts), logps(contexts[::-1])
+    generator.bridge.weight.data.zero_()  # Training leaves the copy as it was.
+    assert_close(reference.train().context_gain(inputs, acts, replies.ids, replies.mask), own - other)
+    assert (own - other).abs().max() > 1e-4
+
+
+def test_the_context_gain_teaches_where_the_reward_is_constant(generator, tokenizer, prompts, monkeypatch):
+    monkeypatch.setattr(Reference, "context_gain", lambda self, inputs, acts, ids, mask: (ids % 2 == 0).float())
     inputs = encode_prompts(tokenizer, generator.config, prompts * 8)
     labels = torch.full((len(prompts) * 8, 1), tokenizer.eos_token_id)
-    gan = DialogueGAN(generator, tokenizer, ConstantReward(), likelihood_share=0, kl_weight=kl_weight)
-    bias = generator.output_layer()[1]
-    bias.data[tokenizer.eos_token_id] += 6
+    gan = DialogueGAN(generator, tokenizer, ConstantReward(), likelihood_share=0, context_weight=1)
     gan(True, prompts * 8, labels, **inputs).backward()
-    if kl_weight:
-        assert gan.monitor.figures()["kl"] > 0.1 and bias.grad[tokenizer.eos_token_id] > 0
-        assert all(weight.grad is None for weight in gan.reference.parameters())
-    else:
-        assert not bias.grad.any()
+    assert generator.token_bias.grad[::2].sum() < -0.1
