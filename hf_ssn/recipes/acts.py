@@ -66,6 +66,13 @@ class RewardSettings:
             raise InputError(f"swap_share must be from 0 to 1, not {self.swap_share}.")
 
 
+def has_backbone(settings: Settings) -> bool:
+    start = StartSettings(**settings["start"])
+    if start.generator:
+        return isinstance(load_model(start.generator, *GENERATORS)[0], BackboneGenerator)
+    return bool(start.backbone)
+
+
 def _reward(settings: RewardSettings, discriminator: str | Path, ssn: str | None) -> Reward:
     reward: Reward = LocalReward(
         *load_model(discriminator, TokenDiscriminator),

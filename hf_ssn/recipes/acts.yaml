@@ -69,7 +69,7 @@ paper:
   learning_rate: 1.0e-3
   max_grad_norm: 5
 
-# What `--backbone` implies.
+# What a pretrained backbone implies, be it new or in `--start.generator`.
 backbone:
   generator:
     max_context_tokens: 64

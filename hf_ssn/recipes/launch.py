@@ -9,7 +9,7 @@ from transformers import TrainingArguments
 
 from hf_ssn.data_scripts.loading import data_digest
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.recipes.acts import ACTS
+from hf_ssn.recipes.acts import ACTS, has_backbone
 from hf_ssn.recipes.coherence import COHERENCE
 from hf_ssn.recipes.open_domain import OPEN_DOMAIN
 from hf_ssn.recipes.run import Run
@@ -52,7 +52,7 @@ def prepare(
     """Check every setting and load the data, so that a mistake in a late stage does not cost the early ones."""
     recipe, settings = _resolve(name, size)
     apply(settings, recipe.sections, changes)
-    if settings.get("start", {}).get("backbone"):
+    if recipe is ACTS and has_backbone(settings):
         # It needs other rates and lengths, which the user's changes override.
         recipe, settings = _resolve(name, "backbone")
         apply(settings, recipe.sections, changes)

@@ -5,6 +5,8 @@ from hf_ssn import load_dialogues
 from hf_ssn.modeling.auto import MODELS
 from hf_ssn.modeling.loading import load_model
 from hf_ssn.recipes import launch
+from hf_ssn.recipes.acts import ACTS
+from hf_ssn.recipes.settings import defaults
 
 TINY = {
     "max_steps": 4,
@@ -104,7 +106,7 @@ def test_a_word_vocabulary_starts_from_a_file_of_vectors(train, write, tmp_path,
 
 
 @pytest.mark.parametrize("rank", [0, 2])
-def test_a_backbone_trains_whole_or_through_lora_and_loads_without_it(train, backbone, tokenizer, tmp_path, rank):
+def test_a_backbone_trains_whole_or_through_lora_and_loads_without_it(train, data, backbone, tokenizer, tmp_path, rank):
     for part in (backbone, tokenizer):
         part.save_pretrained(tmp_path / "backbone")
     train(tmp_path, backbone=str(tmp_path / "backbone"), lora_rank=rank, rollouts=rank // 2, random_act_share=0.5)
@@ -113,6 +115,9 @@ def test_a_backbone_trains_whole_or_through_lora_and_loads_without_it(train, bac
     moved = [name for name in before if not before[name].equal(after[name])]
     assert any(".q" in name for name in moved)
     assert any("norm" in name for name in moved) == (not rank)
+    changes = {"start.generator": str(tmp_path / "generator")}
+    again, _ = launch.prepare("acts", lambda: data, tmp_path, None, changes, False)
+    assert again.settings["adversarial"] == defaults(ACTS, "backbone")["adversarial"]
 
 
 @pytest.mark.parametrize(
