@@ -17,8 +17,8 @@ from hf_ssn.modeling.modeling_booking import BookingPolicy, BookingPolicyConfig,
 
 QUOTA = 10
 """Transitions an epoch, for each planning step. The first step's are real."""
-BUFFER = 2000
-"""Transitions kept, for each planning step."""
+BUFFERS, REFERENCE_BUFFERS = (4000, 700), (2000, 2000)
+"""Real and simulated transitions kept, for each planning step. Old simulated ones come from a worse world model."""
 WARM_DIALOGUES = 50
 WARM_PASSES = 5
 FEW_DIALOGUES = 3
@@ -42,9 +42,10 @@ class Agent:
 
         self.real_steps = 1 if settings.plans else settings.planning_steps
         self.simulated_steps = settings.planning_steps - self.real_steps
-        self.real: deque[Transition] = deque(maxlen=BUFFER * self.real_steps)
-        self.simulated: deque[Transition] = deque(maxlen=BUFFER * self.simulated_steps)
-        self.witnessed: deque[Transition] = deque(maxlen=BUFFER)
+        real, simulated = REFERENCE_BUFFERS if settings.reference else BUFFERS
+        self.real: deque[Transition] = deque(maxlen=real * self.real_steps)
+        self.simulated: deque[Transition] = deque(maxlen=simulated * self.simulated_steps)
+        self.witnessed: deque[Transition] = deque(maxlen=real)
         """What the world model learns from."""
         self.epoch = self.real_transitions = 0
 
@@ -58,7 +59,9 @@ class Agent:
             self.gate.real.extend(transitions)
 
     def _train_world(self, passes: int) -> float | None:
-        losses = world_losses(self.world, self.witnessed, self.settings.world_batch_size, passes)
+        losses = world_losses(
+            self.world, self.witnessed, self.settings.world_batch_size, passes, self.settings.reference
+        )
         return self.learners["world"].descend(losses)
 
     def warm_start(self) -> None:
@@ -96,10 +99,8 @@ class Agent:
             fresh = self._play(math.ceil(min(needed, left) / USUAL_LENGTH), self.simulator)[:left]
             kept += self.gate.admit(fresh) if self.gate else fresh
             tried += len(fresh)
-        # A random choice, since cutting the list would drop the ends of dialogues.
-        self.simulated.extend(
-            kept[:quota] if self.settings.reference else self.random.sample(kept, min(quota, len(kept)))
-        )
+        # Cutting the surplus off the end loses a dialogue's outcome.
+        self.simulated.extend(kept[:quota] if self.settings.reference else kept[-quota:])
         return {"simulated": tried, "admitted": len(kept)}
 
     def train_epoch(self) -> dict[str, float | None]:
@@ -109,6 +110,9 @@ class Agent:
         self._meet_users()
         if settings.plans:
             logs |= self._plan()
+        if not settings.reference:
+            rate = settings.learning_rate * (1 - (self.epoch - 1) / settings.epochs)
+            self.learners["policy"].optimizer.param_groups[0]["lr"] = rate
         experience = [*self.real, *self.simulated]
         losses = policy_losses(self.network, experience, settings.batch_size, settings.discount, settings.reference)
         logs["policy_loss"] = self.learners["policy"].descend(losses)

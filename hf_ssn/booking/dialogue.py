@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hf_ssn.booking.knowledge_base import KnowledgeBase
-from hf_ssn.booking.moves import ACTIONS, MOVE_WIDTH, Move, move_bits, reply_class, slot_bits
+from hf_ssn.booking.moves import ACTIONS, MOVE_WIDTH, NO_MATCH, Move, move_bits, reply_class, slot_bits
 from hf_ssn.booking.user import Choose, RuleUser
 from hf_ssn.booking.wording import AGENT, USER, text
 from hf_ssn.data_scripts.booking_schema import SLOTS, BookingData, Goal
@@ -13,7 +13,9 @@ MAX_ACTIONS = 21
 STEP_REWARD, SUCCESS_REWARD, FAILURE_REWARD = -1.0, 80.0, -40.0
 
 TURN_PLACES = 45
-TURN_START = 2 * MOVE_WIDTH + len(SLOTS) + 1  # The reference has a constant zero before the turn.
+SPARE_PLACE = 2 * MOVE_WIDTH + len(SLOTS)
+"""Zero in the agent's state. In the user's view, whether the agent has ever said that no value matches."""
+TURN_START = SPARE_PLACE + 1
 STATE_WIDTH = TURN_START + TURN_PLACES
 GOAL_START = STATE_WIDTH - 1
 USER_VIEW_WIDTH = GOAL_START + 2 * len(SLOTS)
@@ -62,7 +64,7 @@ class Dialogue:
         self.rewards: list[float] = []
         self.user_views: list[int] = []
         self.done = False
-        self.goal_bits = (slot_bits(goal.wanted) | slot_bits(goal.constraints) << len(SLOTS)) << GOAL_START
+        self.user_bits = (slot_bits(goal.wanted) | slot_bits(goal.constraints) << len(SLOTS)) << GOAL_START
         self._add(self.user.last)
         self.states = [self._features(self.bits[0], 0, 1)]
 
@@ -83,7 +85,8 @@ class Dialogue:
         informs = act == "inform" and slot
         self._add(Move(act, self.domain.knowledge_base.fill(informs, self.known)) if informs else Move(act, {}, slot))
         self.actions.append(action)
-        self.user_views.append(self._features(self.bits[-2], self.bits[-1], len(self.bits) - 1) | self.goal_bits)
+        self.user_bits |= (NO_MATCH in self.moves[-1].inform.values()) << SPARE_PLACE
+        self.user_views.append(self._features(self.bits[-2], self.bits[-1], len(self.bits) - 1) | self.user_bits)
         return self.moves[-1]
 
     def hear(self, reply: Move, reward: float, done: bool) -> None:

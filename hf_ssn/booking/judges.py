@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from hf_ssn.booking.dialogue import STATE_WIDTH, TURN_PLACES, TURN_START, Domain, Transition
+from hf_ssn.booking.dialogue import SPARE_PLACE, STATE_WIDTH, TURN_PLACES, TURN_START, Domain, Transition
 from hf_ssn.booking.moves import ACTIONS, MOVE_WIDTH, features
 from hf_ssn.booking.playing import play
 from hf_ssn.data_scripts.booking_schema import ACTS
@@ -46,7 +46,7 @@ class MoveJudge:
             return transition.state, transition.moves
         if admitting:
             return transition.state, transition.moves[:-2]
-        slots = transition.user_view & (1 << TURN_START) - 1
+        slots = transition.user_view & (1 << SPARE_PLACE) - 1
         return slots | 1 << TURN_START + len(transition.moves) - 1, transition.moves[:-1]
 
     def logits(self, transitions: Sequence[Transition], admitting: bool = False) -> Tensor:

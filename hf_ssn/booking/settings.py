@@ -37,8 +37,8 @@ class BookingSettings:
     planning_steps: int = 5
     seed: int = 0
     reference: bool = False
-    exploration: float = 0.1
-    discount: float = 0.95
+    exploration: float = 0.15
+    discount: float = 0.98
     batch_size: int = 128
     world_batch_size: int = 64
     learning_rate: float = 2e-3

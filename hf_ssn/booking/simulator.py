@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 import torch
+from torch import Tensor
 
 from hf_ssn.booking.dialogue import (
     FAILURE_REWARD,
     MAX_ACTIONS,
+    SPARE_PLACE,
     STEP_REWARD,
     SUCCESS_REWARD,
     USER_VIEW_WIDTH,
@@ -19,6 +21,13 @@ from hf_ssn.booking.wording import USER, text
 from hf_ssn.modeling.modeling_booking import WorldModel
 
 REFERENCE_REWARDS = (88.0, -44.0)
+
+
+def world_inputs(views: Sequence[int], reference: bool) -> Tensor:
+    """The reference's world model cannot see that a value was missing, which is what fails most dialogues."""
+    inputs = torch.from_numpy(features(views, USER_VIEW_WIDTH))
+    inputs[:, SPARE_PLACE] *= not reference
+    return inputs
 
 
 def world_target(reward: float) -> float:
@@ -53,7 +62,7 @@ class Simulator:
     @torch.no_grad()
     def _predict(self, views: list[int], actions: Sequence[int]) -> tuple[list[int], list[float], list[bool]]:
         """The reference takes the likeliest reply. Sampling keeps the user's own random choices."""
-        output = self.world(torch.from_numpy(features(views, USER_VIEW_WIDTH)), torch.tensor(actions))
+        output = self.world(world_inputs(views, self.reference), torch.tensor(actions))
         logits = output.reply_logits
         replies = logits.argmax(dim=1) if self.reference else logits.softmax(dim=1).multinomial(1)[:, 0]
         return replies.tolist(), output.rewards.tolist(), (output.done_logits > 0).tolist()

@@ -1,15 +1,20 @@
 """The gradient steps of the Q-network and the world model."""
 
 from collections.abc import Iterable, Sequence
+from operator import eq
 
 import torch
 from torch import Tensor, nn
 
-from hf_ssn.booking.dialogue import STATE_WIDTH, USER_VIEW_WIDTH, Transition
+from hf_ssn.booking.dialogue import MAX_ACTIONS, STATE_WIDTH, Transition
 from hf_ssn.booking.moves import features
-from hf_ssn.booking.simulator import world_target
+from hf_ssn.booking.simulator import world_inputs, world_target
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.modeling_booking import BookingPolicy, WorldModel
+
+TRACE_DECAY = 0.9
+NEARLY_GREEDY = 3.0
+"""How far below the best an action's value may be."""
 
 
 class Learner:
@@ -42,28 +47,43 @@ def one_pass(size: int, batch_size: int) -> Tensor:
     return torch.randint(size, (max(1, size // batch_size), batch_size))
 
 
-def td_targets(rewards: Tensor, next_values: Tensor, done: Tensor, discount: float) -> Tensor:
-    """r + discount * max Q(s', a'), with nothing after the end. `next_values` is [steps, actions], the rest [steps]."""
-    return rewards + discount * next_values.amax(dim=1) * ~done
+def td_targets(rewards: Tensor, next_values: Tensor, done: Tensor, discount: float, traces: Tensor) -> Tensor:
+    """r + discount * max Q(s', a'), with nothing after the end, and the next step's target in place of a share of Q.
+
+    `next_values` is [steps, actions], and the rest [steps]. `traces` holds those shares.
+    """
+    targets = best = next_values.amax(dim=1)
+    for _ in range(MAX_ACTIONS):
+        targets = rewards + discount * best.lerp(targets.roll(-1), traces) * ~done
+    return targets
 
 
 def policy_losses(
     network: BookingPolicy, experience: Sequence[Transition], batch_size: int, discount: float, reference: bool
 ) -> Iterable[Tensor]:
-    """One pass. The targets are computed before it, which is the same as keeping a target network for an epoch."""
+    """One pass. The targets are computed before it, which is the same as keeping a target network for an epoch.
+
+    The state does not show that an early offer has ruled out a later constraint, so one-step targets cannot blame the
+    offer. These are Watkins's Q(λ): they follow a dialogue while its steps are in the buffer and are nearly greedy.
+    """
     before, actions, rewards, after, done, *_ = zip(*experience, strict=True)
     states, taken = torch.from_numpy(features(before, STATE_WIDTH)), torch.tensor(actions)[:, None]
     with torch.no_grad():
         next_values = network(torch.from_numpy(features(after, STATE_WIDTH)))
-    targets = td_targets(torch.tensor(rewards), next_values, torch.tensor(done) & (not reference), discount)
+    followed = torch.tensor([*map(eq, after, before[1:]), False])
+    regrets = next_values.amax(dim=1) - next_values.gather(1, taken.roll(-1))[:, 0]
+    traces = TRACE_DECAY * (followed & (regrets <= NEARLY_GREEDY) & (not reference))
+    targets = td_targets(torch.tensor(rewards), next_values, torch.tensor(done) & (not reference), discount, traces)
     for rows in one_pass(len(experience), batch_size):
         yield (network(states[rows]).gather(1, taken[rows])[:, 0] - targets[rows]).square().sum()
 
 
-def world_losses(world: WorldModel, experience: Sequence[Transition], batch_size: int, passes: int) -> Iterable[Tensor]:
+def world_losses(
+    world: WorldModel, experience: Sequence[Transition], batch_size: int, passes: int, reference: bool
+) -> Iterable[Tensor]:
     _, actions, rewards, _, done, views, replies, *_ = zip(*experience, strict=True)
     columns = [
-        torch.from_numpy(features(views, USER_VIEW_WIDTH)),
+        world_inputs(views, reference),
         *map(torch.tensor, (actions, replies, list(map(world_target, rewards)), done)),
     ]
     for _ in range(passes):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -6,10 +7,12 @@ from torch.testing import assert_close
 
 from hf_ssn.booking import judges
 from hf_ssn.booking.agent import Agent
+from hf_ssn.booking.dialogue import SPARE_PLACE, Dialogue
 from hf_ssn.booking.gate import admitted
+from hf_ssn.booking.moves import ACTIONS
 from hf_ssn.booking.playing import greedy, measures, play, rule_policy
 from hf_ssn.booking.settings import BookingSettings
-from hf_ssn.booking.simulator import outcome
+from hf_ssn.booking.simulator import outcome, world_inputs
 from hf_ssn.booking.updates import policy_losses, td_targets
 
 
@@ -27,11 +30,37 @@ def trained(domain, count, **settings):
 
 def test_targets_stop_at_the_end_of_a_dialogue(domain):
     values = torch.tensor([[1.0, 10.0], [5.0, 2.0]])
-    assert td_targets(torch.tensor([-1.0, 80.0]), values, torch.tensor([False, True]), 0.9).tolist() == [8, 80]
+    for trace, first in ((0, -1 + 0.9 * 10), (0.5, -1 + 0.9 * 45), (1, -1 + 0.9 * 80)):
+        targets = td_targets(
+            torch.tensor([-1.0, 80.0]), values, torch.tensor([False, True]), 0.9, torch.ones(2) * trace
+        )
+        assert targets.tolist() == pytest.approx([first, 80])
     last = play(domain, 1, rule_policy, Random(0))[0].transitions()[-1]._replace(reward=80.0)
     for reference, error in ((False, 10 - 80), (True, 10 - 89)):
         (loss,) = policy_losses(lambda states: torch.full((len(states), 31), 10.0), [last], 1, 0.9, reference)
         assert loss == error**2
+
+
+@pytest.mark.parametrize(
+    ("kept", "regret", "reference", "target"),
+    [([-2, -1], 0, False, -1 + 0.9 * 80), ([-3, -1], 0, False, -1), ([-2, -1], 9, False, -1), ([-2, -1], 0, True, -1)],
+)
+def test_a_target_follows_unbroken_greedy_steps(domain, monkeypatch, kept, regret, reference, target):
+    steps = play(domain, 1, rule_policy, Random(0))[0].transitions()
+    steps[-1] = steps[-1]._replace(reward=80.0)
+    values = torch.zeros(31).index_fill(0, torch.tensor(steps[-1].action), -regret)
+    monkeypatch.setattr("hf_ssn.booking.updates.one_pass", lambda *_: torch.tensor([[0]]))
+    (loss,) = policy_losses(lambda states: values.expand(len(states), -1), [steps[n] for n in kept], 1, 1, reference)
+    assert loss == pytest.approx(target**2)
+
+
+def test_the_world_model_sees_a_missing_value_unless_it_is_the_references(domain):
+    dialogue = Dialogue(domain, replace(domain.goals[0], constraints={"moviename": "no such film"}), min)
+    for choice in (("request", "city"), ("inform", "city"), ("request", "date")):
+        dialogue.step(ACTIONS.index(choice))
+    assert world_inputs(dialogue.user_views, reference=False)[:, SPARE_PLACE].tolist() == [0, 1, 1]
+    assert not world_inputs(dialogue.user_views, reference=True)[:, SPARE_PLACE].any()
+    assert not any(state >> SPARE_PLACE & 1 for state in dialogue.states)
 
 
 def test_simulated_rewards():
@@ -107,6 +136,6 @@ def test_a_fixed_judge_is_pretrained_and_then_left(domain):
 
 
 def test_an_agent_learns_to_beat_the_rule_policy(domain):
-    agent, _ = trained(domain, 100, agent="ddq")
+    agent, _ = trained(domain, 150, agent="ddq")
     learned, rule = (measures(play(domain, 200, policy, Random(0))) for policy in (greedy(agent.network), rule_policy))
     assert learned["success"] > rule["success"] + 0.2
