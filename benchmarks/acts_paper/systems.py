@@ -24,13 +24,15 @@ SYSTEMS: dict[str, dict[str, Any]] = {
     "Without the act term": PAPER | {"act_weight": 0},
     "Without the per-token term": PAPER | {"token_weight": 0},
     **{name: {"likelihood_share": share} for name, share in TRADE_OFF.items()},
-    RECIPE_CONTROL: {"likelihood_share": 1, "adversarial.max_steps": -1},  # As many steps as the recipe.
+    RECIPE_CONTROL: {"likelihood_share": 1},
 }
 
 
 def train_system(name: str, data: DatasetDict, start: Path, folder: Path, size: str, steps: int) -> float:
     """Returns the minutes that an epoch would take. It saves no checkpoints, so that its time is that of one run."""
     changes: dict[str, Any] = {"start.generator": str(start / "likelihood/model"), "adversarial.save_strategy": "no"}
+    if name == RECIPE_CONTROL:
+        steps = adversarial_summary(start)["step"]
     if PAPER.keys() <= SYSTEMS[name].keys():  # The paper's systems share a discriminator pre-trained by Eq. 7 alone.
         start = train(
             "acts", data, folder.with_name("paper-start"), size, changes | PAPER | {"adversarial.max_steps": 1}
