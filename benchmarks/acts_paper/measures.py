@@ -24,6 +24,7 @@ from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.replying import GENERATORS
 from hf_ssn.modeling.reranking import Reranker
+from hf_ssn.recipes.generators import NO_REPEATS
 
 CONTEXT_WINDOW = 10
 JUDGE_EPOCHS = 3
@@ -83,7 +84,9 @@ class Bench:
     def of_generator(self, name: str, path: Path, reranker: Path | None = None) -> dict[str, Any]:
         generator = on_best_device(*load_model(path, *GENERATORS))
         greedy = seeded_replies(*generator, self.prompts, **GREEDY)
-        measures = self.of_replies(name, greedy, perplexity=perplexity(*generator, self.dialogues))
+        unrepeated = seeded_replies(*generator, self.prompts, **GREEDY | {"no_repeat_ngram_size": NO_REPEATS})
+        others = {"perplexity": perplexity(*generator, self.dialogues)}
+        measures = self.of_replies(name, greedy, **others, no_repeats=self._accuracy(self.balanced(unrepeated)))
         measures["sampled"] = self._of_requests(seeded_replies(*generator, self.requests, **PLAIN_SAMPLING))
         if reranker:
             critic = on_best_device(*load_model(reranker, TokenDiscriminator))

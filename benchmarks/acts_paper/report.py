@@ -27,6 +27,7 @@ PUBLISHED_BLEU = {
     "swda": {BASELINE: ".456 .394 .351 .338", SEQGAN: ".453 .395 .350 .334", LOCAL: ".456 .397 .356 .345"},
 }
 PUBLISHED_MINUTES = {SEQGAN: "3,750", LOCAL: "24"}
+JUDGED = ("CNN judge", "Published", "Balanced judge", "The same, with no repeated trigram")
 CONTROL_HEADER = ("Replies", "Accuracy", "Worst act", "Commonest reply", "Distinct-2", "Coherence", "Words")
 SAMPLES = 6
 PLOTTED_ACTS = 4
@@ -71,10 +72,10 @@ def markdown(bench: Bench, results: Results, swapped: Results, corpus: str | Non
     tables = [
         table(
             "Table VI: the gold act in greedy replies",
-            ["Replies", "CNN judge", "Published", "Balanced judge", "Perplexity", "Distinct-1", "Distinct-2"],
+            ["Replies", *JUDGED, "Perplexity", "Distinct-1", "Distinct-2"],
             (
                 [
-                    *(name, figure(row, "cnn"), acts.get(name, ""), figure(row, "balanced")),
+                    *(name, figure(row, "cnn"), acts.get(name, ""), figure(row, "balanced"), figure(row, "no_repeats")),
                     *(figure(row, "perplexity", 1), figure(row, "distinct_1"), figure(row, "distinct_2")),
                 ]
                 for name, row in results.items()

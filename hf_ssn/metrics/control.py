@@ -19,8 +19,9 @@ from hf_ssn.modeling.replying import generate_replies
 
 REQUESTS = 4000
 REPLIES_PER_BATCH = 128
-GREEDY = {"do_sample": False, "num_beams": 1}
-PLAIN_SAMPLING = {"do_sample": True, "top_k": 0}
+GREEDY = {"do_sample": False, "num_beams": 1, "no_repeat_ngram_size": 0}
+PLAIN_SAMPLING = {"do_sample": True, "top_k": 0, "no_repeat_ngram_size": 0}
+"""Measures are of the model's own distribution, as the papers' are, whatever its generation config says."""
 
 
 def each_act_in_turn(prompts: Sequence[Prompt], acts: Sequence[str]) -> list[Prompt]:

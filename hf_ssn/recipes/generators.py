@@ -17,6 +17,9 @@ from hf_ssn.training.gan_trainer import DialogueGANTrainer
 from hf_ssn.training.rewards.base import Reward
 from hf_ssn.training.vector_file import copy_vectors
 
+NO_REPEATS = 3
+"""No run of this many tokens comes twice in a reply. Greedy replies would loop, as in "I, I, I, I"."""
+
 
 def new_generator(
     settings: Settings, dialogues: Dataset, **labels: Any
@@ -25,6 +28,7 @@ def new_generator(
     model = ActGenerator(ActGeneratorConfig(vocab_size=len(tokenizer), **labels, **settings["generator"]))
     if vectors := settings["embeddings"].get("vectors"):
         copy_vectors(vectors, tokenizer, model.get_input_embeddings())
+    model.generation_config.no_repeat_ngram_size = NO_REPEATS
     if tokenizer.unk_token:
         model.generation_config.suppress_tokens = [tokenizer.unk_token_id]
     return model, tokenizer

@@ -165,6 +165,17 @@ def test_every_command_takes_columns_and_evaluate_can_keep_copies(run, models, d
     assert (measures["dialogues"], measures["copies_kept"]) == (1, 1)
 
 
+def test_a_greedy_reply_does_not_loop(models):
+    replier = pipeline("dialogue-reply", str(models / "generator"))
+
+    def repeats(**options):
+        words = replier({"context": ["Hello there."]}, min_new_tokens=31, **options)["reply"].split()
+        runs = list(zip(words, words[1:], words[2:], strict=False))
+        return len(runs) - len(set(runs))
+
+    assert repeats() == 0 < repeats(no_repeat_ngram_size=0)
+
+
 def test_best_of_n_gives_the_act_more_often_than_one_sample(run, models):
     replier, judge = pipeline("dialogue-reply", str(models / "generator")), fit_judge(load_dialogues("demo")["train"])
     inputs, loose = (
