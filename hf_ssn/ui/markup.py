@@ -14,6 +14,7 @@ CSS = """
 .turn { display: grid; grid-template-columns: 2em 2em 3.5em 1fr; gap: .5em; margin: .25em 0; align-items: center;
   overflow-wrap: anywhere; }
 .turn > :nth-child(3) { text-align: center; border-radius: .3em; }
+.turn button { padding: .3em 0; }
 .turn button:disabled { opacity: .2; }
 """
 ON_CLICK = """element.addEventListener('click', event => {
