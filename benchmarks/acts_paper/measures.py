@@ -85,8 +85,9 @@ class Bench:
         generator = on_best_device(*load_model(path, *GENERATORS))
         greedy = seeded_replies(*generator, self.prompts, **GREEDY)
         unrepeated = seeded_replies(*generator, self.prompts, **GREEDY | {"no_repeat_ngram_size": NO_REPEATS})
-        others = {"perplexity": perplexity(*generator, self.dialogues)}
-        measures = self.of_replies(name, greedy, **others, no_repeats=self._accuracy(self.balanced(unrepeated)))
+        no_repeats = self._accuracy(self.balanced(unrepeated))
+        fluency = perplexity(*generator, self.dialogues)
+        measures = self.of_replies(name, greedy, perplexity=fluency, no_repeats=no_repeats)
         measures["sampled"] = self._of_requests(seeded_replies(*generator, self.requests, **PLAIN_SAMPLING))
         if reranker:
             critic = on_best_device(*load_model(reranker, TokenDiscriminator))
