@@ -40,7 +40,7 @@ def main(words: list[str] | None = None) -> None:
     }
 
     def add(name: str, generator: Path, reranker: Path | None = None) -> None:
-        saved = folder / f"{folder_name(name)}-{args.split}{'-scored' if args.scorer else ''}.json"
+        saved = folder / folder_name(f"{name} {args.split} {args.scorer or 'unscored'}.json")
         results[name] = measured(saved, partial(bench.of_generator, name, generator, reranker))
 
     add(systems.BASELINE, start / "likelihood/model")

@@ -55,7 +55,7 @@ def main(words: list[str] | None = None) -> None:
     results = {name: dict.fromkeys(report.DECODINGS, bench.of_replies(replies)) for name, replies in people.items()}
     for name, place in runs.items():
         measure = partial(bench.of_generator, place / "generator" if name in systems else generator)
-        results[name] = measured(place / f"{args.split}{'-scored' if args.scorer else ''}.json", measure)
+        results[name] = measured(place / folder_name(f"{args.split} {args.scorer or 'unscored'}.json"), measure)
     (folder / "report.md").write_text(text := report.markdown(bench, results, seconds), encoding="utf-8")
     print(text)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from datasets import DatasetDict
 
-from hf_ssn.data_scripts.export import whole_or_nothing
+from hf_ssn.data_scripts.writing import whole_or_nothing
 from hf_ssn.recipes import launch
 
 
@@ -19,7 +19,7 @@ def folder_name(title: str) -> str:
 def train(recipe: str, data: DatasetDict, folder: Path, size: str, changes: dict[str, Any]) -> Path:
     """Train a recipe, or what is left of it, and return the folder of its stages."""
     run, _ = launch.prepare(recipe, lambda: data, folder, size, changes, overwrite=False)
-    if not (run.finished and run.started_alike):
+    if not run.done:
         launch.train(run, data)
     return run.folder
 

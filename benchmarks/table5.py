@@ -50,7 +50,7 @@ POINTS = 12
 def train(job: tuple[str, Path, dict[str, Any]]) -> None:
     source, folder, settings = job
     run = booking.prepare(data := load_booking(source), folder, settings, overwrite=False)
-    if not (run.finished and run.started_alike):
+    if not run.done:
         booking.train(run, data)
 
 

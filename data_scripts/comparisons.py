@@ -15,9 +15,9 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from hf_ssn.data_scripts.columns import ColumnFinder
-from hf_ssn.data_scripts.export import whole_or_nothing
 from hf_ssn.data_scripts.files import files_in
 from hf_ssn.data_scripts.sheets import Layout
+from hf_ssn.data_scripts.writing import whole_or_nothing
 from hf_ssn.modeling.errors import InputError
 
 logger = getLogger(__name__)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from datasets import ClassLabel, Dataset, Features, Json, List, Value
 from hf_ssn.data_scripts.examples import order_triples, reply_meta
 from hf_ssn.data_scripts.files import File
 from hf_ssn.data_scripts.schema import act_names, named_acts
+from hf_ssn.data_scripts.writing import whole_or_nothing
 from hf_ssn.modeling.configuration import ActGeneratorConfig, SSNConfig
 from hf_ssn.modeling.errors import InputError
 
@@ -29,7 +29,7 @@ def _dialogues(dialogues: Dataset) -> Rows:
 
 
 def _examples(dialogues: Dataset) -> Rows:
-    """Each row is also an input of the `dialogue-reply` pipeline."""
+    """`context`, `speakers`, `act` and `meta` are as the `dialogue-reply` pipeline takes them."""
     for row in _dialogues(dialogues):
         for turn in range(1, len(row["utterances"])):
             start = max(0, turn - ActGeneratorConfig.context_window)
@@ -95,18 +95,6 @@ def check_output(path: Path) -> None:
 def check_not_source(path: Path, files: Sequence[File]) -> None:
     if path.exists() and any(path.samefile(file.origin) for file in files):
         raise InputError(f"{path} is the source itself, or a part of it. Choose another --output.")
-
-
-@contextmanager
-def whole_or_nothing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` if all goes well."""
-    partial = path.with_name(f".{path.name}.partial")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def export(dialogues: Dataset, path: Path, kind: str = "dialogues") -> None:

@@ -9,14 +9,12 @@ from typing import NamedTuple
 from hf_ssn.data_scripts.builder import DialogueBuilder, at
 from hf_ssn.data_scripts.files import File
 from hf_ssn.data_scripts.schema import Dialogue, check_turns, make_dialogue, utterance
-from hf_ssn.data_scripts.spacing import respace
+from hf_ssn.data_scripts.spacing import WORD, respace
 from hf_ssn.data_scripts.splits import assign_split, splits_by_name, text_key
 
 MIN_WORDS, MAX_WORDS = 5, 50
 LONG_PAUSE_SECONDS = 10
 
-UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese, where a character counts as a word.
-WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}][^\s{UNSPACED}]*")
 # Tags, styles, sound cues, and the marks of a song.
 NOT_SPEECH = re.compile(r"< ?/? ?[a-zA-Z][^<>]*>|<[\d:.]+>|\{[^{}]*\}|\[[^\[\]]*\]|\([^()]*\)|[♪♫]|(?<!\S)#(?!\S)")
 LEADING_DASH = re.compile(r"^[-–— ]+")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from random import Random
 
-from hf_ssn.data_scripts.films import UNSPACED
+from hf_ssn.data_scripts.spacing import UNSPACED
 from hf_ssn.data_scripts.splits import text_key
 
 GENERIC_REPLIES = 100

@@ -25,6 +25,12 @@ class Part(NamedTuple):
     records: Records
 
 
+def splits_of(parts: list[Part]) -> Mapping[str, str | None]:
+    """For the title of each part that is read, the split that it names, if any."""
+    titles = [part.title for part in parts]
+    return splits_by_name(titles) or dict.fromkeys(titles)
+
+
 class RecordBuilder(DialogueBuilder):
     """A format implements `records`, or `parts` if a file has several or there is no file."""
 
@@ -36,13 +42,13 @@ class RecordBuilder(DialogueBuilder):
 
     def read(self) -> Iterator[Dialogue]:
         parts = self.parts()
-        splits = splits_by_name([part.title for part in parts])
+        splits = splits_of(parts)
         for part in parts:
-            if splits and part.title not in splits:
+            if part.title not in splits:
                 self.skip(part.name, "not read, being named after no split when the others are")
                 continue
             for dialogue in self._read_part(part, f"{part.title}-" if len(parts) > 1 else ""):
-                dialogue["split"] = dialogue["split"] or splits.get(part.title)
+                dialogue["split"] = dialogue["split"] or splits[part.title]
                 yield dialogue
 
     def _parser(self, first: Any, part: Part) -> Callable[[Any, str, str], Dialogue]:

@@ -1,8 +1,10 @@
-"""Normal spacing for corpora that come tokenized, so that models read and write what people type."""
+"""Where words end, and normal spacing for corpora that come tokenized, so that models read what people type."""
 
 import re
 from typing import Any
 
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Chinese and Japanese, where a character counts as a word.
+WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}][^\s{UNSPACED}]*")
 PLAIN_PUNCTUATION = str.maketrans("’‘′。、", "'''.,")
 RESPACINGS: dict[str, Any] = {
     r"(?i)(?<=\w) ?' (s|t|m|d|ll|ve|re|clock|am|mon)\b": lambda match: "'" + match[1].lower(),

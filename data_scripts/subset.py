@@ -11,14 +11,15 @@ from hf_ssn.data_scripts.builder import DialogueBuilder
 from hf_ssn.data_scripts.columns import UTTERANCE_COLUMNS, ColumnFinder, cell
 from hf_ssn.data_scripts.csv_rows import csv_rows
 from hf_ssn.data_scripts.dialogue_rows import holds_a_dialogue
-from hf_ssn.data_scripts.export import check_output, export, whole_or_nothing
+from hf_ssn.data_scripts.export import check_output, export
 from hf_ssn.data_scripts.json_files import JsonBuilder
 from hf_ssn.data_scripts.json_values import is_array, json_texts
-from hf_ssn.data_scripts.records import RecordBuilder
+from hf_ssn.data_scripts.records import RecordBuilder, splits_of
 from hf_ssn.data_scripts.schema import label
 from hf_ssn.data_scripts.sheets import sheet_name, worksheets
 from hf_ssn.data_scripts.spreadsheets import CsvBuilder, WorkbookBuilder
 from hf_ssn.data_scripts.tables import ParquetBuilder
+from hf_ssn.data_scripts.writing import whole_or_nothing
 from hf_ssn.modeling.errors import InputError
 
 Verdicts = Iterator[tuple[str, bool]]
@@ -28,7 +29,9 @@ Verdicts = Iterator[tuple[str, bool]]
 def _verdicts(builder: RecordBuilder, kept: Sequence[bool]) -> Verdicts:
     given, verdicts = builder.options.columns, iter(kept)
     columns = ColumnFinder(UTTERANCE_COLUMNS, given)
-    for part in builder.parts():
+    parts = builder.parts()
+    read = splits_of(parts)
+    for part in (part for part in parts if part.title in read):
         whole = None
         settled: dict[str, bool] = {}
         for place, record in part.records:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from datasets import Dataset, DatasetDict
 
-from hf_ssn.data_scripts.films import WORD
 from hf_ssn.data_scripts.schema import SPLITS, act_names, all_utterances, column
+from hf_ssn.data_scripts.spacing import WORD
 from hf_ssn.data_scripts.splits import text_keys
 
 

@@ -1,7 +1,6 @@
 """Teach a generator to be brief, by a reward for each token: python own_reward.py GENERATOR SOURCE OUTPUT_DIR"""
 
 import sys
-from typing import Any
 
 import torch
 from transformers import AutoModel, AutoTokenizer
@@ -14,7 +13,7 @@ class Brevity(hf_ssn.Reward):
 
     name = "brevity"
 
-    def per_token(self, replies: Any) -> torch.Tensor:
+    def per_token(self, replies: hf_ssn.Replies) -> torch.Tensor:
         ends = replies.ids == replies.tokenizer.eos_token_id
         late = torch.arange(ends.shape[1], device=ends.device) >= 5
         return ends.float() - (late & ~ends).float()

@@ -9,7 +9,6 @@ from hf_ssn.metrics import load_metric
 from hf_ssn.modeling import auto as _auto
 from hf_ssn.modeling.configuration import ActGeneratorConfig, SSNConfig, TokenDiscriminatorConfig
 from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator
-from hf_ssn.modeling.modeling_booking import BookingPolicy, WorldModel
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
 from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.modeling_ssn import SSNModel
@@ -20,6 +19,7 @@ from hf_ssn.training.coherence_trainer import CoherenceTrainer
 from hf_ssn.training.gan_arguments import DialogueGANArguments
 from hf_ssn.training.gan_trainer import DialogueGANTrainer
 from hf_ssn.training.generator_trainer import GeneratorTrainer
+from hf_ssn.training.replies import Replies
 from hf_ssn.training.rewards.base import Reward
 from hf_ssn.training.rewards.fixed import ConstantReward, FunctionReward
 from hf_ssn.training.rewards.local import LocalReward
@@ -34,7 +34,6 @@ __all__ = [
     "ActGeneratorConfig",
     "ActTagger",
     "BackboneGenerator",
-    "BookingPolicy",
     "CoherenceReward",
     "CoherenceTrainer",
     "ConstantReward",
@@ -43,6 +42,7 @@ __all__ = [
     "FunctionReward",
     "GeneratorTrainer",
     "LocalReward",
+    "Replies",
     "Reward",
     "RolloutReward",
     "SSNConfig",
@@ -53,7 +53,6 @@ __all__ = [
     "TokenDiscriminator",
     "TokenDiscriminatorConfig",
     "ValueReward",
-    "WorldModel",
     "load_dialogues",
     "load_metric",
     "train_tokenizer",

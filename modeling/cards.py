@@ -122,10 +122,8 @@ def _results(results: dict[str, Any]) -> str:
     ]
     if not rows:
         return "None has been measured."
-    split = f"On the {results['split']} split, without" if "split" in results else "Without"
-    return "\n".join(
-        [f"{split} the training dialogues.\n", "| Measure | Value | 95% interval |", "|---|---|---|", *rows]
-    )
+    split = f"On the {results['split']} split, without the training dialogues.\n\n" if "split" in results else ""
+    return split + "\n".join(["| Measure | Value | 95% interval |", "|---|---|---|", *rows])
 
 
 def _text(config: PreTrainedConfig, repo_id: str | None) -> str:
@@ -157,9 +155,12 @@ def write_card(config: PreTrainedConfig, folder: Path, repo_id: str | None = Non
     backbone = getattr(config, "encoder_config", None) or getattr(config, "language_config", None)
     base = getattr(backbone, "name_or_path", "")
     corpora = [*config.provenance.get("earlier", []), config.provenance]
+    licences = [corpus["licence_id"] for corpus in corpora if "licence_id" in corpus]
+    if old.get("license") in licences:  # An earlier save set it.
+        del old["license"]
     known: dict[str, Any] = {
         "library_name": "transformers",
-        "license": next((corpus["licence_id"] for corpus in corpora if "licence_id" in corpus), None),
+        "license": max(licences, key=lambda name: "-nc" in name, default=None),
         "base_model": base if re.fullmatch(r"[\w-][\w.-]*/[\w.-]+", base) and not Path(base).exists() else None,
     }
     tags = list(dict.fromkeys([*(old.get("tags") or []), "hf-ssn", "dialogue", config.model_type]))

@@ -15,3 +15,9 @@ def first_line(error: Exception) -> str:
 def require(module: str, extra: str) -> None:
     if not find_spec(module):
         raise InputError(f'This needs {module}. In the clone of hf-ssn, run: pip install ".[{extra}]"')
+
+
+def check_shares(settings: object, *names: str) -> None:
+    for name in names:
+        if not 0 <= (value := getattr(settings, name)) <= 1:
+            raise InputError(f"{name} must be from 0 to 1, not {value}.")

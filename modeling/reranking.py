@@ -36,19 +36,20 @@ def discriminate(
 
 @torch.no_grad()
 def merits(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, turns: Sequence[Turn]) -> Tensor:
-    """From 0 to 1, [turns]: an SSN's score, or the probability of the requested act, or without acts, of a human."""
+    """From 0 to 1, [turns]: an SSN's score, or the probability of the requested act, or with none, of a human."""
     if isinstance(model, SSNModel):
         return torch.tensor(reply_scores(model, tokenizer, [[*prompt.context, reply] for prompt, reply in turns]))
     prompts, replies = zip(*turns, strict=True)
     if isinstance(model, ActTagger):
-        probabilities = act_probabilities(model, tokenizer, turns)
+        probabilities, otherwise = act_probabilities(model, tokenizer, turns), torch.ones(len(turns))
     else:
         output = discriminate(model, tokenizer, prompts, replies)
+        otherwise = output.logits.float().sigmoid().cpu()
         if not getattr(model.config, "acts", None):
-            return output.logits.float().sigmoid().cpu()
+            return otherwise
         probabilities = output.act_logits.float().softmax(dim=1).cpu()
     acts = torch.tensor([act_id(model.config, prompt.act) for prompt in prompts])
-    return probabilities.gather(1, acts.clamp(min=0)[:, None])[:, 0].masked_fill(acts < 0, 1.0)
+    return probabilities.gather(1, acts.clamp(min=0)[:, None])[:, 0].where(acts >= 0, otherwise)
 
 
 def best_replies(rerankers: Sequence[Reranker], turns: Sequence[Turn], count: int) -> list[str]:

@@ -14,6 +14,7 @@ from acts_paper.systems import WITH_BLEU
 from hf_ssn import SSNModel, TokenDiscriminator
 from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.data_scripts.splits import without_copies
+from hf_ssn.data_scripts.writing import whole_or_nothing
 from hf_ssn.metrics.control import GREEDY, PLAIN_SAMPLING, control_measures, each_act_in_turn, seeded_replies
 from hf_ssn.metrics.distinct import distinct_n
 from hf_ssn.metrics.judge import ActJudge
@@ -59,8 +60,8 @@ class Bench:
         self.cnn, self.balanced = CNNJudge(*labelled), ActJudge(*labelled, balanced=True)
         if not saved.exists():
             self.cnn.fit(*labelled, JUDGE_EPOCHS)
-            torch.save(self.cnn.state_dict(), saved.with_suffix(".partial"))
-            saved.with_suffix(".partial").rename(saved)
+            with whole_or_nothing(saved) as partial, partial.open("wb") as file:
+                torch.save(self.cnn.state_dict(), file)
         self.cnn.load_state_dict(torch.load(saved, weights_only=True))
         self.requests = each_act_in_turn(self.prompts, self.balanced.acts)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.errors import InputError, check_shares
 
 AGENTS = ("rule", "dqn", "ddq", "d3q", "d3q-ssn")
 GATES = ("interval", "best", "random")
@@ -55,9 +55,8 @@ class BookingSettings:
         for name, allowed in (("agent", AGENTS), ("gate", GATES)):
             if getattr(self, name) not in allowed:
                 raise InputError(f"{name} must be one of {', '.join(allowed)}, not {getattr(self, name)!r}.")
+        check_shares(self, "exploration", "discount", "keep_share")
         for name, value in vars(self).items():
-            if name in ("exploration", "discount", "keep_share") and not 0 <= value <= 1:
-                raise InputError(f"{name} must be from 0 to 1, not {value}.")
             if name == "seed" and not 0 <= value < 2**32:
                 raise InputError(f"seed must be from 0 to {2**32 - 1}, not {value}.")
             if name not in ("exploration", "discount", "seed") and type(value) in (int, float) and value <= 0:

@@ -35,7 +35,7 @@ def demo(args: Namespace) -> Iterator[str]:
     load = partial(load_dialogues, "demo")
     runs = [launch.prepare(name, load, args.output_dir, "demo", {}, args.overwrite) for name in ("acts", "ssn")]
     for run, corpus in runs:
-        if run.finished and run.started_alike and not args.overwrite:
+        if run.done:
             logger.info(f"Using the {run.recipe.name} run that is already in {args.output_dir}.")
         else:
             launch.train(run, corpus)

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ BOOKING_EPILOG = """Any other option changes a setting, such as --planning-steps
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="hf-ssn", description="Dialogue coherence scores and act-controlled replies.")
+    parser.add_argument("--version", action="version", version=version("hf-ssn"))
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def add(command: commands.Command, **kwargs: Any) -> argparse.ArgumentParser:
@@ -40,7 +42,7 @@ def build_parser() -> argparse.ArgumentParser:
         return sub
 
     demo = add(commands.demo)
-    demo.add_argument("--output-dir", type=Path, default=Path("runs/demo"), help="default: %(default)s")
+    demo.add_argument("--output-dir", "--output_dir", type=Path, default=Path("runs/demo"), help="default: %(default)s")
     demo.add_argument("--overwrite", action="store_true", help="train again, and replace the folder's models")
 
     data = add(commands.data)

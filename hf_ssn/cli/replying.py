@@ -49,6 +49,8 @@ def reply(args: Namespace) -> Iterator[str]:
     if args.best_of > 1 and not args.rerank_by:
         beside = (Path(args.model).resolve().parent / name for name in ("discriminator", "ssn"))
         options["rerank_by"] = [folder for folder in beside if folder.is_dir()]
+        if not options["rerank_by"]:
+            raise InputError(f"No discriminator or SSN is beside {args.model}, so --best-of needs --rerank-by MODEL.")
     replier = pipeline("dialogue-reply", model, tokenizer=tokenizer)
 
     def answer(context: list[str], act: str | None) -> str:

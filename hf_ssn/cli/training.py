@@ -29,8 +29,7 @@ def train(args: Namespace) -> Iterator[str]:
     run, corpus = launch.prepare(args.recipe, load, args.output_dir, args.size, args.settings, args.overwrite)
     if args.push_to_hub and is_main_process():
         repo_id = hub.create_repo(args.hub_model_id or args.output_dir.resolve().name, args.hub_private_repo)
-    trained = args.push_to_hub and run.finished and run.started_alike and not args.overwrite
-    folders = run.results() if trained else launch.train(run, corpus)
+    folders = run.results() if args.push_to_hub and run.done else launch.train(run, corpus)
     if not is_main_process():
         return
 

@@ -7,7 +7,7 @@ from datasets import Dataset
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_ssn.data_scripts.examples import ActExamples
-from hf_ssn.metrics.control import GREEDY, PLAIN_SAMPLING, seeded_replies
+from hf_ssn.metrics.control import seeded_replies
 from hf_ssn.modeling.prompts import Prompt
 
 SHOWN_UTTERANCES = 4
@@ -31,10 +31,10 @@ def continuations(
     turns: int,
     sample: bool,
 ) -> list[str]:
-    """The generator speaks for both sides, for this many turns."""
+    """The generator speaks for both sides, for this many turns, with the decoding that it was saved with."""
     dialogues = [list(context) for context in contexts]
     for _ in range(turns):
         prompts = [Prompt.parse({"context": dialogue}) for dialogue in dialogues]
-        replies = seeded_replies(model, tokenizer, prompts, **(PLAIN_SAMPLING if sample else GREEDY))
+        replies = seeded_replies(model, tokenizer, prompts, do_sample=sample)
         dialogues = [[*dialogue, reply] for dialogue, reply in zip(dialogues, replies, strict=True)]
     return [transcript(dialogue[-turns:]) for dialogue in dialogues]

@@ -10,7 +10,7 @@ from transformers import PreTrainedTokenizerBase, TrainingArguments
 from hf_ssn.data_scripts.examples import meta_values
 from hf_ssn.data_scripts.schema import act_names, column
 from hf_ssn.modeling.configuration import ActGeneratorConfig, ConditionalConfig, TokenDiscriminatorConfig
-from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.errors import InputError, check_shares
 from hf_ssn.modeling.loading import load_encoder, load_model
 from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
@@ -62,8 +62,7 @@ class RewardSettings:
     def __post_init__(self) -> None:
         if self.rollouts < 0:
             raise InputError(f"rollouts must be 0 or more, not {self.rollouts}.")
-        if not 0 <= self.swap_share <= 1:
-            raise InputError(f"swap_share must be from 0 to 1, not {self.swap_share}.")
+        check_shares(self, "swap_share")
 
 
 def has_backbone(settings: Settings) -> bool:
@@ -94,8 +93,8 @@ def _check_start(run: Run, start: StartSettings, acts: list[str]) -> None:
         raise InputError("Pass --backbone to make a new generator, or --start.generator to go on with one, not both.")
     if start.lora_rank:
         lora_config(start.lora_rank)
-        if not (start.backbone or start.generator):
-            raise InputError("--lora-rank is for a pretrained model: pass --backbone too.")
+        if not has_backbone(run.settings):
+            raise InputError("--lora-rank is for a pretrained model: pass --backbone, or a generator made from one.")
     for path, kinds in (
         (start.generator, GENERATORS),
         (start.discriminator, (TokenDiscriminator,)),
@@ -131,8 +130,6 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     labels = {"acts": acts, "meta_values": meta_values(data["train"])}
 
     def adapters(model: Any) -> list[Lora]:
-        if start.lora_rank and not isinstance(model, BackboneGenerator):
-            raise InputError(f"--lora-rank is for a pretrained model, and {start.generator} has none.")
         return [Lora(model, start.lora_rank)] if start.lora_rank else []
 
     def likelihood() -> GeneratorTrainer:

@@ -12,7 +12,7 @@ from hf_ssn.data_scripts.ratings import read_ratings, without_rated
 from hf_ssn.data_scripts.schema import column
 from hf_ssn.data_scripts.splits import assign_split, text_key, text_keys, without_copies
 from hf_ssn.modeling.configuration import SSNConfig
-from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.errors import InputError, check_shares
 from hf_ssn.modeling.loading import load_encoder
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.recipes.run import Run
@@ -33,6 +33,9 @@ class SampleSettings:
     samples: int = 2
     damaged_share: float = 0.15
     keyword_share: float = 0.6
+
+    def __post_init__(self) -> None:
+        check_shares(self, "damaged_share", "keyword_share")
 
 
 def _check_enough(dialogues: Dataset, kind: str) -> None:

@@ -53,6 +53,8 @@ def prepare(
     recipe, settings = _resolve(name, size)
     apply(settings, recipe.sections, changes)
     if recipe is ACTS and has_backbone(settings):
+        if size == "paper":
+            raise InputError("A pretrained backbone has a size of its own: leave out --size paper.")
         # It needs other rates and lengths, which the user's changes override.
         recipe, settings = _resolve(name, "backbone")
         apply(settings, recipe.sections, changes)

@@ -14,7 +14,7 @@ from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.recipes import ssn
 from hf_ssn.recipes.generators import new_generator, pretrainer
 from hf_ssn.recipes.run import Run, splits_for
-from hf_ssn.recipes.settings import Recipe
+from hf_ssn.recipes.settings import EPOCHS, Recipe
 from hf_ssn.training.gan_arguments import DialogueGANArguments
 from hf_ssn.training.gan_trainer import DialogueGANTrainer
 from hf_ssn.training.generator_trainer import GeneratorTrainer
@@ -74,7 +74,7 @@ def _adversarial_arguments(run: Run, settings: RewardSettings, reward: Reward) -
         values["discriminator_steps"] = REGS_DISCRIMINATOR_STEPS
     if settings.method == "mle":
         values["likelihood_share"] = 1
-    if not given.keys() & {"max_steps", "num_train_epochs"}:
+    if "max_steps" not in given and (EPOCHS not in given or "cycles" in run.settings["reward"]):
         args = run.arguments("adversarial", **values)
         values["max_steps"] = settings.cycles * (args.generator_steps + args.discriminator_steps * reward.learns)
     return run.arguments("adversarial", **values)

@@ -16,8 +16,8 @@ import torch
 from datasets import DatasetDict
 from transformers import PreTrainedModel, Trainer, TrainingArguments, set_seed
 
-from hf_ssn.data_scripts.export import whole_or_nothing
 from hf_ssn.data_scripts.splits import without_copies
+from hf_ssn.data_scripts.writing import whole_or_nothing
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model
 from hf_ssn.recipes.settings import Recipe, Settings
@@ -40,6 +40,11 @@ def has_bfloat16() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+def _names(*lists: Path) -> list[str]:
+    """The models' folders that these files name, of those that exist."""
+    return [name for path in lists if path.exists() for name in json.loads(path.read_text())]
+
+
 class Run:
     def __init__(self, recipe: Recipe, settings: Settings, data_digest: str, output_dir: Path, overwrite: bool) -> None:
         self.recipe, self.settings, self.output_dir, self.overwrite = recipe, settings, output_dir, overwrite
@@ -55,6 +60,11 @@ class Run:
     @property
     def finished(self) -> bool:
         return (self.folder / "finished").exists()
+
+    @property
+    def done(self) -> bool:
+        """Whether the folder holds this very run, finished, and it is not to be trained again."""
+        return self.finished and self.started_alike and not self.overwrite
 
     def starting_config(self, path: str, *kinds: type[PreTrainedModel]) -> Any:
         """The config of a trained model to start from, which is checked before anything trains."""
@@ -80,9 +90,11 @@ class Run:
         on_main_process(self._start_afresh)
 
     def _start_afresh(self) -> None:
+        superseded = _names(self.folder / "finished", self.folder / "superseded")
         if self.folder.exists():
             shutil.rmtree(self.folder)
         self.folder.mkdir(parents=True)
+        (self.folder / "superseded").write_text(json.dumps(superseded))
         (self.folder / "settings.json").write_text(json.dumps(self.identity, indent=2, sort_keys=True))
 
     def arguments(self, stage: str, kind: type[TrainingArguments] | None = None, **fixed: Any) -> Any:
@@ -115,9 +127,14 @@ class Run:
                 (self.output_dir / name).rename(replaced)
             staged.rename(self.output_dir / name)
             shutil.rmtree(replaced, ignore_errors=True)
+        # A model of the replaced run would be taken for one of this run's, unless another recipe's run wrote it too.
+        kept = [*results, *_names(*self.folder.parent.glob("*/finished"))]
+        for old in self.output_dir.iterdir():
+            if old.name in _names(self.folder / "superseded") and old.name not in kept:
+                shutil.rmtree(old)
         with whole_or_nothing(self.folder / "finished") as partial:
             partial.write_text(json.dumps(list(results)))
 
     def results(self) -> dict[str, Path]:
         """The folder of each model that the finished run wrote."""
-        return {name: self.output_dir / name for name in json.loads((self.folder / "finished").read_text())}
+        return {name: self.output_dir / name for name in _names(self.folder / "finished")}

@@ -17,12 +17,13 @@ Sections = Mapping[str, type]
 
 SIZES = ("small", "paper")
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+EPOCHS = "num_train_epochs"
 SET_BY_THE_RUN = frozenset({"output_dir", "resume_from_checkpoint"})
 POSITIVE = (
     "train_batch_size",
     "eval_batch_size",
     "learning_rate",
-    "num_train_epochs",
+    EPOCHS,
     "gradient_accumulation_steps",
     "samples",
 )
@@ -89,6 +90,8 @@ def _fields(section: type) -> dict[str, dataclasses.Field[Any]]:
 def _typed(name: str, value: Any, field: dataclasses.Field[Any]) -> Any:
     """`value` as the field's type. Options are all text, and YAML reads `1e-3` as text and `no` as False."""
     kinds = set(re.findall(r"\w+", str(field.type)))
+    if str(field.type).startswith("list[") and isinstance(value, str | int):
+        value = [value]
     if isinstance(value, list) and kinds & {"list"}:
         return [int(item) if "int" in kinds and str(item).isdigit() else item for item in value]
     text = str(value).strip()
@@ -128,16 +131,21 @@ def change(settings: Settings, sections: Sections, name: str, value: Any) -> Non
         settings[part][key] = _typed(name, value, fields[part][key])
         if key.endswith(POSITIVE) and settings[part][key] <= 0:
             raise InputError(f"{name} must be above 0, not {value}.")
+        if key == EPOCHS:
+            settings[part].pop("max_steps", None)  # Trainer would ignore the epochs.
 
 
 def apply(settings: Settings, sections: Sections, changes: Mapping[str, Any]) -> None:
     """Apply a mapping of sections to their settings, in which single settings may also stand."""
+    singles = []
     for name, value in changes.items():
         if name in sections and isinstance(value, dict | None):
-            for key, item in (value or {}).items():
-                change(settings, sections, f"{name}.{key}", item)
+            singles += [(f"{name}.{key}", item) for key, item in (value or {}).items()]
         else:
-            change(settings, sections, str(name), value)
+            singles.append((str(name), value))
+    # Epochs come first, so that they replace only an earlier `max_steps`, and not one that is given with them.
+    for name, value in sorted(singles, key=lambda single: not single[0].replace("-", "_").endswith(EPOCHS)):
+        change(settings, sections, name, value)
 
 
 def defaults(recipe: Recipe, size: str) -> Settings:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from transformers import TrainingArguments
 
-from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.errors import InputError, check_shares
 
 
 @dataclass
@@ -36,9 +36,7 @@ class DialogueGANArguments(TrainingArguments):
     )
 
     def __post_init__(self) -> None:
-        for name in ("likelihood_share", "random_act_share"):
-            if not 0 <= getattr(self, name) <= 1:
-                raise InputError(f"{name} must be from 0 to 1, not {getattr(self, name)}.")
+        check_shares(self, "likelihood_share", "random_act_share")
         if not self.context_weight >= 0:
             raise InputError(f"context_weight must be 0 or more, not {self.context_weight}.")
         steps = self.generator_steps, self.discriminator_steps

@@ -49,6 +49,11 @@ class Chat:
         return "".join(parts)
 
 
+def rewards_tokens(models: dict[str, Reranker]) -> bool:
+    """AEL's discriminator, which reads the reply alone, never trains its per-token head."""
+    return "discriminator" in models and models["discriminator"][0].config.reads_context
+
+
 @torch.no_grad()
 def rewarded_tokens(models: dict[str, Reranker], prompt: Prompt, reply: str) -> list[tuple[str, float]]:
     """The reply cut into the discriminator's tokens, each with its local reward. The end token's text is the rest."""
@@ -65,7 +70,7 @@ def offer(models: dict[str, Reranker], prompt: Prompt, reply: str) -> str:
     label, shown = prompt.act or "any act", escaped(reply)
     if "ssn" in models and len(prompt.context) >= first_scored_turn(models["ssn"][0].config):
         label += f" · coherence {reply_scores(*models['ssn'], [[*prompt.context, reply]])[0]:.2f}"
-    if "discriminator" in models:
+    if rewards_tokens(models):
         tokens = rewarded_tokens(models, prompt, reply)
         shown = "".join(tinted(text, reward / MAX_REWARD, f"reward {reward:.2f}") for text, reward in tokens)
     return f"<small>{escaped(label)}</small><div>{shown}</div>"
@@ -96,9 +101,7 @@ def chat_tab(models: dict[str, Reranker]) -> None:
         options = [("every act", EVERY_ACT), ("any act", ANY_ACT), *((act, place) for place, act in enumerate(acts))]
         act = gr.Radio(options, value=EVERY_ACT if acts else ANY_ACT, label="Act", visible=bool(acts), scale=4)
         sample, again = gr.Checkbox(label="Sample"), gr.Button("Start again")
-    tint = "A token is red for a reward of 0, and green for 3: point at it for the figure. " * (
-        "discriminator" in models
-    )
+    tint = "A token is red for a reward of 0, and green for 3: point at it for the figure. " * rewards_tokens(models)
     gr.Markdown(tint + "Click the reply that the chat should go on from." * bool(acts))
     text.submit(send, [chat, text, act, sample], [shown, text])
     shown.click(choose, chat, shown)

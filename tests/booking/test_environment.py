@@ -2,8 +2,7 @@ import gymnasium
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-import hf_ssn
-from hf_ssn.modeling.modeling_booking import BookingPolicyConfig
+from hf_ssn.modeling.modeling_booking import BookingPolicy, BookingPolicyConfig
 
 NAME = "hf_ssn/MovieBooking-v0"
 
@@ -41,7 +40,7 @@ def test_a_wrong_action_or_goal_is_refused():
 
 
 def test_a_policy_plays_a_vector_of_environments():
-    envs, policy = gymnasium.make_vec(NAME, num_envs=3), hf_ssn.BookingPolicy(BookingPolicyConfig())
+    envs, policy = gymnasium.make_vec(NAME, num_envs=3), BookingPolicy(BookingPolicyConfig())
     observations, _ = envs.reset(seed=0)
     actions = policy.act(observations)
     assert actions == [policy.act(observation) for observation in observations]

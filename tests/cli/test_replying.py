@@ -1,4 +1,5 @@
 import io
+import shutil
 from pathlib import Path
 
 from transformers import pipeline
@@ -29,3 +30,8 @@ def test_with_no_utterance_it_chats_until_the_input_ends(monkeypatch, capsys):
     printed = capsys.readouterr()
     assert printed.out == "Reply 1.\nReply 2.\nReply 3.\n"
     assert "Unknown act 'joke'" in printed.err
+
+
+def test_best_of_with_nothing_to_judge_by_names_the_option(tmp_path, capsys):
+    assert main(["reply", str(shutil.copytree(MODEL, tmp_path / "generator")), "--best-of", "4"]) == 2
+    assert "--rerank-by MODEL" in capsys.readouterr().err

@@ -47,6 +47,17 @@ def test_a_workbook_s_text_stays_text(tmp_path):
     assert sheet["B2"].data_type == "s"
 
 
+def test_a_sheet_that_is_not_read_is_kept_whole(tmp_path):
+    book = openpyxl.Workbook(write_only=True)
+    for title, rows in {"extra": ROWS, "train": ROWS[:4], "test": [ROWS[0], ROWS[4]]}.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append([cell and cell.strip("=") for cell in row])
+    book.save(tmp_path / "a.xlsx")
+    kept = openpyxl.load_workbook(subset(tmp_path / "a.xlsx"))
+    assert [[row[0] for row in sheet.values][1:] for sheet in kept] == [list("abac"), list("aa"), list("c")]
+
+
 def test_parquet_rows_keep_every_column(tmp_path):
     table = Dataset.from_list([dict(zip(ROWS[0], row, strict=True)) for row in ROWS[1:]])
     table.to_parquet(tmp_path / "a.parquet")

@@ -7,6 +7,8 @@ from torch.testing import assert_close
 
 from hf_ssn.modeling.encoding import encode_conditions, encode_replies
 from hf_ssn.modeling.modeling_discriminator import discriminator_loss
+from hf_ssn.modeling.prompts import Prompt
+from hf_ssn.modeling.reranking import discriminate, merits
 
 REPLIES = ["", "I would like a large tea with milk, please.", "Small or large?"]
 
@@ -63,3 +65,9 @@ def test_embeddings_can_replace_ids(discriminator, inputs):
     embedded = discriminator.get_input_embeddings()(inputs["input_ids"])
     output = discriminator(**inputs | {"input_ids": None}, inputs_embeds=embedded)
     assert_close(output.token_logits, discriminator(**inputs).token_logits)
+
+
+def test_with_no_act_requested_a_replys_merit_is_its_chance_of_being_human(discriminator, tokenizer):
+    prompts = [Prompt.parse({"context": ["Tea?"]})] * len(REPLIES)
+    human = discriminate(discriminator, tokenizer, prompts, REPLIES).logits.sigmoid()
+    assert_close(merits(discriminator, tokenizer, list(zip(prompts, REPLIES, strict=True))), human)

@@ -88,6 +88,14 @@ def test_training_drops_earlier_results_and_keeps_earlier_licences(ssn, tokenize
     assert "`old`" not in card.text
 
 
+def test_later_non_commercial_data_changes_the_cards_licence(ssn, tmp_path):
+    ssn.config.provenance = first = {"licence_id": "apache-2.0"}
+    ssn.save_pretrained(tmp_path)
+    ssn.config.provenance = {"licence_id": "cc-by-nc-sa-4.0", "earlier": [first]}
+    ssn.save_pretrained(tmp_path)
+    assert ModelCard.load(tmp_path / "README.md").data.license == "cc-by-nc-sa-4.0"
+
+
 def test_damaged_weights_or_another_kind_of_model_are_refused(tmp_path):
     with pytest.raises(ValueError, match="type 'ssn', but this one's type is 'act-generator'"):
         hf_ssn.SSNModel.from_pretrained(STORED / "generator")

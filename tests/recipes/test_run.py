@@ -71,6 +71,15 @@ def test_a_finished_run_is_replaced_only_when_asked_and_only_by_a_finished_one(t
     assert train(tmp_path, "ssn", overwrite=True, seed=1) != first
 
 
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_replaced_runs_models_go_unless_another_recipe_wrote_them(train, tmp_path, shared):
+    train(tmp_path, "open-domain", method="ssn", rollouts=0, max_steps=1)
+    if shared:
+        train(tmp_path, "ssn", overwrite=True, max_steps=1)
+    train(tmp_path, "open-domain", overwrite=True, method="mle", max_steps=1)
+    assert (tmp_path / "ssn").exists() == shared
+
+
 def test_a_model_folder_of_the_users_own_is_not_overwritten(train, tmp_path):
     (tmp_path / "generator").mkdir()
     with pytest.raises(ValueError, match="--overwrite"):

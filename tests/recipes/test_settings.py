@@ -19,6 +19,20 @@ def test_a_bare_setting_changes_every_section_that_has_it(settings):
     assert "generator_steps" not in changed["pretraining"]
 
 
+def test_epochs_replace_a_recipes_steps_but_not_the_users(settings):
+    assert "max_steps" not in settings("open-domain", {"num-train-epochs": "2"})["pretraining"]
+    assert settings("open-domain", {"max-steps": "3", "num-train-epochs": "2"})["pretraining"]["max_steps"] == 3
+
+
+def test_one_value_is_a_list_where_only_a_list_will_do(settings):
+    assert settings("acts", {"kernel-sizes": "3"})["discriminator"]["kernel_sizes"] == [3]
+
+
+def test_a_backbone_has_no_paper_size(settings):
+    with pytest.raises(ValueError, match="leave out --size paper"):
+        settings("acts", {"backbone": "any"}, "paper")
+
+
 def test_the_paper_size_has_the_published_widths(settings):
     generator, ssn = settings("acts", {}, "paper")["generator"], settings("ssn", {}, "paper")["ssn"]
     assert [generator[f"{part}_hidden_size"] for part in ("context", "encoder", "decoder")] == [600, 300, 400]
@@ -43,6 +57,7 @@ def test_a_file_as_people_type_it_changes_its_recipe_and_options_change_the_file
         ("acts", {"learning-rate": "fast"}, "must be float"),
         ("acts", {"likelihood-share": "2"}, "adversarial: likelihood_share must be from 0 to 1"),
         ("acts", {"channels": "0"}, "discriminator: channels must be at least 1"),
+        ("coherence", {"damaged-share": "15"}, "data: damaged_share must be from 0 to 1"),
         ("ssn", {"per-device-train-batch-size": "0"}, "must be above 0"),
         ("ssn", {"resume-from-checkpoint": True}, "repeat its command"),
         ("ssn", {"sampling": "loose"}, "sampling must be one of strict, paper"),

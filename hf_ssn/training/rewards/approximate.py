@@ -74,7 +74,7 @@ class ApproximateEmbeddingReward(HumanReward):
     def _approximate_logits(self, replies: Replies, learning: bool) -> Tensor:
         """Only one network gets a gradient: the discriminator if it is `learning`, and else the generator."""
         generator = replies.generator
-        if not isinstance(generator, ActGenerator) or generator.config.vocab_size != self.model.config.vocab_size:
+        if not isinstance(generator, ActGenerator) or replies.tokenizer.get_vocab() != self.tokenizer.get_vocab():
             raise InputError("AEL needs an ActGenerator that has the discriminator's tokenizer.")
         with no_dropout(generator), _frozen(generator if learning else self.model):
             embedded, mask = approximate_replies(generator, replies.state, self.model.get_input_embeddings().weight)
