@@ -20,12 +20,12 @@ small:
     save_steps: 200
   pretraining:
     max_steps: 1200
-    per_device_train_batch_size: 64
+    per_device_train_batch_size: 32
     learning_rate: 4.0e-3
     logging_steps: 0.1
     save_steps: 200
   adversarial:
-    per_device_train_batch_size: 64
+    per_device_train_batch_size: 32
     learning_rate: 5.0e-4
     discriminator_learning_rate: 1.0e-3
     likelihood_share: 0.5
@@ -53,6 +53,7 @@ paper:
   pretraining:
     learning_rate: 1.0e-3
 
+# What the tests train.
 demo:
   generator:
     embedding_size: 64

@@ -1,5 +1,8 @@
+import json
+
 import open_domain_tables
 import pytest
+import value_speed
 from open_domain_paper import measures, report
 
 from hf_ssn.metrics.distinct import distinct_n
@@ -14,7 +17,7 @@ def test_distinct_is_the_metric_within_its_interval(texts, n):
     assert measures.distinct(["", ""], n).interval() == [0, 0]
 
 
-def test_one_command_writes_every_table_and_resumes(corpus_file, scorer_folder, tmp_path, monkeypatch):
+def test_one_command_writes_every_table_and_resumes(corpus_file, scorer_folder, tmp_path, monkeypatch, capsys):
     short = {f"{stage}.max_steps": 1 for stage in ("likelihood", "pretraining", "order")}
     short |= {"max_utterance_tokens": 6, "per_device_train_batch_size": 4, "vocab_size": 400}
     prepare = launch.prepare
@@ -29,3 +32,7 @@ def test_one_command_writes_every_table_and_resumes(corpus_file, scorer_folder, 
     monkeypatch.setattr(launch, "train", None)
     open_domain_tables.main(words)
     assert (tmp_path / "report.md").read_text() == text
+
+    capsys.readouterr()
+    value_speed.main([str(tmp_path / "ssn"), "--data", str(corpus_file), "--cycles", "1"])
+    assert {"generator_step_ratio", "cycle_ratio"} < json.loads(capsys.readouterr().out).keys()
