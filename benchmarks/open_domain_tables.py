@@ -4,6 +4,7 @@ Every method goes on from one checkpoint, and updates the generator equally ofte
 """
 
 import argparse
+import json
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -52,10 +53,11 @@ def main(words: list[str] | None = None) -> None:
     judges = {"REGS": runs["REGS"] / "discriminator", "AEL": runs["AEL"] / "discriminator", "SSN": runs["SSN"] / "ssn"}
     bench = Bench(data, args.split, judges, {"order": ssn} | ({"coherence": args.scorer} if args.scorer else {}))
     people = {PEOPLE: bench.people, RANDOM: bench.random}
-    results = {name: dict.fromkeys(report.DECODINGS, bench.of_replies(replies)) for name, replies in people.items()}
+    replies = {name: dict.fromkeys(report.DECODINGS, own) for name, own in people.items()}
     for name, place in runs.items():
-        measure = partial(bench.of_generator, place / "generator" if name in systems else generator)
-        results[name] = measured(place / folder_name(f"{args.split} {args.scorer or 'unscored'}.json"), measure)
+        generate = partial(bench.replies_of, place / "generator" if name in systems else generator)
+        replies[name] = measured(place / f"{args.split}.json", generate)
+    (folder / "results.json").write_text(json.dumps(results := bench.judged(replies, CONTROL)))
     (folder / "report.md").write_text(text := report.markdown(bench, results, seconds), encoding="utf-8")
     print(text)
 

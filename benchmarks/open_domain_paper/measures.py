@@ -2,20 +2,23 @@
 
 import random
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 from datasets import DatasetDict
+from tqdm.auto import tqdm
 
 import hf_ssn
 from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.data_scripts.splits import without_copies
-from hf_ssn.metrics.control import GREEDY, PLAIN_SAMPLING, REPLIES_PER_BATCH, seeded_replies
+from hf_ssn.metrics.control import GREEDY, PLAIN_SAMPLING, seeded_replies
 from hf_ssn.metrics.distinct import words
 from hf_ssn.metrics.reports import perplexity
 from hf_ssn.metrics.statistics import RESAMPLES, Estimate, mean_by_dialogue, with_intervals
+from hf_ssn.modeling.coherence import TURNS_PER_BATCH
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.reranking import RERANKERS, Reranker, merits
 from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
@@ -55,13 +58,20 @@ class Bench:
             for paths in (judges, scorers)
         )
 
-    def _scores(self, judge: Reranker, replies: list[str]) -> np.ndarray:
-        turns, size = list(zip(self.prompts, replies, strict=True)), REPLIES_PER_BATCH
-        return np.concatenate([merits(*judge, turns[at : at + size]).numpy() for at in range(0, len(turns), size)])
+    def replies_of(self, path: Path) -> dict[str, Any]:
+        """A generator's replies by each decoding, and its perplexity."""
+        generator = on_best_device(*load_model(path, hf_ssn.ActGenerator))
+        replies = {name: seeded_replies(*generator, self.prompts, **options) for name, options in DECODINGS.items()}
+        return replies | with_intervals({"perplexity": perplexity(*generator, self.dialogues)})
 
-    def of_replies(self, replies: list[str]) -> dict[str, Any]:
-        values = {name: self._scores(judge, replies) > 0.5 for name, judge in self.judges.items()}
-        values |= {name: self._scores(scorer, replies) for name, scorer in self.scorers.items()}
+    def _scores(self, judge: Reranker, columns: Sequence[list[str]]) -> np.ndarray:
+        """[columns, contexts]. A context's replies go in together, so that it is encoded once for them all."""
+        turns = [(prompt, reply) for prompt, *replies in zip(self.prompts, *columns, strict=True) for reply in replies]
+        starts = tqdm(range(0, len(turns), TURNS_PER_BATCH), desc="Judging", leave=False)
+        scores = np.concatenate([merits(*judge, turns[at : at + TURNS_PER_BATCH]).numpy() for at in starts])
+        return scores.reshape(-1, len(columns)).T
+
+    def _measures(self, replies: list[str], values: Mapping[str, np.ndarray]) -> dict[str, Any]:
         estimates = {name: mean_by_dialogue(column, self.owners) for name, column in values.items()}
         return {
             **with_intervals(estimates | {f"distinct_{n}": distinct(replies, n) for n in (1, 2)}),
@@ -70,8 +80,18 @@ class Bench:
             "replies": replies,
         }
 
-    def of_generator(self, path: Path) -> dict[str, Any]:
-        generator = on_best_device(*load_model(path, hf_ssn.ActGenerator))
-        replies = {name: seeded_replies(*generator, self.prompts, **options) for name, options in DECODINGS.items()}
-        measures = {name: self.of_replies(texts) for name, texts in replies.items()}
-        return measures | with_intervals({"perplexity": perplexity(*generator, self.dialogues)})
+    def judged(self, systems: Mapping[str, dict[str, Any]], control: str) -> dict[str, dict[str, Any]]:
+        """Each system's `replies_of`, with measures in place of each list of replies.
+
+        A score's gain is over the control's in the same context, which takes the contexts' spread out of its interval.
+        """
+        keys = list(product(systems, DECODINGS))
+        columns = [systems[name][decoding] for name, decoding in keys]
+        values = {name: self._scores(judge, columns) > 0.5 for name, judge in self.judges.items()}
+        values |= {name: self._scores(scorer, columns) for name, scorer in self.scorers.items()}
+        controls = [keys.index((control, decoding)) for _, decoding in keys]
+        values |= {f"{name}_gain": values[name] - values[name][controls] for name in self.scorers}
+        results = {name: dict(system) for name, system in systems.items()}
+        for place, (name, decoding) in enumerate(keys):
+            results[name][decoding] = self._measures(columns[place], {key: own[place] for key, own in values.items()})
+        return results

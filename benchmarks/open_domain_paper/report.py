@@ -26,7 +26,7 @@ def _decoding_tables(bench: Bench, results: Results, decoding: str) -> list[str]
     variety = [
         [
             *(name, figure(row, "distinct_1", 4), figure(row, "distinct_2", 4), PUBLISHED_DISTINCT.get(name, "")),
-            *(figure(row, scorer) for scorer in bench.scorers),
+            *(figure(row, key) for scorer in bench.scorers for key in (scorer, f"{scorer}_gain")),
             *(figure(row, "bleu", 4), figure(row, "words", 1)),
         ]
         for name, row in rows.items()
@@ -36,7 +36,7 @@ def _decoding_tables(bench: Bench, results: Results, decoding: str) -> list[str]
         [escaped(bench.prompts[row].context[-1]), *(escaped(rows[name]["replies"][row]) for name in shown)]
         for row in random.Random(0).sample(range(len(bench.prompts)), min(SAMPLES, len(bench.prompts)))
     ]
-    scores = [f"{name.capitalize()} score" for name in bench.scorers]
+    scores = [title for name in bench.scorers for title in (f"{name.capitalize()} score", "Over the control")]
     return [
         table(
             f"Table 2: the share of {decoding} replies that each discriminator takes for human",
