@@ -13,7 +13,6 @@ from hf_ssn.modeling.layers import no_dropout
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
 from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.packing import direction_weights
-from hf_ssn.modeling.products import linear
 from hf_ssn.training.replies import Replies
 from hf_ssn.training.rewards.base import HumanReward
 from hf_ssn.training.sampling import draw_tokens
@@ -43,21 +42,20 @@ def approximate_replies(generator: ActGenerator, state: State, embeddings: Tenso
     """
     config, own = generator.config, generator.get_input_embeddings().weight
     weight_ih, bias_ih, weight_hh, bias_hh = direction_weights(generator.decoder)
-    tables = torch.cat([own, embeddings], dim=1).t().contiguous()
     batch, rows = len(state), torch.arange(len(state), device=state.device)
-    inputs, means, places = own[config.decoder_start_token_id].expand(batch, -1), [], []
+    inputs, chances, places = own[config.decoder_start_token_id].expand(batch, -1), [], []
     for step in range(config.max_utterance_tokens):
         hidden = torch.gru_cell(inputs, hidden_of(state), weight_ih, weight_hh, bias_ih, bias_hh)
         logits = generator.project(moved_on(state, hidden + NOISE * torch.randn_like(hidden))).float()
-        inputs, mean = linear(logits.softmax(dim=1), tables).split([own.shape[1], embeddings.shape[1]], dim=1)
-        means.append(mean)
+        chances.append(logits.softmax(dim=1))
         places.append(torch.stack([rows, torch.full_like(rows, step)]))
         if not len(kept := (draw_tokens(logits.detach().clone()) != config.eos_token_id).nonzero()[:, 0]):
             break
-        rows, inputs, state = rows[kept], inputs[kept], moved_on(state, hidden)[kept]
-    where, mask = tuple(torch.cat(places, dim=1)), torch.zeros(batch, len(means), dtype=torch.bool, device=rows.device)
+        rows, inputs, state = rows[kept], chances[-1][kept] @ own, moved_on(state, hidden)[kept]
+    where, means = tuple(torch.cat(places, dim=1)), torch.cat(chances) @ embeddings
+    mask = torch.zeros(batch, len(chances), dtype=torch.bool, device=rows.device)
     mask[where] = True
-    return mean.new_zeros(*mask.shape, mean.shape[1]).index_put(where, torch.cat(means)), mask
+    return means.new_zeros(*mask.shape, means.shape[1]).index_put(where, means), mask
 
 
 class ApproximateEmbeddingReward(HumanReward):
