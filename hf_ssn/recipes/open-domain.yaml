@@ -28,7 +28,6 @@ small:
     per_device_train_batch_size: 32
     learning_rate: 5.0e-4
     discriminator_learning_rate: 1.0e-3
-    likelihood_share: 0.5
     logging_steps: 0.1
     save_steps: 60
 

@@ -28,7 +28,10 @@ from hf_ssn.training.rewards.value import ValueReward
 
 SCORERS: dict[str, type[ModelReward]] = {"ssn": SSNReward, "regs": HistoryReward, "ael": ApproximateEmbeddingReward}
 METHODS = (*SCORERS, "mle")
-REGS_DISCRIMINATOR_STEPS = 5
+METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
+    "regs": {"discriminator_steps": 5},
+    "ael": {"likelihood_share": 0.9},  # Its direct gradient, at an equal share, shrinks replies to a few words.
+}
 
 
 @dataclass
@@ -69,9 +72,7 @@ def _reward(settings: RewardSettings, path: str | Path | None, generator: ActGen
 def _adversarial_arguments(run: Run, settings: RewardSettings, reward: Reward) -> DialogueGANArguments:
     """Unless the user sets the stage's length, every method updates the generator equally often."""
     given = run.settings["adversarial"]
-    values: dict[str, Any] = {}
-    if settings.method == "regs" and "discriminator_steps" not in given:
-        values["discriminator_steps"] = REGS_DISCRIMINATOR_STEPS
+    values = METHOD_DEFAULTS.get(settings.method, {}) | given
     if settings.method == "mle":
         values["likelihood_share"] = 1
     if "max_steps" not in given and (EPOCHS not in given or "cycles" in run.settings["reward"]):
