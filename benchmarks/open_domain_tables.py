@@ -12,10 +12,16 @@ from typing import Any
 from open_domain_paper import report
 from open_domain_paper.measures import Bench
 from open_domain_paper.report import BASELINE, CONTROL, NO_ROLLOUTS, PEOPLE, PRETRAINED, RANDOM
-from resuming import adversarial_summary, folder_name, measured, train
+from resuming import folder_name, measured, train
+from workers import as_finished
 
 import hf_ssn
 from hf_ssn.recipes.settings import SIZES
+
+
+def trained(source: str, size: str, job: tuple[Path, dict[str, Any]]) -> Path:
+    folder, changes = job
+    return train("open-domain", hf_ssn.load_dialogues(source), folder, size, changes)
 
 
 def main(words: list[str] | None = None) -> None:
@@ -28,12 +34,12 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("--size", choices=SIZES, default=SIZES[0])
     parser.add_argument("--split", choices=["validation", "test"], default="test")
     parser.add_argument("--cycles", type=int, default=300)
+    parser.add_argument("--jobs", type=int, default=1, help="methods at a time, which then have one thread each")
     args = parser.parse_args(words)
     if args.scorer and args.pretrained and Path(args.scorer).resolve() == Path(args.pretrained).resolve():
         parser.error("--scorer must be another model than --pretrained, which gives a reward.")
-    data, folder = hf_ssn.load_dialogues(args.data), args.output_dir
-    run = partial(train, "open-domain", data, size=args.size)
-    start = args.start / "training/open-domain" if args.start else run(folder / "start", changes={"cycles": 1})
+    folder, run = args.output_dir, partial(trained, args.data, args.size)
+    start = args.start / "training/open-domain" if args.start else run((folder / "start", {"cycles": 1}))
     generator, ssn = start / "likelihood/model", start / "order/model"
     systems: dict[str, dict[str, Any]] = {
         CONTROL: {"method": "mle"},
@@ -43,22 +49,21 @@ def main(words: list[str] | None = None) -> None:
         NO_ROLLOUTS: {"start.ssn": str(ssn), "rollouts": 0},
         **({PRETRAINED: {"start.ssn": args.pretrained, "rollouts": 0}} if args.pretrained else {}),
     }
-    shared = {"start.generator": str(generator), "cycles": args.cycles, "adversarial.save_strategy": "no"}
+    shared = {"start.generator": str(generator), "cycles": args.cycles}
     runs = {name: folder / folder_name(name) for name in (BASELINE, *systems)}
-    seconds = {
-        name: adversarial_summary(run(runs[name], changes=shared | changes))["train_runtime"] / args.cycles
-        for name, changes in systems.items()
-    }
+    jobs = [(runs[name], shared | changes) for name, changes in systems.items()]
+    list(as_finished(run, jobs, args.jobs) if args.jobs > 1 else map(run, jobs))
 
     judges = {"REGS": runs["REGS"] / "discriminator", "AEL": runs["AEL"] / "discriminator", "SSN": runs["SSN"] / "ssn"}
-    bench = Bench(data, args.split, judges, {"order": ssn} | ({"coherence": args.scorer} if args.scorer else {}))
+    scorers = {"order": ssn} | ({"coherence": args.scorer} if args.scorer else {})
+    bench = Bench(hf_ssn.load_dialogues(args.data), args.split, judges, scorers)
     people = {PEOPLE: bench.people, RANDOM: bench.random}
     replies = {name: dict.fromkeys(report.DECODINGS, own) for name, own in people.items()}
     for name, place in runs.items():
         generate = partial(bench.replies_of, place / "generator" if name in systems else generator)
         replies[name] = measured(place / f"{args.split}.json", generate)
     (folder / "results.json").write_text(json.dumps(results := bench.judged(replies, CONTROL)))
-    (folder / "report.md").write_text(text := report.markdown(bench, results, seconds), encoding="utf-8")
+    (folder / "report.md").write_text(text := report.markdown(bench, results), encoding="utf-8")
     print(text)
 
 

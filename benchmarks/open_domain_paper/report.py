@@ -52,16 +52,12 @@ def _decoding_tables(bench: Bench, results: Results, decoding: str) -> list[str]
     ]
 
 
-def markdown(bench: Bench, results: Results, seconds: dict[str, float]) -> str:
-    costs = [
-        [name, figure(row, "perplexity", 1), figure(seconds, name, 2)]
-        for name, row in results.items()
-        if "perplexity" in row
-    ]
+def markdown(bench: Bench, results: Results) -> str:
+    perplexities = [[name, figure(row, "perplexity", 1)] for name, row in results.items() if "perplexity" in row]
     return "\n".join(
         [
             f"# {len(bench.prompts):,} contexts of three or more utterances\n",
-            table("Perplexity and cost", ["Generator", "Perplexity", "Seconds a cycle"], costs),
+            table("Perplexity", ["Generator", "Perplexity"], perplexities),
             *(text for decoding in DECODINGS for text in _decoding_tables(bench, results, decoding)),
         ]
     )
