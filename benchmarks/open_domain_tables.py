@@ -18,6 +18,8 @@ from workers import as_finished
 import hf_ssn
 from hf_ssn.recipes.settings import SIZES
 
+SLOWEST_FIRST = (PRETRAINED, "REGS", "SSN", "AEL", NO_ROLLOUTS, CONTROL)  # So that the jobs end together.
+
 
 def trained(source: str, size: str, job: tuple[Path, dict[str, Any]]) -> Path:
     folder, changes = job
@@ -51,7 +53,7 @@ def main(words: list[str] | None = None) -> None:
     }
     shared = {"start.generator": str(generator), "cycles": args.cycles}
     runs = {name: folder / folder_name(name) for name in (BASELINE, *systems)}
-    jobs = [(runs[name], shared | changes) for name, changes in systems.items()]
+    jobs = [(runs[name], shared | systems[name]) for name in SLOWEST_FIRST if name in systems]
     list(as_finished(run, jobs, args.jobs) if args.jobs > 1 else map(run, jobs))
 
     judges = {"REGS": runs["REGS"] / "discriminator", "AEL": runs["AEL"] / "discriminator", "SSN": runs["SSN"] / "ssn"}
