@@ -1,6 +1,7 @@
 """Time the SSN's reward with rollouts and without: python benchmarks/value_speed.py RUN --data SOURCE
 
-RUN is the output of `hf-ssn train open-domain`. No weight changes, so both sample from the same generator.
+RUN is the output of `hf-ssn train open-domain`. No weight changes, so all sample from the same generator. A step with a
+constant reward costs what no reward can save, and so gives the highest possible ratio.
 """
 
 import argparse
@@ -16,8 +17,6 @@ from hf_ssn.modeling.loading import load_model
 from hf_ssn.recipes.open_domain import OPEN_DOMAIN, RewardSettings
 from hf_ssn.recipes.settings import SIZES, defaults
 
-PHASES = {"generator_step": True, "reward_step": False}
-
 
 def main(words: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -30,6 +29,7 @@ def main(words: list[str] | None = None) -> None:
     rewards = {
         "rollouts": hf_ssn.RolloutReward(scorer, RewardSettings.rollouts),
         "value": hf_ssn.ValueReward(scorer, generator),
+        "constant": hf_ssn.ConstantReward(),
     }
     settings = defaults(OPEN_DOMAIN, SIZES[0])["adversarial"] | {"learning_rate": 0, "discriminator_learning_rate": 0}
     common = {"processing_class": tokenizer, "train_dataset": hf_ssn.load_dialogues(args.data)["train"]}
@@ -43,15 +43,16 @@ def main(words: list[str] | None = None) -> None:
     clocks = Clocks()
     for cycle, batch in enumerate(islice(trainers["value"].get_train_dataloader(), 1 + args.cycles)):
         for name, trainer in trainers.items():
-            for phase, train_generator in PHASES.items():
+            for phase in ("generator_step", "reward_step")[: 1 + rewards[name].learns]:
                 with clocks.timing(f"{name}_{phase}" if cycle else "warm_up"):
-                    trainer.model.train()(train_generator, **batch).backward()
+                    trainer.model.train()(phase == "generator_step", **batch).backward()
                     trainer.create_optimizer().step()
                     trainer.model.zero_grad()
 
-    results = {f"{name}_{phase}_seconds": clocks[f"{name}_{phase}"] for name in rewards for phase in PHASES}
-    cycles = {name: sum(clocks[f"{name}_{phase}"] for phase in PHASES) for name in rewards}
+    results = {f"{name}_seconds": clocks[name] for name in clocks.seconds if name != "warm_up"}
+    cycles = {name: clocks[f"{name}_generator_step"] + clocks[f"{name}_reward_step"] for name in ("rollouts", "value")}
     results["generator_step_ratio"] = clocks["rollouts_generator_step"] / clocks["value_generator_step"]
+    results["highest_possible_ratio"] = clocks["rollouts_generator_step"] / clocks["constant_generator_step"]
     results["cycle_ratio"] = cycles["rollouts"] / cycles["value"]
     print(json.dumps({name: round(value, 3) for name, value in results.items()}, indent=2))
 
