@@ -11,14 +11,14 @@ from typing import Any
 
 from open_domain_paper import report
 from open_domain_paper.measures import Bench
-from open_domain_paper.report import BASELINE, CONTROL, NO_ROLLOUTS, PEOPLE, PRETRAINED, RANDOM
+from open_domain_paper.report import BASELINE, CONTROL, NO_ROLLOUTS, PEOPLE, PRETRAINED, RANDOM, WITH_CONTEXT
 from resuming import folder_name, measured, train
 from workers import as_finished
 
 import hf_ssn
 from hf_ssn.recipes.settings import SIZES
 
-SLOWEST_FIRST = (PRETRAINED, "REGS", "SSN", "AEL", NO_ROLLOUTS, CONTROL)  # So that the jobs end together.
+SLOWEST_FIRST = (PRETRAINED, "REGS", "SSN", "AEL", WITH_CONTEXT, NO_ROLLOUTS, CONTROL)  # So that the jobs end together.
 
 
 def trained(source: str, size: str, job: tuple[Path, dict[str, Any]]) -> Path:
@@ -49,6 +49,7 @@ def main(words: list[str] | None = None) -> None:
         "AEL": {"method": "ael"},
         "SSN": {"start.ssn": str(ssn)},
         NO_ROLLOUTS: {"start.ssn": str(ssn), "rollouts": 0},
+        WITH_CONTEXT: {"start.ssn": str(ssn), "rollouts": 0, "context_weight": 0.5},
         **({PRETRAINED: {"start.ssn": args.pretrained, "rollouts": 0}} if args.pretrained else {}),
     }
     shared = {"start.generator": str(generator), "cycles": args.cycles}

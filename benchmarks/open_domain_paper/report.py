@@ -10,6 +10,7 @@ from open_domain_paper.measures import DECODINGS, Bench
 PEOPLE, RANDOM = "People", "People, in random contexts"
 BASELINE, CONTROL = "Likelihood baseline", "Likelihood control"
 NO_ROLLOUTS, PRETRAINED = "SSN, no rollouts", "Pretrained SSN, no rollouts"
+WITH_CONTEXT = "SSN, no rollouts, context gain"
 PUBLISHED_SUCCESS = {"REGS": ".094 .087 .041", "AEL": ".146 .128 .093", "SSN": ".203 .185 .162"}
 PUBLISHED_DISTINCT = {"REGS": ".0217 .0695", "AEL": ".0311 .0948", "SSN": ".0393 .1126"}
 SAMPLES = 8
