@@ -167,9 +167,12 @@ def test_every_command_takes_columns_and_evaluate_can_keep_copies(run, models, d
 
 def test_a_greedy_reply_does_not_loop(models):
     replier = pipeline("dialogue-reply", str(models / "generator"))
+    favourites = replier.tokenizer.encode(" the a you to it is for of", add_special_tokens=False)
+    looping = [[[token], 1000.0 * rank] for rank, token in enumerate(favourites, 1)]  # Whatever the demo learned.
 
     def repeats(**options):
-        words = replier({"context": ["Hello there."]}, min_new_tokens=31, **options)["reply"].split()
+        output = replier({"context": ["Hello there."]}, sequence_bias=looping, max_new_tokens=20, **options)
+        words = output["reply"].split()
         runs = list(zip(words, words[1:], words[2:], strict=False))
         return len(runs) - len(set(runs))
 
