@@ -2,7 +2,6 @@
 
 import random
 from copy import deepcopy
-from itertools import chain
 from typing import Any
 
 import baseline
@@ -13,9 +12,9 @@ from transformers import TrainingArguments, pipeline
 
 import hf_ssn
 from hf_ssn.data_scripts.schema import act_names
-from hf_ssn.modeling.coherence import turn_scores
 from hf_ssn.modeling.encoding import pad, to_device, tokenize
 from hf_ssn.modeling.products import multiply
+from hf_ssn.modeling.scorer import Scorer
 from hf_ssn.modeling.triples import DRAWS_PER_SAMPLE, FIRST_ORDERED_TURN, sample_triples
 from hf_ssn.recipes.settings import Settings
 from hf_ssn.training.generator_trainer import ExampleCollator, TokenizedExample, TokenizedExamples
@@ -43,8 +42,7 @@ class Contest:
     def __init__(self, dialogues: Dataset, settings: Settings, device: str, folder: str, warm_steps: int) -> None:
         self.dialogues, self.device, self.folder = dialogues, torch.device(device), folder
         self.clocks, self.random = Clocks(), random.Random(0)
-        texts = chain.from_iterable(dialogues["utterances"][:])
-        self.tokenizer = hf_ssn.train_tokenizer(texts, **settings["tokenizer"])
+        self.tokenizer = hf_ssn.train_tokenizer(dialogues["utterances"], **settings["tokenizer"])
         size = {"vocab_size": len(self.tokenizer)}
         labels = {**size, "acts": act_names(dialogues)}
 
@@ -187,9 +185,9 @@ class Contest:
                 for pairs in inputs:
                     self.plain_ssn(*pairs)
             with self.clocks.timing("ssn_one_dialogue"):
-                turn_scores(self.ssn, self.tokenizer, [dialogue])
+                Scorer(self.ssn, self.tokenizer).score_turns([dialogue])
         with self.clocks.timing("ssn", count):
-            turn_scores(self.ssn, self.tokenizer, dialogues)
+            Scorer(self.ssn, self.tokenizer).score_turns(dialogues)
 
     def latency(self, count: int) -> None:
         """One input a call, from text to text."""

@@ -16,8 +16,8 @@ from transformers import TrainingArguments
 
 import hf_ssn
 from hf_ssn.data_scripts.schema import act_names, all_utterances, named_acts
-from hf_ssn.modeling.coherence import turn_scores
 from hf_ssn.modeling.loading import load_model
+from hf_ssn.modeling.scorer import Scorer
 
 STEPS = 150
 VALIDATION_DIALOGUES = 50
@@ -78,7 +78,7 @@ def length_costs(data: Any, run: Path, folder: Path) -> dict[str, float]:
         dialogues = [texts[start : start + turns] for start in range(0, len(texts), turns)]
         with clocks.timing(f"score_{turns}", len(texts)):
             for dialogue in dialogues:
-                turn_scores(ssn.eval(), ssn_tokenizer, [dialogue])
+                Scorer(ssn.eval(), ssn_tokenizer).score_turns([dialogue])
         source = write(folder / "long.jsonl", ({"utterances": dialogue, "split": "train"} for dialogue in dialogues))
         kinds = [
             ("order", hf_ssn.SSNTrainer, ssn, ssn_tokenizer, 1),

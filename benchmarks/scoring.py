@@ -6,8 +6,8 @@ import json
 from timing import Clocks
 
 import hf_ssn
-from hf_ssn.modeling.coherence import stream_scores
 from hf_ssn.modeling.loading import load_model, on_best_device
+from hf_ssn.modeling.scorer import Scorer
 
 
 def main() -> None:
@@ -18,7 +18,7 @@ def main() -> None:
     dialogues, clocks = hf_ssn.load_dialogues(args.data)["test"]["utterances"][:], Clocks()
     model, tokenizer = on_best_device(*load_model(args.model, hf_ssn.SSNModel))
     with clocks.timing("all"):
-        turns = sum(map(len, stream_scores(model, tokenizer, dialogues)))
+        turns = sum(map(len, Scorer(model, tokenizer).stream(dialogues)))
     print(json.dumps({"turns": turns, "turns_a_second": round(turns / clocks["all"])}))
 
 

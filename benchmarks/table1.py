@@ -65,7 +65,7 @@ def corpus(source: str, split: str, size: str) -> tuple[Any, ...]:
         windows(part["utterances"][:]) for part in (data["train"], without_copies(data[split], data["train"]))
     )
     texts = [text for window in training for text in window]
-    tokenizer = hf_ssn.train_tokenizer(texts, **settings["tokenizer"])
+    tokenizer = hf_ssn.train_tokenizer(training, **settings["tokenizer"])
     config = hf_ssn.SSNConfig(vocab_size=len(tokenizer), **settings["ssn"] | {"word_loss_weight": 0})
     known = tokenize(tokenizer, texts, config.max_utterance_tokens)
     known = {text: ids for text, ids in known.items() if len(ids) < config.max_utterance_tokens}

@@ -15,9 +15,11 @@ from typing import IO, Any
 import pyarrow as pa
 from datasets import ArrowBasedBuilder, Dataset, DatasetInfo, Split, SplitGenerator
 
+from hf_ssn.data_scripts.columns import plain
 from hf_ssn.data_scripts.files import File
-from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS, Dialogue, dialogue_features
-from hf_ssn.data_scripts.splits import assign_split, text_key
+from hf_ssn.data_scripts.notes import Notes
+from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS, OPTIONAL_FEATURES, Dialogue, dialogue_features
+from hf_ssn.data_scripts.splits import assign_split, split_key
 from hf_ssn.modeling.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -70,7 +72,10 @@ class DialogueBuilder(ArrowBasedBuilder):
         files: The files to read.
         unread: The names of the source's other files, which are reported as skipped.
         declared_acts: The label map that the source states, if it does. `read` may set it.
+        declared_meta: The meta keys of a known corpus. `read` may set them.
     """
+
+    declared_meta: Sequence[str] = ()
 
     def __init__(self, source: str, files: Sequence[File], options: ReadOptions, unread: Sequence[str] = ()) -> None:
         self.source, self.files, self.options, self.unread = source, files, options, unread
@@ -100,7 +105,7 @@ class DialogueBuilder(ArrowBasedBuilder):
 
     def build(self) -> Dataset:
         self.download_and_prepare()
-        self._warn(self.info.description)
+        self._warn(Notes.read(self.info).skipped)
         return self.as_dataset(Split.TRAIN)
 
     def skipped(self) -> Iterator[tuple[str, str]]:
@@ -114,14 +119,20 @@ class DialogueBuilder(ArrowBasedBuilder):
         self._warn(self._tally())
 
     def _read_all(self) -> Iterator[Dialogue]:
+        self._reasons.clear()
         for name in self.unread:
             self.skip(name, "not read, being of another kind or split than the rest")
         utterances = 0
+        unseen = {plain(key): key for key in self.options.columns.get("meta", []) if key != "meta"}
         for dialogue in self.read():
+            for key in dialogue["meta"] if unseen else ():
+                unseen.pop(plain(key), None)
             utterances += len(dialogue["utterances"])
             yield dialogue
         if not utterances:
             raise InputError(f"{self.source}: there are no utterances. {self._tally()}".strip())
+        if unseen:
+            raise InputError(f"{self.source}: no dialogue has the meta key {min(unseen.values())!r}.")
 
     def _tally(self) -> str:
         counts = "; ".join(f"{reason} ({count:,})" for reason, count in self._reasons.most_common())
@@ -143,18 +154,24 @@ class DialogueBuilder(ArrowBasedBuilder):
         # Reading here, into a spool, finds the acts before the first table is written. It also raises a reader's errors
         # as they are, where `datasets` would hide those from `_generate_tables`. `_output_dir` is a temporary folder
         # that becomes the cache only if all goes well.
+        Path(self._output_dir).chmod(0o700)  # It holds the text of files that others may not be allowed to read.
         spool = tempfile.TemporaryFile(dir=self._output_dir)  # noqa: SIM115
         acts: set[Any] = set()
-        count, references = 0, False
+        keys: set[str] = set()
+        count = 0
         with Path(self._output_dir, SKIPPED).open("w", encoding="utf-8") as self._log:
             for batch in _batches(self._read_all()):
                 acts.update(*(dialogue["acts"] for dialogue in batch))
-                references = references or any("references" in dialogue for dialogue in batch)
+                keys.update(*batch)
+                for dialogue in batch:
+                    dialogue.pop("trace", None)
                 pickle.dump(batch, spool)
                 count += 1
         self._log = None
         names = self._label_map(acts - {None})
-        self.info.features, self.info.description = dialogue_features(names, references), self._tally()
+        self.info.features = dialogue_features(names, keys & OPTIONAL_FEATURES.keys())
+        meta_features = [*self.declared_meta, *self.options.columns.get("meta", [])]
+        Notes(meta_features, self.options.split_seed, self._tally()).write(self.info)
         return [SplitGenerator(Split.TRAIN, gen_kwargs={"spool": spool, "count": count, "names": tuple(names)})]
 
     def _generate_tables(self, spool: IO[bytes], count: int, names: Sequence[str]) -> Iterator[tuple[int, pa.Table]]:
@@ -166,6 +183,6 @@ class DialogueBuilder(ArrowBasedBuilder):
                 for row in rows:
                     row["acts"] = [labels.get(act, -1) for act in row["acts"]]
                     row["meta"] = json.dumps(row["meta"])
-                    row["split"] = row["split"] or assign_split(text_key(row["utterances"]), seed)
+                    row["split"] = row["split"] or assign_split(split_key(row), seed)
                     row.setdefault("references", [[]] * len(row["acts"]))
                 yield key, pa.Table.from_pylist(rows, self.info.features.arrow_schema)

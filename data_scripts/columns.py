@@ -2,7 +2,8 @@
 
 import re
 import reprlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -11,7 +12,7 @@ from hf_ssn.modeling.errors import InputError
 
 Found = dict[str, list[str]]
 
-ROLES = ("dialogue", "text", "speaker", "act", "order", "split", "meta")
+ROLES = ("dialogue", "text", "speaker", "act", "order", "split", "group", "meta")
 MANY = ("act", "meta")
 
 # For each role, groups of names from the surest to the least sure. Two columns from one group are ambiguous.
@@ -28,6 +29,7 @@ UTTERANCE_COLUMNS = {
         "timestamp created_at sent_at datetime",
     ],
     "split": ["split fold"],
+    "group": ["group"],
     "meta": ["topic"],
 }
 DIALOGUE_COLUMNS = {
@@ -36,6 +38,7 @@ DIALOGUE_COLUMNS = {
     "speaker": ["speakers speaker", "roles role authors senders"],
     "act": ["acts act dialogue_acts dialogue_act dialog_acts dialog_act", "intents"],
     "split": ["split fold"],
+    "group": ["group"],
     "meta": ["topic"],
 }
 
@@ -46,7 +49,7 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()
 
 
-def parse_columns(columns: str | Mapping[str, Any] | None) -> Found:
+def parse_columns(columns: str | Mapping[str, Any] | None, roles: Sequence[str] = ROLES) -> Found:
     """Read `"text=Unit,act=a,act=b,order="`, or `{"text": "Unit", "act": ["a", "b"], "order": None}`."""
     pairs: list[tuple[str, Any]] = []
     if isinstance(columns, str):
@@ -62,8 +65,8 @@ def parse_columns(columns: str | Mapping[str, Any] | None) -> Found:
             pairs += [(role, name) for name in (names if isinstance(names, list | tuple) and names else [names])]
     given: Found = {}
     for role, name in pairs:
-        if (role := role.strip().lower()) not in ROLES:
-            raise InputError(f"Unknown column role {role!r}. The roles are: {', '.join(ROLES)}.")
+        if (role := role.strip().lower()) not in roles:
+            raise InputError(f"Unknown column role {role!r}. The roles are: {', '.join(roles)}.")
         given.setdefault(role, []).extend([str(name).strip()] if name and str(name).strip() else [])
         if len(given[role]) > 1 and role not in MANY:
             raise InputError(f"Only {' and '.join(MANY)} may have several columns, not {role}.")
@@ -116,11 +119,21 @@ def check_given(names: Sequence[str], given: Found) -> None:
 
 def require_columns(found: Found, names: Iterable[str], required: Sequence[str]) -> None:
     if missing := [role for role in required if not found[role]]:
-        fix = f"with --columns {','.join(f'{role}=NAME' for role in missing)}. The roles are: {', '.join(ROLES)}"
         raise InputError(
             f"No column is known to hold the {' or the '.join(missing)}. The columns are: {listed(names)}. "
-            f"Name them {fix if set(missing) <= set(ROLES) else ' and '.join(missing)}."
+            f"Name them with --columns {','.join(f'{role}=NAME' for role in missing)}. The roles are: "
+            f"{', '.join(found)}."
         )
+
+
+@contextmanager
+def columns_are_fixed() -> Iterator[None]:
+    """For a file to which --columns does not apply, so that its errors do not advise that."""
+    try:
+        yield
+    except InputError as error:
+        problem, *advice = re.split(r"(?:Name them|Choose) with --columns", str(error))
+        raise InputError(f"{problem}Rename the columns in the file." if advice else problem) from None
 
 
 class ColumnFinder:

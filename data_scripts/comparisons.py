@@ -14,9 +14,10 @@ from openpyxl.styles import Alignment, Font
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
-from hf_ssn.data_scripts.columns import ColumnFinder
+from hf_ssn.data_scripts.columns import ColumnFinder, columns_are_fixed
 from hf_ssn.data_scripts.files import files_in
 from hf_ssn.data_scripts.sheets import Layout
+from hf_ssn.data_scripts.workbooks import workbook_bytes
 from hf_ssn.data_scripts.writing import whole_or_nothing
 from hf_ssn.modeling.errors import InputError
 
@@ -67,7 +68,7 @@ def write_comparison(contexts: Sequence[str], replies: Mapping[str, Sequence[str
         systems[item] = chance.sample(list(replies), len(replies))
         rows.append([item, contexts[row], *(replies[name][row] for name in systems[item])])
     with whole_or_nothing(sheet) as new_sheet, whole_or_nothing(key) as new_key:
-        _workbook(rows, ascii_uppercase[: len(replies)]).save(new_sheet)
+        new_sheet.write_bytes(workbook_bytes(_workbook(rows, ascii_uppercase[: len(replies)])))
         new_key.write_text(json.dumps({"format_version": KEY_FORMAT, "items": systems}), encoding="utf-8")
 
 
@@ -87,7 +88,9 @@ def read_votes(path: Path, key: Key) -> dict[str, str]:
         raise InputError(f"{path}: expected a filled sheet, as an .xlsx, .csv or .tsv file.")
     layout = Layout(COLUMNS, tuple(COLUMNS), {}, lambda place, reason: logger.warning(f"Skipped {place}: {reason}."))
     votes, seen = {}, set()
-    for place, row in layout.rows(files_in(path)[0]):
+    with columns_are_fixed():
+        rows = list(layout.rows(files_in(path)[0]))
+    for place, row in rows:
         item, best = (row[FIND(row)[role][0]].strip() for role in COLUMNS)
         if (item := item.lower()) not in key:
             raise InputError(f"{place}: the key has no item {item!r}. Is it the key of another sheet?")

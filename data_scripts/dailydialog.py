@@ -8,7 +8,7 @@ from typing import Any
 from hf_ssn.data_scripts.builder import DialogueBuilder, at
 from hf_ssn.data_scripts.files import File
 from hf_ssn.data_scripts.json_values import json_values
-from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS, SPLITS, Dialogue, label, make_dialogue, utterance
+from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS, SPLITS, Dialogue, Trace, label, make_dialogue, utterance
 from hf_ssn.data_scripts.spacing import respace
 from hf_ssn.data_scripts.splits import stated_split, text_key
 from hf_ssn.modeling.errors import InputError
@@ -19,6 +19,7 @@ TOPICS = [
     *("tourism", "health", "work", "politics", "finance"),
 ]
 TOPIC_CODES = {str(number): topic for number, topic in enumerate(TOPICS, start=1)}
+META = ("topic",)
 WHOLE = "dialogues_text.txt"
 REFERENCES = "multireftest.json"
 TEXT_FILES = {WHOLE, *(f"dialogues_{split}.txt" for split in SPLITS)}
@@ -84,6 +85,8 @@ RECORD_FORMS = [(_is_hub_form, _hub_dialogue), (_has_references, _dialogue_with_
 class DailyDialogBuilder(DialogueBuilder):
     """The split files if there are any, and else the whole corpus, split like any other."""
 
+    declared_meta = META
+
     @staticmethod
     def own_files(files: Sequence[File]) -> list[File]:
         if not any(file.path.name in TEXT_FILES for file in files):
@@ -127,6 +130,7 @@ class DailyDialogBuilder(DialogueBuilder):
                 texts = _spaced(line.removesuffix("__eou__").split("__eou__"))
                 meta = {"topic": topics[row] if topics else topic_of.get(text_key([line]))}
                 dialogue = make_dialogue(f"{split or 'all'}-{row + 1}", texts, acts=names, meta=meta, split=split)
+            dialogue["trace"] = Trace(place, [True] * len(texts))
             yield dialogue
 
     def read(self) -> Iterator[Dialogue]:

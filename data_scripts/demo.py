@@ -71,6 +71,8 @@ def demo_dialogues(count: int = 3000, seed: int = 0) -> list[dict[str, Any]]:
 
 
 class DemoBuilder(DialogueBuilder):
+    declared_meta = ("domain",)
+
     def read(self) -> Iterator[Dialogue]:
         for row in demo_dialogues():
             yield make_dialogue(row["id"], row["utterances"], row["speakers"], row["acts"], row["meta"])

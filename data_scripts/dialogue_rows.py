@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Callable, Mapping
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 from hf_ssn.data_scripts.columns import (
@@ -15,10 +15,10 @@ from hf_ssn.data_scripts.columns import (
     check_given,
     listed,
 )
-from hf_ssn.data_scripts.schema import Dialogue, check_turns, label, make_dialogue, utterance
+from hf_ssn.data_scripts.schema import Dialogue, Trace, check_turns, label, make_dialogue, utterance
 from hf_ssn.data_scripts.splits import stated_split
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.messages import CALLS, spoken_turn
+from hf_ssn.modeling.messages import CALLS, is_blank, is_tool, spoken_turn
 
 Skip = Callable[[str, str], None]
 UNUSED_COLUMN = "a column with no role, which --columns can give"
@@ -51,6 +51,10 @@ def _list(value: Any, name: str) -> list[Any]:
     return list(value)
 
 
+def _is_tool_result(message: Any) -> bool:
+    return isinstance(message, Mapping) and is_tool(str(message.get("role") or message.get("from")))
+
+
 class DialogueRows:
     def __init__(self, given: Found, skip: Skip) -> None:
         self.given, self.columns, self.skip = given, ColumnFinder(DIALOGUE_COLUMNS, given), skip
@@ -63,7 +67,9 @@ class DialogueRows:
         if isinstance(first, Mapping):
             lists = {name: value for name, value in first.items() if isinstance(value, list)}
             inner = (key for items in lists.values() for item in items if isinstance(item, Mapping) for key in item)
-            check_given(list(map(str, dict.fromkeys([*first, *inner]))), self.given)
+            # A key of "meta" may first appear in a later record.
+            required = {role: names for role, names in self.given.items() if role != "meta" or "meta" not in first}
+            check_given(list(map(str, dict.fromkeys([*first, *inner]))), required)
             for name in lists.keys() - {"references", *chain(*self.columns(first).values())}:
                 self.skip(f"{source}, column {name!r}", UNUSED_COLUMN)
 
@@ -77,8 +83,10 @@ class DialogueRows:
                 f'A message needs "role" and "content", or "from" and "value", not {reprlib.repr(message)}.'
             )
         # Only a role can be unspoken. As a "speaker", "system" is the agent of a task-oriented corpus.
-        turn = spoken_turn({"role": label(role, "A role"), "content": cell(message, found["text"])})
-        speaker = cell(message, found["speaker"])
+        speaker, content = cell(message, found["speaker"]), cell(message, found["text"])
+        turn = spoken_turn({**message, "name": None, "role": label(role, "A role"), "content": content})
+        if not role and content is None:
+            turn = spoken_turn({**message, "name": None, "role": label(speaker, "A speaker"), "content": None})
         return turn and (turn[1], turn[0] or None if speaker in (None, role) else speaker, cell(message, found["act"]))
 
     def __call__(self, record: Any, place: str, default_id: str) -> Dialogue:
@@ -92,6 +100,9 @@ class DialogueRows:
         messages = _list(record[found["text"][0]], found["text"][0])
         check_turns(len(messages))
         turns = [self._turn(message) for message in messages]
+        for number, (turn, following) in enumerate(pairwise(messages)):
+            if _is_tool_result(following) and isinstance(turn, Mapping) and is_blank((turns[number] or [""])[0]):
+                turns[number] = None  # A call whose arguments the log has left out.
         kept = [number for number, turn in enumerate(turns) if turn]
         texts, speakers, acts = ([turn[part] for turn in turns if turn] for part in range(3))
 
@@ -115,6 +126,8 @@ class DialogueRows:
             beside(found["act"], acts),
             {**{name.strip().lower(): record[name] for name in found["meta"] if name != "meta"}, **meta},
             stated_split(cell(record, found["split"])),
+            group=label(cell(record, found["group"]), "A group"),
+            trace=Trace(place, [turn is not None for turn in turns]),
         )
         if isinstance(references := record.get("references"), list) and all(isinstance(r, list) for r in references):
             dialogue["references"] = [list(map(utterance, texts)) for texts in beside(["references"], [])]

@@ -11,6 +11,8 @@ import torch
 from datasets import Dataset
 from torch import Tensor
 
+from hf_ssn.data_scripts.columns import plain
+from hf_ssn.data_scripts.notes import Notes
 from hf_ssn.data_scripts.schema import act_names, column, named_acts
 from hf_ssn.modeling.encoding import Tokens
 from hf_ssn.modeling.prompts import Prompt, floor_of
@@ -126,10 +128,12 @@ def turns_of(utterances: Sequence[str], speakers: Sequence[str], window: int) ->
 
 
 def meta_values(dialogues: Dataset) -> dict[str, list[str]]:
-    """Each meta feature's values that are common enough to learn, which leaves out ids and timestamps."""
+    """The values that are common enough to learn, of each meta key that the user named or the corpus declares."""
+    named = set(map(plain, Notes.read(dialogues.info).meta_features))
     counts: Counter[tuple[str, str]] = Counter()
     for meta, speakers in zip(column(dialogues, "meta"), column(dialogues, "speakers"), strict=True):
-        counts.update({item for speaker in set(speakers) for item in reply_meta(meta, speaker).items()})
+        features = {key: value for key, value in meta.items() if plain(key) in named}
+        counts.update({item for speaker in set(speakers) for item in reply_meta(features, speaker).items()})
     values = defaultdict(list)
     for (name, value), count in sorted(counts.items()):
         if count >= MIN_META_DIALOGUES:

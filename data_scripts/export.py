@@ -1,7 +1,7 @@
 """A corpus as a file: its dialogues, its order triples or its act examples, in JSON Lines or Parquet."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,6 @@ import pyarrow.parquet as pq
 from datasets import ClassLabel, Dataset, Features, Json, List, Value
 
 from hf_ssn.data_scripts.examples import order_triples, reply_meta
-from hf_ssn.data_scripts.files import File
 from hf_ssn.data_scripts.schema import act_names, named_acts
 from hf_ssn.data_scripts.writing import whole_or_nothing
 from hf_ssn.modeling.configuration import ActGeneratorConfig, SSNConfig
@@ -87,18 +86,13 @@ def _write_parquet(dialogues: Dataset, kind: str, path: Path) -> None:
 WRITERS = {".jsonl": _write_jsonl, ".parquet": _write_parquet}
 
 
-def check_output(path: Path) -> None:
+def check_export_name(path: Path) -> None:
     if path.suffix.lower() not in WRITERS:
         raise InputError(f"{path}: the output's name must end in {' or '.join(WRITERS)}.")
 
 
-def check_not_source(path: Path, files: Sequence[File]) -> None:
-    if path.exists() and any(path.samefile(file.origin) for file in files):
-        raise InputError(f"{path} is the source itself, or a part of it. Choose another --output.")
-
-
 def export(dialogues: Dataset, path: Path, kind: str = "dialogues") -> None:
     """Write dialogues that have a `split` column."""
-    check_output(path)
+    check_export_name(path)
     with whole_or_nothing(path) as partial:
         WRITERS[path.suffix.lower()](dialogues, kind, partial)

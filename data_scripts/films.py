@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hf_ssn.data_scripts.builder import DialogueBuilder, at
 from hf_ssn.data_scripts.files import File
-from hf_ssn.data_scripts.schema import Dialogue, check_turns, make_dialogue, utterance
+from hf_ssn.data_scripts.schema import Dialogue, Trace, check_turns, make_dialogue, utterance
 from hf_ssn.data_scripts.spacing import WORD, respace
 from hf_ssn.data_scripts.splits import assign_split, splits_by_name, text_key
 
@@ -84,4 +84,5 @@ class FilmBuilder(DialogueBuilder):
                     continue
                 with at(scene[-1].place):
                     dialogue = make_dialogue(f"{film.name}-{number}", texts, meta={"film": key}, split=split)
+                dialogue["trace"] = Trace(scene[0].place, [True] * len(scene), [line.place for line in scene])
                 yield dialogue

@@ -17,6 +17,7 @@ from hf_ssn.data_scripts.dailydialog import LABEL_FILES, TEXT_FILES, DailyDialog
 from hf_ssn.data_scripts.demo import SCRIPTS, DemoBuilder
 from hf_ssn.data_scripts.files import File, files_in
 from hf_ssn.data_scripts.json_files import JsonBuilder
+from hf_ssn.data_scripts.notes import Notes
 from hf_ssn.data_scripts.records import RecordBuilder
 from hf_ssn.data_scripts.schema import SPLITS
 from hf_ssn.data_scripts.splits import splits_by_name
@@ -123,7 +124,8 @@ def load_dialogues(source: Source, *, columns: Columns = None, split_seed: int =
         source: A file, a folder or an archive in one of the formats of docs/data.md; "demo", "dailydialog" or "swda";
             a Hub dataset; or a `Dataset`, a list, or a dictionary of either for each split.
         columns: The columns whose names are not usual ones, as in `{"text": "Unit", "act": ["act_a", "act_b"]}`. The
-            roles are dialogue, text, speaker, act, order, split and meta. None turns a role off.
+            roles are dialogue, text, speaker, act, order, split, group and meta. None turns a role off. A model
+            learns only the meta columns, or keys of a record's `meta`, that are named here.
         split_seed: Seeds the split of data that states none.
 
     Raises:
@@ -145,6 +147,7 @@ def provenance(dialogues: Dataset) -> dict[str, Any]:
     licence = dialogues.info.license
     licence_id = licence.partition(",")[0].lower().replace(" ", "-")
     described = {"source": dialogues.info.citation, "licence": licence, "licence_id": licence_id}
+    described["split_seed"] = Notes.read(dialogues.info).split_seed
     return {"dialogues": len(dialogues), **{name: value for name, value in described.items() if value}}
 
 
@@ -153,5 +156,6 @@ def data_digest(data: DatasetDict) -> str:
     digest = hashlib.sha256()
     for dialogues in data.values():
         for batch in dialogues.iter(batch_size=1000):
+            batch.pop("group", None)  # Its one effect is on the splits.
             digest.update(json.dumps(batch).encode())
     return digest.hexdigest()

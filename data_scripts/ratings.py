@@ -17,7 +17,7 @@ from typing import Any
 from datasets import Dataset
 
 from hf_ssn.data_scripts.builder import at
-from hf_ssn.data_scripts.columns import ColumnFinder, cell, require_columns
+from hf_ssn.data_scripts.columns import ColumnFinder, Found, cell, check_given, require_columns
 from hf_ssn.data_scripts.files import File, files_in
 from hf_ssn.data_scripts.json_values import json_values
 from hf_ssn.data_scripts.schema import column, is_missing, label, utterance
@@ -35,7 +35,7 @@ COLUMNS = {
     "set": ["set dataset"],
 }
 REQUIRED = ("context", "rating")
-FIND = ColumnFinder(COLUMNS, {})
+TOTALS = re.compile(r"(?i)((grand )?totals?|sum|average|avg|mean|median|overall)?\W*")
 FED_SPEAKER = re.compile(r"(?m)^(?:User|System): ?")
 TELLING_CHARACTERS = 30
 
@@ -86,8 +86,7 @@ def _plus_plus(record: Mapping[str, Any], name: str) -> Iterator[Rated]:
             yield from (Rated(f"{name}/{kind}", [*context, utterance(text)], rating) for text in record[key])
 
 
-def _parse(record: Any, name: str) -> Iterator[Rated]:
-    found = FIND(record)
+def _parse(record: Any, found: Found, name: str) -> Iterator[Rated]:
     if "positive_responses" in record:
         yield from _plus_plus(record, name)
         return
@@ -101,15 +100,23 @@ def _parse(record: Any, name: str) -> Iterator[Rated]:
         yield Rated(f"{name}/{label(group, 'A set')}".rstrip("/"), texts, _rating(rating), whole=not found["reply"])
 
 
-def _records(file: File) -> Iterable[tuple[str, Any]]:
-    layout = Layout(COLUMNS, REQUIRED, {}, lambda place, reason: logger.warning(f"Skipped {place}: {reason}."))
+def _is_a_total(item: Rated) -> bool:
+    """Whether a row has a figure but no dialogue: at most one text, and that a word such as "Average"."""
+    texts = list(filter(None, item.utterances))
+    return len(texts) < 2 and TOTALS.fullmatch("".join(texts)) is not None
+
+
+def _records(file: File, given: Found) -> Iterable[tuple[str, Any]]:
+    layout = Layout(COLUMNS, REQUIRED, given, lambda place, reason: logger.warning(f"Skipped {place}: {reason}."))
     return layout.rows(file) if file.suffix in (".csv", ".tsv", ".xlsx") else json_values(file)
 
 
-def read_ratings(path: str | PathLike[str]) -> list[Rated]:
+def read_ratings(path: str | PathLike[str], columns: Found | None = None) -> list[Rated]:
     """The ratings in a file, or in each file of a folder. A group is named after its file and its `set`."""
     if not Path(path).expanduser().exists():
         raise InputError(f"{path}: no such file of ratings.")
+    given = columns or {}
+    find = ColumnFinder(COLUMNS, given)
     rated: list[Rated] = []
     spellings: dict[str, str] = {}
     for file in files_in(Path(path).expanduser()):
@@ -117,13 +124,17 @@ def read_ratings(path: str | PathLike[str]) -> list[Rated]:
             logger.warning(f"Skipped {file.name}: ratings are in .json, .jsonl, .csv, .tsv or .xlsx.")
             continue
         unrated = 0
-        for place, record in _records(file):
+        for number, (place, record) in enumerate(_records(file, given)):
             with at(place):
-                found = list(_parse(record, file.path.stem))
+                names = find(record)
+                if not number:
+                    check_given(list(record), given)
+                found = list(_parse(record, names, file.path.stem))
+            if len(found) == 1 and _is_a_total(found[0]):
+                logger.warning(f"Skipped {place}: a row of totals.")
+                continue
             for item in found:
                 item.group = spellings.setdefault(item.group.casefold(), item.group)
-                if not item.whole and not item.utterances[-1]:
-                    logger.warning(f"{place}: the reply is empty, and counts. If this is a row of totals, remove it.")
             rated += found
             unrated += not found
         if unrated:

@@ -9,7 +9,7 @@ from hf_ssn.data_scripts.builder import DialogueBuilder, at
 from hf_ssn.data_scripts.columns import check_given
 from hf_ssn.data_scripts.dialogue_rows import DialogueRows, holds_a_dialogue
 from hf_ssn.data_scripts.files import File
-from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS, Dialogue
+from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS, Dialogue, Trace, trace_of
 from hf_ssn.data_scripts.splits import split_in_name, splits_by_name
 from hf_ssn.data_scripts.utterance_rows import UtteranceRows
 
@@ -23,6 +23,8 @@ class Part(NamedTuple):
     name: str
     title: str
     records: Records
+    file: File | None = None
+    sheet: str = ""
 
 
 def splits_of(parts: list[Part]) -> Mapping[str, str | None]:
@@ -38,26 +40,28 @@ class RecordBuilder(DialogueBuilder):
         raise NotImplementedError
 
     def parts(self) -> list[Part]:
-        return [Part(file.name, str(file.path.with_suffix("")), self.records(file)) for file in self.files]
+        return [Part(file.name, str(file.path.with_suffix("")), self.records(file), file) for file in self.files]
 
     def read(self) -> Iterator[Dialogue]:
         parts = self.parts()
         splits = splits_of(parts)
-        for part in parts:
+        for number, part in enumerate(parts):
             if part.title not in splits:
                 self.skip(part.name, "not read, being named after no split when the others are")
                 continue
             for dialogue in self._read_part(part, f"{part.title}-" if len(parts) > 1 else ""):
                 dialogue["split"] = dialogue["split"] or splits[part.title]
+                dialogue["trace"] = trace_of(dialogue)._replace(part=number)
                 yield dialogue
 
     def _parser(self, first: Any, part: Part) -> Callable[[Any, str, str], Dialogue]:
         if isinstance(first, Mapping) and not self.options.columns:
             if swda.is_zhao_record(first):
+                self.declared_meta = swda.META
                 return lambda record, _, name: swda.zhao_dialogue(record, name, split_in_name(part.title))
             for recognise, parse in dailydialog.RECORD_FORMS:
                 if recognise(first):
-                    self.declared_acts = DAILYDIALOG_ACTS
+                    self.declared_acts, self.declared_meta = DAILYDIALOG_ACTS, dailydialog.META
                     return lambda record, _, name: parse(record, name)
         rows = DialogueRows(self.options.columns, self.skip)
         rows.check(first, part.name)
@@ -78,4 +82,5 @@ class RecordBuilder(DialogueBuilder):
         for number, (place, record) in enumerate(records, start=1):
             with at(place):
                 dialogue = parse(record, place, f"{prefix}{number}")
+            dialogue["trace"] = Trace(place, trace_of(dialogue).spoken, records=[number - 1])
             yield dialogue

@@ -4,8 +4,8 @@ import datetime
 import json
 import reprlib
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NotRequired, TypedDict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,34 @@ from datasets import ClassLabel, Dataset, Features, Json, List, Value
 
 from hf_ssn.data_scripts import limits
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.messages import checked_text
+from hf_ssn.modeling.messages import checked_text, is_blank
 
 SPLITS = ("train", "validation", "test")
 DAILYDIALOG_ACTS = ["inform", "question", "directive", "commissive"]
+OPTIONAL_FEATURES = {"references": List(List(Value("string"))), "group": Value("string")}
+
+
+class Trace(NamedTuple):
+    """Where a dialogue stands in its source.
+
+    Attributes:
+        place: Of its record, or of its first row.
+        spoken: For each of its messages or rows, whether that is one of the utterances.
+        places: Of each row, where the dialogue is not one record.
+        records: The numbers of its records in their file or sheet, from 0.
+        part: The number of that file or sheet.
+    """
+
+    place: str
+    spoken: Sequence[bool]
+    places: Sequence[str] = ()
+    records: Sequence[int] = ()
+    part: int = 0
+
+    def spread(self, values: Sequence[Any]) -> list[Any]:
+        """From a value for each utterance, one for each message or row, with None where nobody speaks."""
+        rest = iter(values)
+        return [next(rest) if spoken else None for spoken in self.spoken]
 
 
 class Dialogue(TypedDict):
@@ -29,6 +53,13 @@ class Dialogue(TypedDict):
     meta: dict[str, str]
     split: str | None
     references: NotRequired[list[list[str]]]
+    group: NotRequired[str]
+    trace: NotRequired[Trace]
+
+
+def trace_of(dialogue: Dialogue) -> Trace:
+    """A dialogue that comes from no file is known by its id alone."""
+    return dialogue.get("trace") or Trace(dialogue["id"], [True] * len(dialogue["utterances"]))
 
 
 def is_missing(value: Any) -> bool:
@@ -83,6 +114,9 @@ def make_dialogue(
     acts: Sequence[Any] | None = None,
     meta: Mapping[Any, Any] | None = None,
     split: str | None = None,
+    *,
+    group: str = "",
+    trace: Trace | None = None,
 ) -> Dialogue:
     """Check and tidy what a reader found. Without a split, the builder chooses one."""
     count = len(texts)
@@ -92,7 +126,7 @@ def make_dialogue(
             raise InputError(f"{count} utterances, but {len(values)} {what}.")
     names = ["AB"[turn % 2] for turn in range(count)] if speakers is None else [_name(s, "A speaker") for s in speakers]
     spellings: dict[str, str] = {}  # "Agent" and "agent" are one speaker.
-    return Dialogue(
+    dialogue = Dialogue(
         id=name,
         utterances=[utterance(text) for text in texts],
         speakers=[spellings.setdefault(speaker.casefold(), speaker) for speaker in names],
@@ -100,17 +134,22 @@ def make_dialogue(
         meta={label(key, "Meta"): text for key, value in (meta or {}).items() if (text := label(value, "Meta"))},
         split=split,
     )
+    if group:
+        dialogue["group"] = group
+    if trace:
+        dialogue["trace"] = trace
+    return dialogue
 
 
-def dialogue_features(acts: Sequence[str], references: bool = False) -> Features:
-    """In a dataset an act is a class label, and -1 where unknown. Only a corpus that has references has the column."""
+def dialogue_features(acts: Sequence[str], optional: Collection[str] = ()) -> Features:
+    """In a dataset an act is a class label, and -1 where unknown. Of the other columns, it has those in `optional`."""
     return Features(
         id=Value("string"),
         utterances=List(Value("string")),
         speakers=List(Value("string")),
         acts=List(ClassLabel(names=list(acts))),
         meta=Json(),
-        **({"references": List(List(Value("string")))} if references else {}),
+        **{name: feature for name, feature in OPTIONAL_FEATURES.items() if name in optional},
         split=Value("string"),
     )
 
@@ -128,6 +167,19 @@ def column(dialogues: Dataset, name: str) -> Iterator[Any]:
     """A column's values, without holding them all."""
     for batch in dialogues.select_columns(name).iter(batch_size=1000):
         yield from batch[name]
+
+
+def without_blank_turns(dialogues: Dataset) -> Dataset:
+    """The dialogues as models learn from them: a blank reply is a failure, and no example to follow."""
+    if not any(map(is_blank, all_utterances(dialogues))):
+        return dialogues
+    lists = [name for name in ("utterances", "speakers", "acts", "references") if name in dialogues.column_names]
+
+    def spoken(row: dict[str, Any]) -> dict[str, Any]:
+        kept = [turn for turn, text in enumerate(row["utterances"]) if not is_blank(text)]
+        return {name: [row[name][turn] for turn in kept] for name in lists}
+
+    return dialogues.map(spoken, features=dialogues.features, keep_in_memory=True, desc="Leaving out blank turns")
 
 
 def all_utterances(dialogues: Dataset) -> Iterator[str]:

@@ -101,6 +101,10 @@ class Layout:
         """Of a workbook or a CSV file."""
         return chain(*self.workbook(file).values()) if file.suffix == ".xlsx" else self.csv(file)
 
+    def header_place(self, rows: Iterable[Row]) -> str:
+        filled = (row for row in rows if any(map(str.strip, row[1])))
+        return max(islice(filled, HEADER_SEARCH_ROWS), key=lambda row: self._fit(row[1]))[0]
+
     def _below_header(self, rows: Iterable[Row]) -> NamedRows:
         """The header is the first row that fits best, so a title may stand above it."""
         filled = (row for row in rows if any(map(str.strip, row[1])))

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -26,6 +26,11 @@ def text_key(utterances: Sequence[str]) -> bytes:
     """Equal for dialogues that differ only in letter case, spacing and punctuation."""
     text = unicodedata.normalize("NFC", "".join(utterances)).casefold()
     return hashlib.sha256(NOT_A_LETTER.sub("", text).encode()).digest()
+
+
+def split_key(dialogue: Mapping[str, Any]) -> bytes:
+    """Equal for dialogues that must stay in one split: those of one group, or without one, copies."""
+    return group.casefold().encode() if (group := dialogue.get("group")) else text_key(dialogue["utterances"])
 
 
 def assign_split(key: bytes, seed: int) -> str:

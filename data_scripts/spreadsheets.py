@@ -24,5 +24,6 @@ class WorkbookBuilder(SpreadsheetBuilder):
         for file in self.files:
             tables, stem = self.layout.workbook(file), str(file.path.with_suffix(""))
             for sheet, rows in tables.items():
-                parts.append(Part(sheet_name(file, sheet), f"{stem}-{sheet.title}" if len(tables) > 1 else stem, rows))
+                title = f"{stem}-{sheet.title}" if len(tables) > 1 else stem
+                parts.append(Part(sheet_name(file, sheet), title, rows, file, sheet.title))
         return parts

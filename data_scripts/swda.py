@@ -8,7 +8,7 @@ from typing import Any
 from hf_ssn.data_scripts.builder import DialogueBuilder, at
 from hf_ssn.data_scripts.csv_rows import csv_rows
 from hf_ssn.data_scripts.files import File
-from hf_ssn.data_scripts.schema import Dialogue, label, make_dialogue, utterance
+from hf_ssn.data_scripts.schema import Dialogue, Trace, label, make_dialogue, utterance
 from hf_ssn.data_scripts.swda_acts import CONTINUATION, collapse
 from hf_ssn.modeling.errors import InputError
 
@@ -21,6 +21,7 @@ HELD_OUT = {
 SPLIT_OF = {number: split for split, numbers in HELD_OUT.items() for number in numbers.split()}
 METADATA = "swda-metadata.csv"
 CALLERS = {"A": "from_caller", "B": "to_caller"}
+META = ("topic", *(f"{who}.{trait}" for who in CALLERS for trait in ("sex", "education", "age")))
 
 # In turn: a coder's comment, a noise, a transcriber's remark, the opening of a filler, and the marks of repairs,
 # overlaps, doubts, interruptions and unit ends.
@@ -62,6 +63,8 @@ def _metadata(file: File) -> Iterator[tuple[str, dict[str, str]]]:
 
 
 class SwdaBuilder(DialogueBuilder):
+    declared_meta = META
+
     @staticmethod
     def own_files(files: Sequence[File]) -> list[File]:
         conversations = [file for file in files if file.path.name.lower().endswith(".utt.csv")]
@@ -94,9 +97,10 @@ class SwdaBuilder(DialogueBuilder):
         for turn in turns:
             if not WHOLE_WORD.search(turn[0]):
                 self.skip(turn[3], NO_WORDS)
-        texts, speakers, acts = ([turn[part] for turn in turns if WHOLE_WORD.search(turn[0])] for part in range(3))
+        texts, speakers, acts, places = ([t[part] for t in turns if WHOLE_WORD.search(t[0])] for part in range(4))
+        split, trace = SPLIT_OF.get(number, "train"), Trace(file.name, [True] * len(texts), places)
         with at(file.name):
-            return make_dialogue(number, texts, speakers, acts, metadata.get(number), SPLIT_OF.get(number, "train"))
+            return make_dialogue(number, texts, speakers, acts, metadata.get(number), split, trace=trace)
 
 
 def is_zhao_record(record: Any) -> bool:

@@ -31,6 +31,7 @@ args = GRPOConfig(
     num_generations=4,
     max_completion_length=24,
     learning_rate=1e-5,
+    beta=0.04,  # Without a KL term, a policy drifts into the scorer's blind spots.
     logging_steps=1,
     save_strategy="no",
     use_cpu=not on_gpu,

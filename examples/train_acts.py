@@ -9,7 +9,7 @@ import hf_ssn
 source, output_dir = sys.argv[1:]
 dialogues = hf_ssn.load_dialogues(source)["train"]
 acts = dialogues.features["acts"].feature.names
-tokenizer = hf_ssn.train_tokenizer(text for utterances in dialogues["utterances"] for text in utterances)
+tokenizer = hf_ssn.train_tokenizer(dialogues["utterances"])
 generator = hf_ssn.ActGenerator(hf_ssn.ActGeneratorConfig(vocab_size=len(tokenizer), acts=acts))
 discriminator = hf_ssn.TokenDiscriminator(hf_ssn.TokenDiscriminatorConfig(vocab_size=len(tokenizer), acts=acts))
 

@@ -8,7 +8,7 @@ import hf_ssn
 
 source, output_dir = sys.argv[1:]
 dialogues = hf_ssn.load_dialogues(source)["train"]
-tokenizer = hf_ssn.train_tokenizer(text for utterances in dialogues["utterances"] for text in utterances)
+tokenizer = hf_ssn.train_tokenizer(dialogues["utterances"])
 model = hf_ssn.SSNModel(hf_ssn.SSNConfig(vocab_size=len(tokenizer)))
 
 args = TrainingArguments(output_dir, num_train_epochs=3, per_device_train_batch_size=32, learning_rate=5e-3)

@@ -1,22 +1,18 @@
 """The SSN's score of a reply: Eq. 5 of "Self-Supervised Dialogue Learning", alone or with reply matching."""
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
-from statistics import fmean
 
 import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
-from .configuration import SSNConfig
 from .encoding import to_device
-from .errors import InputError
 from .modeling_ssn import SSNModel
 from .ssn_inputs import encode_ssn
 from .triples import DRAWS_PER_SAMPLE, FIRST_ORDERED_TURN, sample_triples
 
-NEUTRAL_SCORE = 0.5
 TURNS_PER_BATCH = 512
 PARTS = ("score", "matching", "order")
 
@@ -79,64 +75,9 @@ def score_features(model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogue
 
 
 def score_parts(model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues) -> dict[str, list[float]]:
-    """The score of each dialogue's last utterance, and its parts, all from 0 to 1."""
+    """The score of each dialogue's last utterance, and its part, both from 0 to 1."""
     features = score_features(model, tokenizer, dialogues).double()
     if not model.config.matches_replies:
         return dict.fromkeys(("score", "order"), features[:, 3].sigmoid().tolist())
-    has_context = torch.tensor([len(dialogue) > 1 for dialogue in dialogues])
-    combined = features @ torch.tensor(model.config.score_weights).double() * has_context
-    logits = (combined, features[:, 1], features[:, 3])
-    return {part: values.sigmoid().tolist() for part, values in zip(PARTS, logits, strict=True)}
-
-
-def check_part(config: SSNConfig, part: str) -> None:
-    if part not in PARTS:
-        raise InputError(f"part must be one of {', '.join(PARTS)}, not {part!r}.")
-    if part == "matching" and not config.matches_replies:
-        raise InputError("This SSN learned order alone. The coherence recipe trains one that also matches replies.")
-
-
-def reply_scores(
-    model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues, part: str = "score"
-) -> list[float]:
-    """The score of each dialogue's last utterance, or one part of it."""
-    check_part(model.config, part)
-    return score_parts(model, tokenizer, dialogues)[part]
-
-
-def turn_scores(
-    model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues, part: str = "score"
-) -> list[list[float]]:
-    """The score of every utterance of each dialogue, as a reply to those before it."""
-    window = max(model.config.context_window, model.config.matching_window)
-    prefixes = [dialogue[max(0, turn - window) : turn + 1] for dialogue in dialogues for turn in range(len(dialogue))]
-    scores = iter(reply_scores(model, tokenizer, prefixes, part))
-    return [[next(scores) for _ in dialogue] for dialogue in dialogues]
-
-
-def stream_scores(
-    model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Iterable[Sequence[str]], part: str = "score"
-) -> Iterator[list[float]]:
-    """`turn_scores` for any number of dialogues, reading only a few batches ahead."""
-    batch, turns = [], 0
-    for dialogue in dialogues:
-        batch.append(dialogue)
-        turns += 1 + len(dialogue)
-        if turns >= 2 * TURNS_PER_BATCH:
-            yield from turn_scores(model, tokenizer, batch, part)
-            batch, turns = [], 0
-    yield from turn_scores(model, tokenizer, batch, part)
-
-
-def first_scored_turn(config: SSNConfig, part: str = "score") -> int:
-    """Of the turns before this one nothing can be said, and their score is `NEUTRAL_SCORE`."""
-    return 1 if config.matches_replies and part != "order" else FIRST_ORDERED_TURN
-
-
-def dialogue_score(scores: Sequence[float], first: int) -> float:
-    """The mean of a dialogue's turn scores, from `first_scored_turn` on."""
-    return fmean(scores[first:] or [NEUTRAL_SCORE])
-
-
-def weakest_turn(scores: Sequence[float], first: int) -> int | None:
-    return min(range(first, len(scores)), key=scores.__getitem__, default=None)
+    combined = features @ torch.tensor(model.config.score_weights).double()
+    return {"score": combined.sigmoid().tolist(), "matching": features[:, 1].sigmoid().tolist()}

@@ -2,13 +2,11 @@
 
 import reprlib
 from collections.abc import Mapping
-from operator import itemgetter
 from os import PathLike
 from typing import Any, ClassVar
 
 from transformers import Pipeline, PreTrainedModel
 
-from .coherence import reply_scores
 from .encoding import act_id
 from .errors import InputError
 from .loading import load_model
@@ -18,6 +16,7 @@ from .modeling_tagger import ActTagger, Turn, act_probabilities
 from .prompts import Prompt
 from .replying import GENERATORS, generate_replies
 from .reranking import RERANKERS, Reranker
+from .scorer import Scorer
 
 
 class DialoguePipeline(Pipeline):
@@ -50,6 +49,11 @@ class DialoguePipeline(Pipeline):
                 + (f"the keys {', '.join(map(str, record))}." if keys else f"{reprlib.repr(record)}.")
             )
 
+    def _prompt(self, record: Any, act: str | None) -> Prompt:
+        """`act` is the call's option, which stands for any record that names none."""
+        self._check_keys(record)
+        return Prompt.parse(record if record.get("act") is not None else {**record, "act": act})
+
     def _forward(self, model_inputs: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
         items = model_inputs["item"]  # The base class collates a batch to a list, and leaves a single input bare.
         if isinstance(items, list):
@@ -67,7 +71,7 @@ class CoherencePipeline(DialoguePipeline):
     """`{"context": [...], "reply": "..."}` to `{"score": ...}`, from 0 to 1, where higher is more coherent.
 
     With a list of `"candidates"` in place of the reply, the result is a list of `{"reply", "score", "index"}`, best
-    first. The option `part="order"` gives Eq. 5 alone, and `part="matching"` reply matching alone.
+    first. A reply that cannot be judged has the score None. The option `part` chooses one of the scorer's parts.
     """
 
     model_classes = (SSNModel,)
@@ -91,13 +95,15 @@ class CoherencePipeline(DialoguePipeline):
 
     def _run_batch(self, items: list[tuple[list[str], list[str], bool]], **kwargs: Any) -> list[Any]:
         dialogues = [[*context, reply] for context, replies, _ in items for reply in replies]
-        scores = iter(reply_scores(self.model, self.tokenizer, dialogues, **kwargs))
+        scores = iter(Scorer(self.model, self.tokenizer).score_replies(dialogues, **kwargs))
         results: list[Any] = []
         for _, replies, ranking in items:
-            rows = [{"reply": reply, "score": next(scores), "index": index} for index, reply in enumerate(replies)]
-            results.append(
-                sorted(rows, key=itemgetter("score"), reverse=True) if ranking else {"score": rows[0]["score"]}
-            )
+            rows: list[dict[str, Any]] = [
+                {"reply": reply, "score": next(scores), "index": index} for index, reply in enumerate(replies)
+            ]
+            # Only a blank candidate has a score where the others have none, and it comes last.
+            rows.sort(key=lambda row: 1.0 if row["score"] is None else row["score"], reverse=True)
+            results.append(rows if ranking else {"score": rows[0]["score"]})
         return results
 
 
@@ -119,7 +125,7 @@ class ReplyPipeline(DialoguePipeline):
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         if paths := kwargs.get("rerank_by"):
             kwargs["rerank_by"] = list(map(self._reranker, [paths] if isinstance(paths, str | PathLike) else paths))
-        return {}, kwargs, {}
+        return ({"act": kwargs.pop("act")} if "act" in kwargs else {}), kwargs, {}
 
     def _reranker(self, path: str | PathLike[str]) -> Reranker:
         if path not in self.rerankers:
@@ -127,9 +133,8 @@ class ReplyPipeline(DialoguePipeline):
             self.rerankers[path] = model.to(self.device), tokenizer
         return self.rerankers[path]
 
-    def preprocess(self, record: Any) -> dict[str, Any]:
-        self._check_keys(record)
-        prompt, features = Prompt.parse(record), self.model.config.meta_values
+    def preprocess(self, record: Any, act: str | None = None) -> dict[str, Any]:
+        prompt, features = self._prompt(record, act), self.model.config.meta_values
         if unknown := [name for name in prompt.meta if name not in features]:
             raise InputError(f"Unknown meta feature {unknown[0]!r}. The model has: {', '.join(features) or 'none'}.")
         return {"item": prompt}
@@ -147,24 +152,28 @@ class ReplyPipeline(DialoguePipeline):
 
 
 class ActPipeline(DialoguePipeline):
-    """`{"context": [...], "reply": "..."}` to the reply's likeliest `{"act": "...", "score": ...}`."""
+    """`{"context": [...], "reply": "..."}` to the reply's likeliest `{"act": "...", "score": ...}`.
+
+    With an `act`, the result has that act and its probability, and the `likeliest` one beside them.
+    """
 
     model_classes = (ActTagger,)
     required_keys = ("context", "reply")
-    optional_keys = ("speakers", "act", "meta")  # The last two are unused.
+    optional_keys = ("speakers", "act", "meta")  # `meta` is allowed so that one record serves every pipeline.
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-        if kwargs:
-            raise InputError(f"The dialogue-act pipeline has no option {', '.join(kwargs)}.")
-        return {}, {}, {}
+        if unknown := kwargs.keys() - {"act"}:
+            raise InputError(f"The dialogue-act pipeline has no option {', '.join(unknown)}.")
+        return kwargs, {}, {}
 
-    def preprocess(self, record: Any) -> dict[str, Any]:
-        self._check_keys(record)
-        return {"item": (Prompt.parse(record), checked_text(record["reply"], '"reply"'))}
+    def preprocess(self, record: Any, act: str | None = None) -> dict[str, Any]:
+        return {"item": (self._prompt(record, act), checked_text(record["reply"], '"reply"'))}
 
     def _run_batch(self, items: list[Turn], **kwargs: Any) -> list[Any]:
-        scores, labels = act_probabilities(self.model, self.tokenizer, items).max(dim=1)
-        return [
-            {"act": self.model.config.acts[label], "score": score}
-            for label, score in zip(labels.tolist(), scores.tolist(), strict=True)
-        ]
+        config, results = self.model.config, []
+        for (prompt, _), row in zip(items, act_probabilities(self.model, self.tokenizer, items), strict=True):
+            likeliest = int(row.argmax())
+            label = likeliest if prompt.act is None else act_id(config, prompt.act)
+            result = {"act": config.acts[label], "score": row[label].item()}
+            results.append(result if prompt.act is None else result | {"likeliest": config.acts[likeliest]})
+        return results

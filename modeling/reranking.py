@@ -7,13 +7,14 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from .coherence import reply_scores
 from .encoding import act_id, encode_conditions, encode_replies, to_device
+from .messages import is_blank
 from .modeling_discriminator import TokenDiscriminator
 from .modeling_history_discriminator import HistoryDiscriminator, encode_histories
 from .modeling_ssn import SSNModel
 from .modeling_tagger import ActTagger, Turn, act_probabilities
 from .prompts import Prompt
+from .scorer import Scorer
 
 Reranker = tuple[PreTrainedModel, PreTrainedTokenizerBase]
 RERANKERS = (TokenDiscriminator, HistoryDiscriminator, ActTagger, SSNModel)
@@ -38,7 +39,8 @@ def discriminate(
 def merits(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, turns: Sequence[Turn]) -> Tensor:
     """From 0 to 1, [turns]: an SSN's score, or the probability of the requested act, or with none, of a human."""
     if isinstance(model, SSNModel):
-        return torch.tensor(reply_scores(model, tokenizer, [[*prompt.context, reply] for prompt, reply in turns]))
+        scores = Scorer(model, tokenizer).score_replies([[*prompt.context, reply] for prompt, reply in turns])
+        return torch.tensor([1.0 if score is None else score for score in scores])
     prompts, replies = zip(*turns, strict=True)
     if isinstance(model, ActTagger):
         probabilities, otherwise = act_probabilities(model, tokenizer, turns), torch.ones(len(turns))
@@ -53,7 +55,8 @@ def merits(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, turns: Se
 
 
 def best_replies(rerankers: Sequence[Reranker], turns: Sequence[Turn], count: int) -> list[str]:
-    """Of each `count` candidates in a row, the one whose merits have the largest product."""
+    """Of each `count` candidates in a row, the one that is not blank and whose merits have the largest product."""
     totals = sum(merits(*reranker, turns).clamp(min=FLOOR).log() for reranker in rerankers)
-    places = torch.as_tensor(totals).view(-1, count).argmax(dim=1).tolist()
+    blank = torch.tensor([is_blank(reply) for _, reply in turns])
+    places = torch.as_tensor(totals).masked_fill(blank, -torch.inf).view(-1, count).argmax(dim=1).tolist()
     return [turns[row * count + place][1] for row, place in enumerate(places)]

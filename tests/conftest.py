@@ -128,13 +128,13 @@ def texts(data):
 
 
 @pytest.fixture(scope="session")
-def tokenizer(texts):
-    return hf_ssn.train_tokenizer(texts, vocab_size=700)
+def tokenizer(data):
+    return hf_ssn.train_tokenizer(data["train"]["utterances"], vocab_size=700)
 
 
 @pytest.fixture(scope="session")
-def other_tokenizer(texts):
-    return hf_ssn.train_tokenizer(texts, vocab_size=400, lowercase=True)
+def other_tokenizer(data):
+    return hf_ssn.train_tokenizer(data["train"]["utterances"], vocab_size=400, lowercase=True)
 
 
 @pytest.fixture(scope="session")

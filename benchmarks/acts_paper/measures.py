@@ -1,7 +1,6 @@
 """What is measured of every generator, on the same held-out replies and by the same judges."""
 
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import torch
@@ -20,11 +19,11 @@ from hf_ssn.metrics.distinct import distinct_n
 from hf_ssn.metrics.judge import ActJudge
 from hf_ssn.metrics.reports import labelled_utterances, perplexity
 from hf_ssn.metrics.statistics import Estimate, mean_by_dialogue, with_intervals
-from hf_ssn.modeling.coherence import reply_scores
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.replying import GENERATORS
 from hf_ssn.modeling.reranking import Reranker
+from hf_ssn.modeling.scorer import Scorer, mean_score
 from hf_ssn.recipes.generators import NO_REPEATS
 
 CONTEXT_WINDOW = 10
@@ -39,7 +38,7 @@ def request_measures(
     measures = {**control_measures(requests, replies, judge), "replies": replies}
     if scorer:
         exchanges = [[*prompt.context, reply] for prompt, reply in zip(requests, replies, strict=True)]
-        measures["coherence"] = fmean(reply_scores(*scorer, exchanges))
+        measures["coherence"] = mean_score(Scorer(*scorer).score_replies(exchanges))
     return measures
 
 

@@ -18,7 +18,7 @@ from hf_ssn.modeling.coherence import reply_logits
 from hf_ssn.modeling.configuration import SSNConfig
 from hf_ssn.modeling.modeling_booking import ExperienceDiscriminator, ExperienceDiscriminatorConfig
 from hf_ssn.modeling.modeling_ssn import SSNModel
-from hf_ssn.modeling.tokenization import train_tokenizer
+from hf_ssn.modeling.tokenization import catalogue_tokenizer
 
 ACT_MASK = (1 << len(ACTS)) - 1
 POSITION_START = MOVE_WIDTH + len(ACTS) + 1
@@ -71,7 +71,7 @@ class UtteranceJudge:
         actions = range(len(ACTIONS))
         dialogues = play(domain, VOCABULARY_DIALOGUES, lambda states: random.choices(actions, k=len(states)), random)
         texts = [text for dialogue in dialogues for text in dialogue.utterances()]
-        self.tokenizer = train_tokenizer(texts, lowercase=True, word_level=True)
+        self.tokenizer = catalogue_tokenizer(texts)
         shape = {"vocab_size": len(self.tokenizer), "context_window": TURN_PLACES, **PAPER_SIZES}
         self.model = SSNModel(
             SSNConfig(one_speaker=True, score_samples=samples, dropout=0.0, token_dropout=0.0, **shape)

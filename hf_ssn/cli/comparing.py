@@ -5,9 +5,11 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
+from hf_ssn.cli.commands import split_seed
 from hf_ssn.data_scripts.comparisons import MAX_SYSTEMS, check_outputs, read_key, read_votes, write_comparison
 from hf_ssn.data_scripts.loading import load_dialogues
 from hf_ssn.data_scripts.splits import without_copies
+from hf_ssn.data_scripts.writing import check_outside
 from hf_ssn.metrics.conversations import continuations, distinct_contexts, transcript
 from hf_ssn.metrics.votes import vote_measures
 from hf_ssn.modeling.errors import InputError
@@ -28,8 +30,12 @@ def compare(args: Namespace) -> Iterator[str]:
         raise InputError("--items and --turns must be at least 1.")
     _check_different(args.models)
     check_outputs(args.output, args.key)
+    check_outside(args.data, args.output)
+    check_outside(args.data, args.key)
     models = {path: on_best_device(*load_model(path, *GENERATORS)) for path in args.models}
-    data = load_dialogues(args.data, columns=args.columns, split_seed=args.split_seed)
+    data = load_dialogues(
+        args.data, columns=args.columns, split_seed=split_seed(args, [model for model, _ in models.values()])
+    )
     if not (contexts := distinct_contexts(without_copies(data["test"], data["train"]), args.items)):
         raise InputError("The test split has no dialogue with a reply, apart from copies of training dialogues.")
     replies = {path: continuations(*model, contexts, args.turns, args.sample) for path, model in models.items()}

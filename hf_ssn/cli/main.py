@@ -2,18 +2,19 @@
 
 import argparse
 import logging
-import os
 import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import transformers
+from transformers.hf_argparser import string_to_bool
 
 from hf_ssn.booking.settings import AGENTS
 from hf_ssn.cli import booking, commands, comparing, playground, replying, scoring, tagging, training
+from hf_ssn.cli.streams import OutlivesItsReader, discard
 from hf_ssn.data_scripts.columns import ROLES
 from hf_ssn.data_scripts.export import KINDS
 from hf_ssn.modeling.coherence import PARTS
@@ -24,6 +25,7 @@ from hf_ssn.training.processes import is_main_process
 
 SOURCE = "a file, a folder, an archive, a Hub dataset, or one of the names demo, dailydialog and swda"
 COLUMNS = f"the columns whose names are not usual ones. The roles are {', '.join(ROLES)}"
+RATING_ROLES = "context, reply, rating, set"
 TRAIN_EPILOG = """Any other option changes a setting: --learning-rate 1e-3 in every stage, or
 --adversarial.learning-rate 1e-3 in one. Repeat the command of a stopped run to resume it."""
 BOOKING_EPILOG = """Any other option changes a setting, such as --planning-steps 10, --epochs 100, --seed 1,
@@ -62,13 +64,19 @@ def build_parser() -> argparse.ArgumentParser:
     )
     train.add_argument("--hub-model-id", "--hub_model_id", metavar="ID", help="by default, the name of DIR")
     train.add_argument(
-        "--hub-private-repo", "--hub_private_repo", action="store_true", default=None, help="keep them private"
+        "--hub-private-repo",
+        "--hub_private_repo",
+        nargs="?",
+        const=True,
+        type=string_to_bool,
+        metavar="false",
+        help="new repositories are private unless this is false",
     )
 
     evaluate = add(commands.evaluate)
     evaluate.add_argument("model", help="the folder of a generator, a discriminator, a tagger or an SSN")
     evaluate.add_argument("--data", metavar="SOURCE", help=SOURCE)
-    evaluate.add_argument("--split", choices=["validation", "test"], default="test", help="default: %(default)s")
+    evaluate.add_argument("--split", choices=["validation", "test"], help="default: test")
     evaluate.add_argument("--keep-copies", action="store_true", help="keep copies of training dialogues, as papers do")
     evaluate.add_argument("--ratings", nargs="+", action="extend", default=[], metavar="FILE", help="people's ratings")
     evaluate.add_argument("--cosine", metavar="ENCODER", help="also measure this pretrained encoder, untrained")
@@ -76,7 +84,7 @@ def build_parser() -> argparse.ArgumentParser:
     score = add(scoring.score)
     score.add_argument("model", help="the folder of an SSN")
     score.add_argument("source", help=SOURCE)
-    score.add_argument("--part", choices=PARTS, default=PARTS[0], help="order is the paper's Eq. 5 by itself")
+    score.add_argument("--part", choices=PARTS, default=PARTS[0], help="matching leaves order out of the score")
     score.add_argument("--output", type=Path, metavar="FILE", help="write the kept records here, unchanged")
     keep = score.add_mutually_exclusive_group()
     keep.add_argument("--min-score", type=float, metavar="X", help="keep the dialogues that score at least this")
@@ -125,10 +133,15 @@ def build_parser() -> argparse.ArgumentParser:
     ui.add_argument("folder", type=Path, metavar="DIR", help="a run's folder, or a model's")
     ui.add_argument("--port", type=int, help="by default, the first free one from 7860")
 
-    for sub in (data, train, evaluate, score, tag, compare):
+    for sub in (data, train, score, tag, compare):
         sub.add_argument("--columns", metavar="ROLE=NAME,...", help=COLUMNS)
-    for sub in (data, train, evaluate, compare):
+    evaluate.add_argument("--columns", metavar="ROLE=NAME,...", help=f"{COLUMNS}, and in ratings {RATING_ROLES}")
+    for sub in (data, train):
         sub.add_argument("--split-seed", type=int, default=0, metavar="N", help="seeds the split of data that has none")
+    for sub in (evaluate, compare):
+        sub.add_argument("--split-seed", type=int, metavar="N", help="by default, the seed of the model's training")
+    for sub in (data, score):
+        sub.add_argument("--overwrite", action="store_true", help="replace the --output file if it exists")
     return parser
 
 
@@ -158,19 +171,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("hf_ssn").setLevel(logging.INFO if is_main_process() else logging.ERROR)
     transformers.logging.disable_progress_bar()  # Those of loading and saving, which take no time at these sizes.
-    results = sys.stdout
+    # A file that is asked for gets written even if nobody reads the lines, as in `hf-ssn score ... | head`.
+    results = OutlivesItsReader(sys.stdout) if getattr(args, "output", None) else sys.stdout
+    messages = OutlivesItsReader(sys.stderr)
     try:
         args.settings = parse_settings(rest)
-        with redirect_stdout(sys.stderr):  # Trainer prints its logs.
+        with redirect_stdout(messages), redirect_stderr(messages):  # Trainer prints its logs.
             for line in args.command(args):
                 print(line, file=results, flush=True)
-    except BrokenPipeError:  # As in `hf-ssn score ... | head`. Python would fail again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), results.fileno())
+    except BrokenPipeError:
+        discard(sys.stdout)
         return 141
     except (InputError, OSError) as error:
-        print(f"hf-ssn: {error}", file=sys.stderr)
+        print(f"hf-ssn: {error}", file=messages)
         return 2
     except KeyboardInterrupt:
-        print("hf-ssn: interrupted.", file=sys.stderr)
+        print("hf-ssn: interrupted.", file=messages)
         return 130
     return 0

@@ -1,8 +1,10 @@
 """`hf-ssn ui`."""
 
 import os
+import signal
 from argparse import Namespace
 from collections.abc import Iterator
+from tempfile import TemporaryDirectory
 from threading import Event
 
 from hf_ssn.modeling.errors import require
@@ -11,8 +13,15 @@ from hf_ssn.modeling.errors import require
 def ui(args: Namespace) -> Iterator[str]:
     """Open a page on this machine for trying a run's models and seeing its training curves."""
     require("gradio", "ui")
-    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # Parts of Gradio ask this, and not the page.
-    from hf_ssn.ui.page import build, serve
+    # Uploads go to a folder that only this user can read, and that goes when the command ends.
+    with TemporaryDirectory(prefix="hf-ssn-") as uploads:
+        os.environ["GRADIO_TEMP_DIR"] = uploads
+        os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # Parts of Gradio ask this, and not the page.
+        from hf_ssn.ui.page import build, serve
 
-    yield serve(build(args.folder), args.port)
-    Event().wait()
+        address = serve(build(args.folder), args.port)
+        for stop in signal.Signals:
+            if stop.name in ("SIGTERM", "SIGHUP"):  # Windows lacks the second.
+                signal.signal(stop, signal.default_int_handler)
+        yield address
+        Event().wait()

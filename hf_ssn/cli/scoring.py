@@ -6,27 +6,51 @@ import math
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from itertools import tee
+from typing import Any
 
-import numpy as np
 from tqdm.auto import tqdm
 
-from hf_ssn.data_scripts.export import check_not_source
 from hf_ssn.data_scripts.loading import find_builder
+from hf_ssn.data_scripts.schema import Dialogue, trace_of
 from hf_ssn.data_scripts.subset import check_subset_output, write_subset
-from hf_ssn.modeling.coherence import check_part, dialogue_score, first_scored_turn, stream_scores, weakest_turn
+from hf_ssn.data_scripts.writing import check_output
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.scorer import Score, Scorer, mean_score, weakest_turn
 
 logger = logging.getLogger(__name__)
 
 
-def chosen(scores: Sequence[float], min_score: float | None, top_share: float | None) -> list[bool]:
-    """Which scores reach `min_score`, or are in the `top_share`, where the earlier of two equal ones comes first."""
+def chosen(scores: Sequence[Score], min_score: float | None, top_share: float | None) -> list[bool]:
+    """Which scores reach `min_score`, or are in the `top_share` of those that there are. The earlier wins a tie."""
+    judged = {row: score for row, score in enumerate(scores) if score is not None}
     if top_share is None:
-        return [min_score is None or value >= min_score for value in scores]
-    places = np.argsort(np.argsort(-np.array(scores), kind="stable"))
-    return list(map(bool, places < math.ceil(round(top_share * len(scores), 6))))
+        kept = {row for row, score in judged.items() if min_score is None or score >= min_score}
+    else:
+        ranked = sorted(judged, key=judged.__getitem__, reverse=True)
+        kept = set(ranked[: math.ceil(round(top_share * len(judged), 6))])
+    return [row in kept for row in range(len(scores))]
+
+
+def _rounded(score: Score) -> Score:
+    return None if score is None else round(score, 4)
+
+
+def _result(dialogue: Dialogue, scores: list[Score]) -> dict[str, Any]:
+    """A dialogue's line, whose turns are counted as the user's own record counts them."""
+    speakers, trace = dialogue["speakers"], trace_of(dialogue)
+    # Until someone else speaks, there is no reply to judge.
+    opening = next((turn for turn, speaker in enumerate(speakers) if speaker != speakers[0]), len(speakers))
+    turns = trace.spread([None] * opening + scores[opening:])
+    return {
+        "id": dialogue["id"],
+        "score": _rounded(mean_score(turns)),
+        "turn_scores": list(map(_rounded, turns)),
+        "weakest_turn": weakest_turn(turns),
+        "place": trace.place,
+        **({"turn_places": trace.places} if trace.places else {}),
+    }
 
 
 def score(args: Namespace) -> Iterator[str]:
@@ -38,22 +62,23 @@ def score(args: Namespace) -> Iterator[str]:
         raise InputError(f"--min-score and --top-share run from 0 to 1, so {bound} cannot be one.")
     builder = find_builder(args.source, args.columns)
     if args.output:
-        check_not_source(args.output, builder.files)
+        check_output(args.source, args.output, args.overwrite)
         check_subset_output(builder, args.output)
-    model, tokenizer = on_best_device(*load_model(args.model, SSNModel))
-    check_part(model.config, args.part)
-    first, totals, unscored = first_scored_turn(model.config, args.part), [], 0
+    scorer = Scorer(*on_best_device(*load_model(args.model, SSNModel)))
+    scorer.check_part(args.part)
 
+    totals: list[Score] = []
     dialogues, ahead = tee(builder.stream())
-    scores = stream_scores(model, tokenizer, (dialogue["utterances"] for dialogue in ahead), args.part)
+    scores = scorer.stream((dialogue["utterances"] for dialogue in ahead), args.part)
     for dialogue, turns in tqdm(zip(dialogues, scores, strict=True), desc="Scoring", unit=" dialogues", leave=False):
-        total = round(dialogue_score(turns, first), 4)
-        totals += [total] if args.output else []
-        unscored += len(turns) <= first
-        result = {"id": dialogue["id"], "score": total, "turn_scores": [round(turn, 4) for turn in turns]}
-        yield json.dumps({**result, "weakest_turn": weakest_turn(turns, first)}, ensure_ascii=False)
-    if unscored:
-        logger.warning(f"{unscored:,} dialogues have under {first + 1} utterances, too few to judge, and score 0.5.")
+        result = _result(dialogue, turns)
+        totals.append(result["score"])
+        yield json.dumps(result, ensure_ascii=False)
+    if unscored := totals.count(None):
+        logger.warning(
+            f"{unscored:,} of {len(totals):,} dialogues could not be judged, and have no score: this scorer needs "
+            f"{scorer.min_context + 1} or more utterances, and two speakers."
+        )
     if args.output:
         write_subset(builder, kept := chosen(totals, args.min_score, args.top_share), args.output)
         logger.info(f"Kept {sum(kept):,} of {len(kept):,} dialogues in {args.output}.")

@@ -28,4 +28,5 @@ def tag(args: Namespace) -> Iterator[str]:
         for row in batch:
             acts = [given or model.config.acts[label] for given, label in zip(row["acts"], labels, strict=False)]
             origin = "source" if all(row["acts"]) else "partly model-labelled" if any(row["acts"]) else "model-labelled"
+            row.pop("trace", None)
             yield json.dumps({**row, "acts": acts, "acts_from": origin}, ensure_ascii=False)

@@ -1,17 +1,16 @@
 """The coherence score as a metric."""
 
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import datasets
 import evaluate
 
-from hf_ssn.modeling.coherence import reply_scores
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.prompts import Prompt
+from hf_ssn.modeling.scorer import Scorer, mean_score
 
 USAGE = """
 Args:
@@ -19,8 +18,8 @@ Args:
     contexts: For each reply, a list of strings or of messages, oldest first.
     model: The folder or Hub id of an SSN.
 Returns:
-    coherence: The mean score, from 0 to 1. Higher is better.
-    coherence_scores: Each reply's.
+    coherence: The mean score, from 0 to 1, or None if no reply could be judged. Higher is better.
+    coherence_scores: Each reply's, or None where it cannot be judged.
 """
 
 
@@ -53,5 +52,5 @@ class Coherence(evaluate.Metric):
         if model is None:
             raise InputError("The coherence metric needs a trained SSN: pass model=FOLDER to compute().")
         dialogues = [[*context, reply] for context, reply in zip(contexts, predictions, strict=True)]
-        scores = reply_scores(*on_best_device(*load_model(model, SSNModel)), dialogues)
-        return {"coherence": fmean(scores or [0.0]), "coherence_scores": scores}
+        scores = Scorer(*on_best_device(*load_model(model, SSNModel))).score_replies(dialogues)
+        return {"coherence": mean_score(scores), "coherence_scores": scores}

@@ -9,7 +9,7 @@ from tqdm.auto import tqdm
 
 from hf_ssn.data_scripts import negatives
 
-Scorer = Callable[[Sequence[Sequence[str]]], Mapping[str, Sequence[float]]]
+ScoreFunction = Callable[[Sequence[Sequence[str]]], Mapping[str, Sequence[float | None]]]
 """From dialogues to the values of their last utterances, by the name of each part of the score."""
 
 TRUE = "true"
@@ -23,7 +23,7 @@ class Contrasts:
     """
     Attributes:
         kinds: `TRUE`, and then each kind of wrong reply.
-        values: For each part, [replies, kinds], with NaN where a reply has no negative of a kind.
+        values: For each part, [replies, kinds], with NaN where a reply has no negative of a kind, or no score.
         owners: [replies], the dialogue of each.
     """
 
@@ -44,7 +44,7 @@ class Contrasts:
 
 
 def contrast(
-    scorer: Scorer, dialogues: Sequence[Sequence[str]], generic: Sequence[str], limit: int = MAX_REPLIES
+    scorer: ScoreFunction, dialogues: Sequence[Sequence[str]], generic: Sequence[str], limit: int = MAX_REPLIES
 ) -> Contrasts:
     """The negatives follow from the dialogues alone, so every scorer gets the same."""
     kinds: dict[str, negatives.Negative] = {
@@ -71,7 +71,7 @@ def contrast(
             present.append([text is not None for text in texts])
         for part, scores in scorer(exchanges).items():
             table = np.full((len(run), 1 + len(kinds)), np.nan)
-            table[np.array(present)] = scores
+            table[np.array(present)] = np.array(scores, dtype=float)
             values.setdefault(part, []).append(table)
     tables = {part: np.concatenate(parts) for part, parts in values.items()}
     return Contrasts([TRUE, *kinds], tables, np.array([row for run in runs for row, _ in run]))

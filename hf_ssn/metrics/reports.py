@@ -15,7 +15,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_ssn.data_scripts.examples import ActExamples, turns_of
 from hf_ssn.data_scripts.negatives import generic_replies
-from hf_ssn.data_scripts.schema import act_names, all_utterances, column, named_acts
+from hf_ssn.data_scripts.schema import act_names, all_utterances, column, named_acts, without_blank_turns
 from hf_ssn.data_scripts.splits import without_copies
 from hf_ssn.metrics import load_metric
 from hf_ssn.metrics.control import GREEDY, PLAIN_SAMPLING, control_measures, each_act_in_turn, seeded_replies
@@ -52,6 +52,7 @@ def report(
 
     `scoring` are the options of `scorer_measures`.
     """
+    data = DatasetDict({name: without_blank_turns(data[name]) for name in ("train", split)})
     fresh = without_copies(data[split], data["train"])
     dialogues = data[split] if keep_copies else fresh
     if not any(len(utterances) > 1 for utterances in dialogues["utterances"][:]):

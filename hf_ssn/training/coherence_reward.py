@@ -1,18 +1,20 @@
 """The coherence score as a reward function for TRL's trainers."""
 
+import logging
 from collections.abc import Sequence
 from functools import cached_property
 from os import PathLike
 from typing import Any
 
 from accelerate import PartialState
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_ssn.modeling.coherence import reply_scores
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.prompts import Prompt
+from hf_ssn.modeling.scorer import Score, Scorer
+
+logger = logging.getLogger(__name__)
 
 
 def _spoken(turns: Any) -> Sequence[str]:
@@ -23,7 +25,8 @@ class CoherenceReward:
     """Gives each completion its coherence score, from 0 to 1. It is no `nn.Module`, which TRL would take for a model.
 
     A prompt is a list of messages or of strings, or one string, which counts as one utterance. A completion is a string
-    or a list of messages. A pickled reward holds only the path, and loads the model again when it is first called.
+    or a list of messages. A blank one gets 0. One that cannot be judged, such as a tool call, gets None, which TRL
+    leaves out. A pickled reward holds only the path, and loads the model again when it is first called.
 
     Example:
         GRPOTrainer(model, reward_funcs=CoherenceReward("runs/mine/ssn"), train_dataset=prompts)
@@ -36,19 +39,25 @@ class CoherenceReward:
         self._scorer  # noqa: B018  A wrong path should fail now, not after the first generations.
 
     @cached_property
-    def _scorer(self) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-        return load_model(self.path, SSNModel)
+    def _scorer(self) -> Scorer:
+        return Scorer(*load_model(self.path, SSNModel))
 
     def __getstate__(self) -> dict[str, str]:
         return {"path": self.path}
 
-    def __call__(self, prompts: Sequence[Any], completions: Sequence[Any], **columns: Any) -> list[float]:
+    def __call__(self, prompts: Sequence[Any], completions: Sequence[Any], **columns: Any) -> list[Score]:
         if len(prompts) != len(completions):
             raise InputError(f"Expected a completion for each of {len(prompts)} prompts, not {len(completions)}.")
-        model, tokenizer = self._scorer
         if PartialState._shared_state:  # A trainer has chosen this process's device.
-            model.to(PartialState().device)
+            self._scorer.model.to(PartialState().device)
+        replies = [_spoken(completion or "") for completion in completions]
         dialogues = [
-            [*_spoken(prompt), " ".join(_spoken(reply))] for prompt, reply in zip(prompts, completions, strict=True)
+            [*_spoken(prompt), " ".join(reply)] if reply else [] for prompt, reply in zip(prompts, replies, strict=True)
         ]
-        return reply_scores(model, tokenizer, dialogues)
+        scores = self._scorer.score_replies(dialogues)
+        if None in scores and not any(scores):
+            logger.warning(
+                f"No completion of this batch could be judged, so it teaches nothing. This scorer needs a prompt of "
+                f"{self._scorer.min_context} or more messages, where a string is one, and a completion with text."
+            )
+        return scores

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import gradio as gr
 import torch
 
-from hf_ssn.modeling.coherence import first_scored_turn, reply_scores
 from hf_ssn.modeling.encoding import encode_replies
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.replying import generate_replies
 from hf_ssn.modeling.reranking import Reranker
+from hf_ssn.modeling.scorer import Scorer
 from hf_ssn.training.replies import Replies
 from hf_ssn.training.rewards.local import LocalReward
 from hf_ssn.ui.markup import ON_CLICK, block, button, escaped, tinted
@@ -68,8 +68,8 @@ def rewarded_tokens(models: dict[str, Reranker], prompt: Prompt, reply: str) -> 
 
 def offer(models: dict[str, Reranker], prompt: Prompt, reply: str) -> str:
     label, shown = prompt.act or "any act", escaped(reply)
-    if "ssn" in models and len(prompt.context) >= first_scored_turn(models["ssn"][0].config):
-        label += f" · coherence {reply_scores(*models['ssn'], [[*prompt.context, reply]])[0]:.2f}"
+    if "ssn" in models and (score := Scorer(*models["ssn"]).score_replies([[*prompt.context, reply]])[0]) is not None:
+        label += f" · coherence {score:.2f}"
     if rewards_tokens(models):
         tokens = rewarded_tokens(models, prompt, reply)
         shown = "".join(tinted(text, reward / MAX_REWARD, f"reward {reward:.2f}") for text, reward in tokens)

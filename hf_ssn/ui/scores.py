@@ -8,12 +8,13 @@ import gradio as gr
 
 from hf_ssn.data_scripts.files import files_in
 from hf_ssn.data_scripts.loading import find_builder
-from hf_ssn.modeling.coherence import dialogue_score, first_scored_turn, turn_scores
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.reranking import Reranker
+from hf_ssn.modeling.scorer import Scorer, mean_score
 from hf_ssn.ui.markup import ON_CLICK, block, button, escaped, tinted
 
 MAX_TURNS = 200
+BLANK_TURN = "\u200b"  # It shows as nothing and scores as a blank reply, where an empty line would be no turn.
 
 
 def turns_in(text: str) -> list[str]:
@@ -23,14 +24,15 @@ def turns_in(text: str) -> list[str]:
 def scored(ssn: Reranker, text: str) -> str:
     if len(turns := turns_in(text)) > MAX_TURNS:
         return f"This page takes up to {MAX_TURNS} turns, and there are {len(turns):,}. Use <code>hf-ssn score</code>."
-    first, (scores,) = first_scored_turn(ssn[0].config), turn_scores(*ssn, [turns]) if turns else [[]]
-    if len(turns) <= first:
-        return f"This model scores dialogues of {first + 1} turns or more."
-    rows = [f"<h3>Coherence {dialogue_score(scores, first):.2f}</h3>"]
+    scorer = Scorer(*ssn)
+    [scores] = scorer.score_turns([turns])
+    if (total := mean_score(scores)) is None:
+        return f"This model scores dialogues of {scorer.min_context + 1} turns or more."
+    rows = [f"<h3>Coherence {total:.2f}</h3>"]
     for place, (turn, score) in enumerate(zip(turns, scores, strict=True)):
         up = button("▲", place - 1, 'aria-label="Move up"' + " disabled" * (place == 0))
         down = button("▼", place, 'aria-label="Move down"' + " disabled" * (place == len(turns) - 1))
-        figure = tinted(f"{score:.2f}", score, "coherence") if place >= first else "<span>–</span>"
+        figure = "<span>–</span>" if score is None else tinted(f"{score:.2f}", score, "coherence")
         rows.append(block("turn", [up, down, figure, f"<span>{escaped(turn)}</span>"]))
     return "".join(rows)
 
@@ -43,7 +45,7 @@ def uploaded(path: Path, number: int) -> str:
             return "\n".join(lines)
     if (dialogue := next(islice(find_builder(path).stream(), number - 1, None), None)) is None:
         raise InputError(f"{path}: there is no dialogue {number}.")
-    return "\n".join(" ".join(utterance.split()) for utterance in dialogue["utterances"])
+    return "\n".join(" ".join(utterance.split()) or BLANK_TURN for utterance in dialogue["utterances"])
 
 
 def scores_tab(ssn: Reranker) -> None:

@@ -49,7 +49,7 @@ def test_the_scorer_learns_both_parts_and_is_calibrated(run, trained, chats, enc
     assert measures["calibration_error"] < 0.08
     low, high = measures["intervals"]["true_over_random"]
     assert low < measures["true_over_random"] < high
-    assert set(measures["parts"]) == {"matching", "order", "cosine"}
+    assert set(measures["parts"]) == {"matching", "cosine"}
 
 
 def test_evaluate_correlates_with_a_user_s_ratings(run, trained, write_jsonl):

@@ -97,10 +97,7 @@ def test_score_prints_a_line_for_each_dialogue_in_order(run, models, data, write
     first, *rest = map(json.loads, run("score", models / "ssn", write_jsonl(chats)).splitlines())
     assert (first["id"], len(first["turn_scores"])) == ("é", len(chats[0]["utterances"]))
     assert 0.7 < first["score"] <= 1
-    assert rest == [
-        {"id": name, "score": 0.5, "turn_scores": turns, "weakest_turn": None}
-        for name, turns in (("2", []), ("3", [0.5, 0.5]))
-    ]
+    assert [(row["id"], row["score"], row["turn_scores"]) for row in rest] == [("2", None, []), ("3", 0, [None, 0])]
 
 
 def test_reply_prints_the_reply_alone(run, models):

@@ -142,9 +142,9 @@ def test_a_message_s_other_keys_may_name_its_speaker_and_act(read, skipped):
         {"role": "bot", "content": " "},
     ]
     chats = [{"messages": messages, "moods": ["glad", ""]}]
-    assert [(row["speakers"], row["acts"]) for row in read(chats)] == [(["Ann"], ["greet"])]
-    assert read(chats, "act=tag")[0]["acts"] == [None]
-    assert list(skipped(chats)) == ["The list, column 'moods'", "The list, item 1, message 2"]
+    assert [(row["speakers"], row["acts"]) for row in read(chats)] == [(["Ann", "bot"], ["greet", None])]
+    assert read(chats, "act=tag")[0]["acts"] == [None, None]
+    assert list(skipped(chats)) == ["The list, column 'moods'"]
 
 
 def test_a_line_may_be_a_bare_list_of_turns(write_jsonl, read):

@@ -41,9 +41,9 @@ def test_a_set_in_another_letter_case_is_the_same_set(write):
     assert [item.group for item in rated] == ["r/Sales", "r/Sales"]
 
 
-def test_a_row_of_totals_is_pointed_out(write, caplog):
+def test_a_row_of_totals_is_left_out(write, caplog):
     read_ratings(write("r.csv", "context,reply,rating\na,b,1\nc,d,2\nTotal,,3"))
-    assert "line 4: the reply is empty" in caplog.text
+    assert "line 4: a row of totals" in caplog.text
 
 
 def test_without_a_reply_the_whole_dialogue_is_rated(write_jsonl):

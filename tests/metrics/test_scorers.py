@@ -8,8 +8,8 @@ from hf_ssn.metrics.contrasts import Contrasts, contrast
 from hf_ssn.metrics.scorers import rating_measures
 from hf_ssn.metrics.statistics import auc, mean_by_dialogue, spearman
 from hf_ssn.modeling.auto import MODELS
-from hf_ssn.modeling.coherence import reply_scores
 from hf_ssn.modeling.loading import load_model
+from hf_ssn.modeling.scorer import Scorer
 
 
 def by_length(dialogues):
@@ -53,14 +53,14 @@ def test_ratings_give_spearman_by_set_or_auc_if_they_are_binary():
     ]
     rated += [Rated("g", ["", "x" * n], int(n > 1)) for n in range(4)]
     rated += [Rated("h", ["", "x" * (9 - n), "x" * 3 * n], n, whole=True) for n in range(4)]
-    values = {name: estimate.value for name, estimate in rating_measures(by_length, rated)["length"].items()}
+    values = {name: estimate.value for name, estimate in rating_measures(by_length, rated)[0]["length"].items()}
     assert values == pytest.approx(
         {"f/up/spearman": 1, "f/down/spearman": -1, "f/mean_spearman": 0, "g/auc": 1, "h/spearman": 1}
     )
 
 
 def test_the_coherence_metric_gives_the_model_s_scores(scorer_folder):
-    expected = reply_scores(*load_model(scorer_folder, *MODELS), [["Tea?", "Please."], ["Tea?", ""]])
+    expected = Scorer(*load_model(scorer_folder, *MODELS)).score_replies([["Tea?", "Please."], ["Tea?", ""]])
     contexts = [["Tea?"], [{"role": "user", "content": "Tea?"}]]
     result = load_metric("coherence").compute(predictions=["Please.", ""], contexts=contexts, model=scorer_folder)
     assert result == {"coherence": pytest.approx(sum(expected) / 2), "coherence_scores": expected}

@@ -11,9 +11,10 @@ from transformers import pipeline
 
 from hf_ssn.data_scripts.examples import order_triples
 from hf_ssn.modeling import utterance_encoder
-from hf_ssn.modeling.coherence import reply_scores, score_parts, turn_scores
+from hf_ssn.modeling.coherence import score_features
 from hf_ssn.modeling.encoding import pad
 from hf_ssn.modeling.matching import matching_losses
+from hf_ssn.modeling.scorer import Scorer
 from hf_ssn.modeling.ssn_inputs import encode_ssn
 from hf_ssn.modeling.utterance_encoder import utterance_tokens
 
@@ -37,13 +38,13 @@ BACKBONES = {
 @pytest.mark.parametrize("kind", BACKBONES)
 def test_any_backbone_scores_alike_in_any_batch_and_after_saving(make_scorer, tokenizer, tmp_path, kind):
     model = make_scorer(transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **BACKBONES[kind])))
-    [together] = turn_scores(model, tokenizer, [DIALOGUE])
-    alone = [reply_scores(model, tokenizer, [DIALOGUE[: turn + 1]])[0] for turn in range(len(DIALOGUE))]
+    [together] = Scorer(model, tokenizer).score_turns([DIALOGUE])
+    alone = [Scorer(model, tokenizer).score_replies([DIALOGUE[: turn + 1]])[0] for turn in range(len(DIALOGUE))]
     assert together == pytest.approx(alone, abs=1e-5)
-    assert together[0] == 0.5
-    assert len(set(together)) == len(DIALOGUE)
+    assert (together[0], *together[5:]) == (None, 0, None)
+    assert len(set(together[1:5])) == 4
     model.save_pretrained(tmp_path)
-    assert turn_scores(transformers.AutoModel.from_pretrained(tmp_path), tokenizer, [DIALOGUE]) == [together]
+    assert Scorer(transformers.AutoModel.from_pretrained(tmp_path), tokenizer).score_turns([DIALOGUE]) == [together]
 
 
 def test_the_encoder_keeps_its_pretrained_weights(scorer, encoder_folder):
@@ -83,29 +84,27 @@ def test_links_change_sign_when_the_target_is_misordered(scorer, tokenizer):
 
 
 def test_the_score_weighs_its_parts_and_one_utterance_is_context_enough(scorer, tokenizer):
-    parts = {
-        name: torch.tensor(values).logit()
-        for name, values in score_parts(scorer, tokenizer, [DIALOGUE[:2], DIALOGUE[:5]]).items()
-    }
-    assert parts["order"][0] == 0
-    assert_close(
-        parts["score"], -0.5 + 0.1 * parts["matching"] + torch.tensor([0, 0.2]) + parts["order"], atol=0.01, rtol=0
-    )
+    dialogues = [DIALOGUE[:2], DIALOGUE[:5]]
+    score, matching = (torch.tensor(part).logit() for part in Scorer(scorer, tokenizer).score_parts(dialogues).values())
+    order = score_features(scorer, tokenizer, dialogues)[:, 3]
+    assert order[0] == 0
+    assert_close(score, -0.5 + 0.1 * matching + torch.tensor([0, 0.2]) + order, atol=0.01, rtol=0)
 
 
 def test_the_pipeline_ranks_candidates_and_encodes_the_context_once(scorer, tokenizer):
     score, rows = pipeline("dialogue-coherence", scorer, tokenizer=tokenizer), []
     scorer.backbone.register_forward_hook(lambda _, __, output: rows.append(len(output.last_hidden_state)))
     ranked = score({"context": DIALOGUE[:4], "candidates": DIALOGUE[4:]})
-    assert sum(rows) == len(DIALOGUE)
+    assert sum(rows) == len(DIALOGUE) - 1  # The blank one needs no model.
     assert [row["score"] for row in ranked] == sorted((row["score"] for row in ranked), reverse=True)
     for row in ranked:
         assert row["reply"] == DIALOGUE[4 + row["index"]]
         assert score({"context": DIALOGUE[:4], "reply": row["reply"]})["score"] == pytest.approx(row["score"], abs=1e-5)
-    mixed = [{"context": ["Hi."], "candidates": []}, {"context": ["Hi."], "reply": "Hello."}]
-    assert score(mixed, part="order") == [[], {"score": 0.5}]
+    mixed = [{"context": ["Hi."], "candidates": []}, {"context": [], "reply": "Hello."}]
+    assert score(mixed) == [[], {"score": None}]
 
 
-def test_a_part_that_the_model_lacks_is_refused(ssn, tokenizer):
-    with pytest.raises(ValueError, match="learned order alone"):
-        reply_scores(ssn, tokenizer, [DIALOGUE], "matching")
+def test_a_part_that_the_model_lacks_or_that_misleads_is_refused(ssn, scorer, tokenizer):
+    for model, part in ((ssn, "matching"), (scorer, "order")):
+        with pytest.raises(ValueError, match=f"has no '{part}'"):
+            Scorer(model, tokenizer).score_replies([DIALOGUE], part)

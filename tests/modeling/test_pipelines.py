@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from transformers import pipeline
 
@@ -39,8 +41,33 @@ def test_messages_and_strings_are_the_same_context(scorer, replier):
 @pytest.mark.parametrize("text", ["", " \n ", "a", "</s>", "long " * 100_000], ids=lambda text: repr(text[:6]))
 @pytest.mark.parametrize("turns", [0, 1, 5])
 def test_empty_blank_tiny_and_huge_text_is_handled(scorer, replier, text, turns):
-    assert 0 <= scorer({"context": [text] * turns, "reply": text})["score"] <= 1
+    score = scorer({"context": [text] * turns, "reply": text})["score"]
+    if not text.strip():
+        assert score == 0
+    else:
+        assert score is None if turns < 3 else 0 < score < 1
     assert isinstance(replier({"context": [text] * turns}, max_new_tokens=3)["reply"], str)
+
+
+def test_a_blank_candidate_comes_last_even_where_no_other_can_be_judged(scorer):
+    ranked = scorer({"context": ["Hi."], "candidates": ["\u200b ", "Hello.", "Yes?"]})
+    assert [(row["index"], row["score"]) for row in ranked] == [(1, None), (2, None), (0, 0)]
+
+
+def test_an_act_may_be_an_option_of_the_call(replier):
+    assert replier({"context": CONTEXT}, act="question") == replier({"context": CONTEXT, "act": "question"})
+
+
+def test_the_tagger_gives_the_probability_of_the_act_that_is_asked_for():
+    tag = pipeline("dialogue-act", str(Path(__file__).parents[1] / "checkpoints/v1/tagger"))
+    record, acts = {"context": CONTEXT, "reply": "Large?"}, tag.model.config.acts
+    results = [tag(record | {"act": act}) for act in acts]
+    assert [result["act"] for result in results] == acts
+    assert sum(result["score"] for result in results) == pytest.approx(1)
+    best = max(results, key=lambda result: result["score"])
+    assert best == tag(record) | {"likeliest": best["act"]} == tag(record, act=best["act"])
+    with pytest.raises(ValueError, match="Unknown act 'joke'"):
+        tag(record, act="joke")
 
 
 def test_generation_options_pass_through(replier, tokenizer):

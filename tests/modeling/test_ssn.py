@@ -6,8 +6,9 @@ import torch
 from torch.testing import assert_close
 
 from hf_ssn.data_scripts.examples import order_triples
-from hf_ssn.modeling.coherence import coherence, dialogue_score, reply_scores, stream_scores, turn_scores
+from hf_ssn.modeling.coherence import coherence
 from hf_ssn.modeling.modeling_ssn import order_loss
+from hf_ssn.modeling.scorer import Scorer
 from hf_ssn.modeling.ssn_inputs import encode_ssn
 
 DIALOGUE = [
@@ -56,29 +57,30 @@ def test_shared_encoding_equals_nine_encodings_a_sample(ssn, tokenizer):
 def test_each_distinct_pair_is_encoded_once_a_batch(ssn, tokenizer):
     rows = []
     ssn.pair_encoder.register_forward_hook(lambda module, inputs, output: rows.append(len(output[0])))
-    turn_scores(ssn, tokenizer, [DIALOGUE, DIALOGUE])
+    Scorer(ssn, tokenizer).score_turns([DIALOGUE, DIALOGUE])
     assert rows == [len(DIALOGUE)]
 
 
 def test_a_score_is_the_same_alone_in_a_batch_and_as_a_turn(ssn, tokenizer):
-    alone = reply_scores(ssn, tokenizer, [DIALOGUE[:6]])[0]
+    alone = Scorer(ssn, tokenizer).score_replies([DIALOGUE[:6]])[0]
     assert alone != 0.5
     batch = [DIALOGUE[::-1] * 3, DIALOGUE[:6], ["word " * 200] * 4, ["Hello."]]
-    assert reply_scores(ssn, tokenizer, batch)[1] == pytest.approx(alone, abs=1e-6)
-    assert turn_scores(ssn, tokenizer, [DIALOGUE])[0][5] == pytest.approx(alone, abs=1e-6)
+    assert Scorer(ssn, tokenizer).score_replies(batch)[1] == pytest.approx(alone, abs=1e-6)
+    assert Scorer(ssn, tokenizer).score_turns([DIALOGUE])[0][5] == pytest.approx(alone, abs=1e-6)
 
 
 @pytest.mark.parametrize("sampling", ["strict", "paper"])
-def test_without_a_real_pair_in_the_history_the_score_is_one_half(make_ssn, tokenizer, sampling):
-    scores = turn_scores(make_ssn(sampling=sampling), tokenizer, [DIALOGUE[:4], []])
-    assert scores[0][:3] == [0.5] * 3
-    assert dialogue_score(scores[0], 3) == scores[0][3] != 0.5
-    assert dialogue_score(scores[0][:3], 3) == dialogue_score(scores[1], 3) == 0.5
+def test_without_a_real_pair_in_the_history_there_is_no_score(make_ssn, tokenizer, sampling):
+    scores, nothing = Scorer(make_ssn(sampling=sampling), tokenizer).score_turns([DIALOGUE[:4], []])
+    assert (scores[:3], nothing) == ([None] * 3, [])
+    assert 0 < scores[3] < 1
 
 
 def test_a_long_history_scores_as_its_newest_part(ssn, tokenizer):
     dialogue = [f"Turn {number}." for number in range(61)]
-    whole, newest, other_reply = reply_scores(ssn, tokenizer, [dialogue, dialogue[-22:], [*dialogue[:-1], "No."]])
+    whole, newest, other_reply = Scorer(ssn, tokenizer).score_replies(
+        [dialogue, dialogue[-22:], [*dialogue[:-1], "No."]]
+    )
     assert whole == pytest.approx(newest, abs=1e-6)
     assert whole != pytest.approx(other_reply, abs=1e-6)
 
@@ -99,6 +101,6 @@ def test_the_word_loss_guesses_hidden_tokens_and_only_in_training(make_ssn, toke
 
 
 def test_scores_stream_from_an_endless_source(ssn, tokenizer):
-    *_, last = islice(stream_scores(ssn, tokenizer, repeat(DIALOGUE)), 200)
-    assert last == pytest.approx(turn_scores(ssn, tokenizer, [DIALOGUE])[0], abs=1e-6)
-    assert list(stream_scores(ssn, tokenizer, [])) == []
+    *_, last = islice(Scorer(ssn, tokenizer).stream(repeat(DIALOGUE)), 200)
+    assert last == pytest.approx(Scorer(ssn, tokenizer).score_turns([DIALOGUE])[0], abs=1e-6)
+    assert list(Scorer(ssn, tokenizer).stream([])) == []

@@ -14,10 +14,19 @@ CHAT = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": 
 def test_strings_and_messages_get_the_same_reward_also_after_pickling(scorer_folder):
     reward = CoherenceReward(scorer_folder)
     values = reward(prompts=["Tea?"] * 2, completions=["Please.", ""], completion_ids=[[1], []], trainer_state=None)
-    assert 0 < min(values) < max(values) < 1
+    assert 0 == values[1] < values[0] < 1
     assert len(pickled := pickle.dumps(reward)) < 1000
     replies = [[{"role": "assistant", "content": text}] for text in ("Please.", "")]
     assert pickle.loads(pickled)(prompts=[CHAT] * 2, completions=replies) == values
+
+
+def test_what_cannot_be_judged_gets_none_and_a_whole_batch_of_it_is_reported(scorer_folder, caplog):
+    call = [{"role": "assistant", "content": "", "tool_calls": [{"function": {"name": "brew"}}]}]
+    first, second = CoherenceReward(scorer_folder)(prompts=[CHAT] * 2, completions=[call, "Yes."])
+    assert (first, second > 0, caplog.text) == (None, True, "")
+    papers = CoherenceReward(Path(__file__).parents[1] / "checkpoints/v1/ssn")
+    assert papers(prompts=["Tea?"] * 2, completions=["Yes.", "No."]) == [None, None]
+    assert "No completion of this batch could be judged" in caplog.text
 
 
 def test_a_wrong_path_fails_at_once(tmp_path):

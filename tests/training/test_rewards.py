@@ -8,9 +8,9 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 from hf_ssn import ConstantReward, FunctionReward, LocalReward, Reward, RolloutReward, SSNReward
-from hf_ssn.modeling.coherence import reply_scores
 from hf_ssn.modeling.encoding import encode_conditions, encode_replies
 from hf_ssn.modeling.modeling_ssn import adversarial_loss
+from hf_ssn.modeling.scorer import Scorer
 from hf_ssn.training.replies import Replies
 from hf_ssn.training.sampling import sample
 
@@ -116,9 +116,14 @@ def test_a_function_gets_text_and_must_return_a_number_a_reply(prompts, make_rep
             FunctionReward(lambda result=result, **kwargs: result)(make_replies(TEXTS))
 
 
-def test_ssn_reward_is_the_coherence_score(rewards, ssn, tokenizer, prompts, make_replies):
-    expected = reply_scores(ssn, tokenizer, [[*p.context, text] for p, text in zip(prompts, TEXTS, strict=True)])
-    assert rewards["ssn"](make_replies(TEXTS))[:, 0].tolist() == pytest.approx(expected)
+def test_ssn_reward_is_the_coherence_score_or_a_constant_where_there_is_none(
+    rewards, ssn, tokenizer, prompts, make_replies
+):
+    dialogues = [[*prompt.context, text] for prompt, text in zip(prompts, TEXTS, strict=True)]
+    unjudged, *scores = Scorer(ssn, tokenizer).score_replies(dialogues)
+    assert unjudged is None
+    assert rewards["ssn"](make_replies(TEXTS))[:, 0].tolist() == pytest.approx([0.5, *scores])
+    assert rewards["ssn"](make_replies([""] * 3))[:, 0].tolist() == [0] * 3
 
 
 def test_adversarial_loss_takes_the_log_of_the_mean_probability():

@@ -9,7 +9,7 @@ VECTORS = "3 2\nTea 1 2\ntea 3 4\nmilk 5 6\n. . . 7 8\n"
 
 @pytest.fixture(params=[True, False], ids=["words", "bytes"])
 def tokenizer(request):
-    return train_tokenizer(["Tea or tea with Milk and steam"] * 3, word_level=request.param)
+    return train_tokenizer([["Tea or tea with Milk and steam", str(n)] for n in range(5)], word_level=request.param)
 
 
 def test_a_word_takes_its_own_vector_or_its_lowercase_form_s(tokenizer, write):

@@ -1,10 +1,13 @@
 """The playground, on the stored tiny models."""
 
 import json
+import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 
 from hf_ssn.cli.main import main
@@ -56,6 +59,20 @@ def test_uploads_and_limits(run, write, write_jsonl):
     ssn = find_models(run)["ssn"]
     assert "4 turns or more" in scored(ssn, "")
     assert "up to 200 turns" in scored(ssn, "Hi.\n" * 201)
+
+
+def test_uploads_go_to_a_private_folder_that_goes_when_the_command_is_stopped(run, tmp_path):
+    (temporary := tmp_path / "tmp").mkdir()
+    command, environment = [sys.executable, "-m", "hf_ssn", "ui", run / "ssn"], os.environ | {"TMPDIR": str(temporary)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
+        try:
+            address = process.stdout.readline().strip()
+            [stored] = httpx.post(f"{address}gradio_api/upload", files={"files": ("a.txt", b"Hi.")}).json()
+            [folder] = temporary.glob("hf-ssn-*")
+            assert (Path(stored).is_relative_to(folder), folder.stat().st_mode & 0o777) == (True, 0o700)
+        finally:
+            process.terminate()
+    assert not folder.exists()
 
 
 def test_a_missing_extra_names_its_command(monkeypatch, capsys):

@@ -5,13 +5,17 @@ from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
 from hf_ssn.data_scripts.examples import order_triples
-from hf_ssn.modeling.coherence import reply_logits, reply_scores
+from hf_ssn.modeling.coherence import reply_logits
 from hf_ssn.modeling.encoding import to_device
 from hf_ssn.modeling.modeling_ssn import SSNModel, adversarial_loss, order_loss
+from hf_ssn.modeling.scorer import Scorer
 from hf_ssn.modeling.ssn_inputs import encode_ssn
 from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
 from hf_ssn.training.replies import Replies
 from hf_ssn.training.rewards.base import ModelReward
+
+UNJUDGED = 0.5
+"""The reward of every reply to a context that is too short. Being the same for them all, it favours none."""
 
 
 class SSNReward(ModelReward):
@@ -35,7 +39,8 @@ class SSNReward(ModelReward):
             self.requires_grad_(False)
 
     def score(self, replies: Replies) -> Tensor:
-        return torch.tensor(reply_scores(self.model, self.tokenizer, replies.dialogues), device=replies.ids.device)
+        scores = Scorer(self.model, self.tokenizer).score_replies(replies.dialogues)
+        return torch.tensor([UNJUDGED if score is None else score for score in scores], device=replies.ids.device)
 
     def loss(self, real: Replies, generated: Replies) -> Tensor:
         people, machines = (
