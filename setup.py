@@ -1,6 +1,8 @@
 from pathlib import Path
 
-from setuptools import setup
+from setuptools import find_packages, setup
+
+TOP_LEVEL = find_packages(include=["modeling*", "data_scripts*"])
 
 setup(
     name="hf-ssn",
@@ -10,22 +12,11 @@ setup(
     long_description_content_type="text/markdown",
     license="Apache-2.0",
     python_requires=">=3.11",
-    packages=[
-        "hf_ssn",
-        "hf_ssn.booking",
-        "hf_ssn.cli",
-        "hf_ssn.data_scripts",
-        "hf_ssn.metrics",
-        "hf_ssn.modeling",
-        "hf_ssn.recipes",
-        "hf_ssn.training",
-        "hf_ssn.training.rewards",
-        "hf_ssn.ui",
-    ],
+    packages=sorted({*find_packages(include=["hf_ssn*"]), *(f"hf_ssn.{name}" for name in TOP_LEVEL)}),
     # The two top-level folders install under hf_ssn, so that they never collide with a user's own `modeling.py`.
     # The symlinks in hf_ssn/ give a checkout the same layout.
     package_dir={"hf_ssn.modeling": "modeling", "hf_ssn.data_scripts": "data_scripts"},
-    package_data={"hf_ssn": ["py.typed"], "hf_ssn.data_scripts": ["*.yaml"], "hf_ssn.recipes": ["*.yaml"]},
+    package_data={"": ["*.yaml"], "hf_ssn": ["py.typed"]},
     install_requires=[
         "accelerate>=1.16",
         "datasets>=5.2",
@@ -41,13 +32,15 @@ setup(
         "regex>=2026.12.23",
         "sacrebleu>=2.6",
         "safetensors>=0.8",
+        "scikit-learn>=1.9.1",
+        "scipy>=1.17.1",
         "tokenizers>=0.23.3",
         "torch>=2.13",
         "tqdm>=4.70.2",
         "transformers>=5.27.1,<6",
     ],
     extras_require={
-        "benchmarks": ["gymnasium>=1.4", "matplotlib>=3.11.2", "nltk>=3.10.4", "scikit-learn>=1.9.1", "scipy>=1.17.1"],
+        "benchmarks": ["gymnasium>=1.4", "matplotlib>=3.11.2", "nltk>=3.10.4"],
         "booking": ["gymnasium>=1.4", "matplotlib>=3.11.2"],
         "lora": ["peft>=0.22"],
         "trl": ["trl>=1.20"],

@@ -16,9 +16,9 @@ from transformers import set_seed
 import hf_ssn
 from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.data_scripts.splits import without_copies
-from hf_ssn.metrics.control import PLAIN_SAMPLING, each_act_in_turn, seeded_replies
-from hf_ssn.metrics.judge import ActJudge
-from hf_ssn.metrics.reports import labelled_utterances
+from hf_ssn.evaluation.control import PLAIN_SAMPLING, each_act_in_turn, seeded_replies
+from hf_ssn.evaluation.judge import ActJudge
+from hf_ssn.evaluation.reports import labelled_utterances
 from hf_ssn.modeling.loading import load_encoder, load_model, on_best_device
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.replying import GENERATORS

@@ -8,10 +8,10 @@ import gymnasium
 import torch
 
 from hf_ssn.booking.agent import Agent
+from hf_ssn.booking.data.files import load_booking
 from hf_ssn.booking.dialogue import Domain
 from hf_ssn.booking.playing import RULE
 from hf_ssn.booking.settings import BookingSettings
-from hf_ssn.data_scripts.booking_files import load_booking
 
 DIALOGUES = 5000
 

@@ -13,7 +13,7 @@ from transformers import TrainingArguments, pipeline
 import hf_ssn
 from hf_ssn.data_scripts.schema import act_names
 from hf_ssn.modeling.encoding import pad, to_device, tokenize
-from hf_ssn.modeling.products import multiply
+from hf_ssn.modeling.kernels import multiply
 from hf_ssn.modeling.scorer import Scorer
 from hf_ssn.modeling.triples import DRAWS_PER_SAMPLE, FIRST_ORDERED_TURN, sample_triples
 from hf_ssn.recipes.settings import Settings

@@ -8,7 +8,7 @@ from typing import Any
 
 from datasets import DatasetDict
 
-from hf_ssn.data_scripts.writing import whole_or_nothing
+from hf_ssn.data_scripts.io.writing import whole_or_nothing
 from hf_ssn.recipes import launch
 
 

@@ -17,7 +17,7 @@ from scipy.stats import t as student
 from workers import as_finished
 
 from hf_ssn.booking.curves import plot_curves
-from hf_ssn.data_scripts.booking_files import load_booking
+from hf_ssn.booking.data.files import load_booking
 from hf_ssn.recipes import booking
 
 Runs = list[list[dict[str, float]]]

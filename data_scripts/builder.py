@@ -15,8 +15,8 @@ from typing import IO, Any
 import pyarrow as pa
 from datasets import ArrowBasedBuilder, Dataset, DatasetInfo, Split, SplitGenerator
 
-from hf_ssn.data_scripts.columns import plain
-from hf_ssn.data_scripts.files import File
+from hf_ssn.data_scripts.io.columns import plain
+from hf_ssn.data_scripts.io.files import File
 from hf_ssn.data_scripts.notes import Notes
 from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS, OPTIONAL_FEATURES, Dialogue, dialogue_features
 from hf_ssn.data_scripts.splits import assign_split, split_key
@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 BATCH_CHARACTERS = 1_000_000
 SKIPPED = "skipped.jsonl"
 PACKAGE = Path(__file__).parents[1]
-READERS = sorted([*PACKAGE.glob("data_scripts/*.py"), PACKAGE / "modeling/messages.py"])
+READERS = sorted([*PACKAGE.glob("data_scripts/**/*.py"), PACKAGE / "modeling/messages.py"])
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import torch
 from datasets import Dataset
 from torch import Tensor
 
-from hf_ssn.data_scripts.columns import plain
+from hf_ssn.data_scripts.io.columns import plain
 from hf_ssn.data_scripts.notes import Notes
 from hf_ssn.data_scripts.schema import act_names, column, named_acts
 from hf_ssn.modeling.encoding import Tokens

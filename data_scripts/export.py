@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 from datasets import ClassLabel, Dataset, Features, Json, List, Value
 
 from hf_ssn.data_scripts.examples import order_triples, reply_meta
+from hf_ssn.data_scripts.io.writing import whole_or_nothing
 from hf_ssn.data_scripts.schema import act_names, named_acts
-from hf_ssn.data_scripts.writing import whole_or_nothing
 from hf_ssn.modeling.configuration import ActGeneratorConfig, SSNConfig
 from hf_ssn.modeling.errors import InputError
 

@@ -10,21 +10,21 @@ from typing import Any, TypeAlias
 
 from datasets import Dataset, DatasetDict, load_from_disk
 
-from hf_ssn.data_scripts import downloads
 from hf_ssn.data_scripts.builder import DialogueBuilder, ReadOptions
-from hf_ssn.data_scripts.columns import parse_columns
-from hf_ssn.data_scripts.dailydialog import LABEL_FILES, TEXT_FILES, DailyDialogBuilder
-from hf_ssn.data_scripts.demo import SCRIPTS, DemoBuilder
-from hf_ssn.data_scripts.files import File, files_in
-from hf_ssn.data_scripts.json_files import JsonBuilder
+from hf_ssn.data_scripts.corpora import downloads
+from hf_ssn.data_scripts.corpora.dailydialog import LABEL_FILES, TEXT_FILES, DailyDialogBuilder
+from hf_ssn.data_scripts.corpora.demo import SCRIPTS, DemoBuilder
+from hf_ssn.data_scripts.corpora.swda import SwdaBuilder
+from hf_ssn.data_scripts.formats.json_files import JsonBuilder
+from hf_ssn.data_scripts.formats.records import RecordBuilder
+from hf_ssn.data_scripts.formats.spreadsheets import CsvBuilder, WorkbookBuilder
+from hf_ssn.data_scripts.formats.subtitles import CueBuilder, FilmTextBuilder, OpusBuilder
+from hf_ssn.data_scripts.formats.tables import MemoryBuilder, ParquetBuilder, Rows
+from hf_ssn.data_scripts.io.columns import parse_columns
+from hf_ssn.data_scripts.io.files import File, files_in
 from hf_ssn.data_scripts.notes import Notes
-from hf_ssn.data_scripts.records import RecordBuilder
 from hf_ssn.data_scripts.schema import SPLITS
 from hf_ssn.data_scripts.splits import splits_by_name
-from hf_ssn.data_scripts.spreadsheets import CsvBuilder, WorkbookBuilder
-from hf_ssn.data_scripts.subtitles import CueBuilder, FilmTextBuilder, OpusBuilder
-from hf_ssn.data_scripts.swda import SwdaBuilder
-from hf_ssn.data_scripts.tables import MemoryBuilder, ParquetBuilder, Rows
 from hf_ssn.modeling.errors import InputError
 
 Source: TypeAlias = str | PathLike[str] | Rows | Mapping[str, Rows]

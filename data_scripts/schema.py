@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from datasets import ClassLabel, Dataset, Features, Json, List, Value
 
-from hf_ssn.data_scripts import limits
+from hf_ssn.data_scripts.io import limits
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.messages import checked_text, is_blank
 

@@ -14,7 +14,7 @@ from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.modeling_tagger import ActTagger
 from hf_ssn.modeling.tokenization import train_tokenizer
-from hf_ssn.training.coherence_reward import CoherenceReward
+from hf_ssn.scoring.reward import CoherenceReward
 from hf_ssn.training.coherence_trainer import CoherenceTrainer
 from hf_ssn.training.gan_arguments import DialogueGANArguments
 from hf_ssn.training.gan_trainer import DialogueGANTrainer

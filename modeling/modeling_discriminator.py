@@ -9,8 +9,8 @@ from torch.nn import functional as F
 from transformers.utils import ModelOutput
 
 from .configuration import TokenDiscriminatorConfig
+from .kernels import linear
 from .layers import DialogueModel, LabelEmbedding, meta_embedding
-from .products import linear
 
 
 @dataclass

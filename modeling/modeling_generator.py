@@ -13,9 +13,9 @@ from transformers.utils import ModelOutput
 from .attention import AttendingState, Attention, State, hidden_of, moved_on
 from .configuration import ActGeneratorConfig
 from .context_encoders import ENCODERS
+from .kernels import linear, target_logps
 from .layers import DialogueModel, LabelEmbedding, meta_embedding
 from .packing import Packing, run
-from .products import linear, target_logps
 
 IGNORED_LABEL = -100
 

@@ -13,11 +13,11 @@ from transformers import initialization as init
 from transformers.utils import ModelOutput
 
 from .configuration import SSNConfig
+from .kernels import linear
 from .layers import DialogueModel
 from .matching import Head, PairComposer, ReplyMatcher, matching_losses
 from .packing import direction_weights
 from .pair_encoder import PairEncoder, WordGuesser
-from .products import linear
 from .triples import NUM_PADDING_PAIRS
 from .utterance_encoder import encode_utterances
 

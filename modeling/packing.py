@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from .products import linear
+from .kernels import linear
 from .recurrences import GRURecurrence, LSTMRecurrence
 
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from .configuration import SSNConfig
+from .kernels import target_logps
 from .packing import Packing, run
-from .products import target_logps
 
 MAX_GUESSES = 768
 

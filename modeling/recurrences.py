@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.amp import custom_bwd, custom_fwd
 
-from .products import multiplier, weight_gradient
+from .kernels import multiplier, weight_gradient
 
 # f(g, y) is g times the slope of the function where its value is y.
 times_sigmoid_slope, times_tanh_slope = torch.ops.aten.sigmoid_backward, torch.ops.aten.tanh_backward

@@ -22,7 +22,7 @@ import torch  # noqa: E402
 import transformers  # noqa: E402
 
 import hf_ssn  # noqa: E402
-from hf_ssn.data_scripts.demo import demo_dialogues  # noqa: E402
+from hf_ssn.data_scripts.corpora.demo import demo_dialogues  # noqa: E402
 from hf_ssn.data_scripts.loading import find_builder  # noqa: E402
 from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS as ACTS  # noqa: E402
 from hf_ssn.data_scripts.schema import act_names, named_acts  # noqa: E402

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import transformers
 
-from hf_ssn.data_scripts.demo import demo_dialogues
+from hf_ssn.data_scripts.corpora.demo import demo_dialogues
 
 ROOT = Path(__file__).parents[1]
 STORED = ROOT / "tests/checkpoints/v1"

@@ -7,14 +7,32 @@ import pytest
 import hf_ssn
 
 ROOT = Path(__file__).parents[1]
-LAYERS = [["modeling"], ["data_scripts"], ["metrics"], ["training", "booking"], ["recipes", "ui"], ["cli"]]
+LAYERS = [
+    ["modeling"],
+    ["data_scripts"],
+    ["scoring"],
+    ["metrics"],
+    ["evaluation"],
+    ["training", "booking"],
+    ["recipes"],
+    ["ui"],
+    ["cli"],
+]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def imported_by(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level or (node.level, path.parent.name) == (1, "modeling"), path
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 @pytest.mark.parametrize(("level", "package"), [(level, name) for level, names in enumerate(LAYERS) for name in names])
 def test_imports_run_one_way(level, package):
-    trees = (ast.parse(path.read_text()) for path in (ROOT / "hf_ssn" / package).rglob("*.py"))
-    imports = {node.module or "" for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
+    imports = {name for path in (ROOT / "hf_ssn" / package).rglob("*.py") for name in imported_by(path)}
     used = {name.removeprefix("hf_ssn.").partition(".")[0] for name in imports if name.startswith("hf_ssn")}
     # The models' files travel without the package, so they import even one another relatively.
     assert used <= {name for names in LAYERS[:level] for name in names} | ({package} if level else set())

@@ -12,13 +12,13 @@ from acts_paper.similarity import bleu_scores, fixed_sentence, retrieve
 from acts_paper.systems import WITH_BLEU
 from hf_ssn import SSNModel, TokenDiscriminator
 from hf_ssn.data_scripts.examples import ActExamples
+from hf_ssn.data_scripts.io.writing import whole_or_nothing
 from hf_ssn.data_scripts.splits import without_copies
-from hf_ssn.data_scripts.writing import whole_or_nothing
-from hf_ssn.metrics.control import GREEDY, PLAIN_SAMPLING, control_measures, each_act_in_turn, seeded_replies
+from hf_ssn.evaluation.control import GREEDY, PLAIN_SAMPLING, control_measures, each_act_in_turn, seeded_replies
+from hf_ssn.evaluation.judge import ActJudge
+from hf_ssn.evaluation.reports import labelled_utterances, perplexity
+from hf_ssn.evaluation.statistics import Estimate, mean_by_dialogue, with_intervals
 from hf_ssn.metrics.distinct import distinct_n
-from hf_ssn.metrics.judge import ActJudge
-from hf_ssn.metrics.reports import labelled_utterances, perplexity
-from hf_ssn.metrics.statistics import Estimate, mean_by_dialogue, with_intervals
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.replying import GENERATORS

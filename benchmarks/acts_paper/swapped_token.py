@@ -9,8 +9,8 @@ from transformers import PreTrainedTokenizerBase
 
 from hf_ssn import TokenDiscriminator
 from hf_ssn.data_scripts.examples import ActExamples
-from hf_ssn.metrics.reports import example_batches
-from hf_ssn.metrics.statistics import mean_by_dialogue, with_intervals
+from hf_ssn.evaluation.reports import example_batches
+from hf_ssn.evaluation.statistics import mean_by_dialogue, with_intervals
 from hf_ssn.modeling.encoding import encode_conditions, encode_replies, to_device
 
 MIN_TOKENS = 6

@@ -14,10 +14,10 @@ from tqdm.auto import tqdm
 import hf_ssn
 from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.data_scripts.splits import without_copies
-from hf_ssn.metrics.control import GREEDY, PLAIN_SAMPLING, seeded_replies
+from hf_ssn.evaluation.control import GREEDY, PLAIN_SAMPLING, seeded_replies
+from hf_ssn.evaluation.reports import perplexity
+from hf_ssn.evaluation.statistics import RESAMPLES, Estimate, mean_by_dialogue, with_intervals
 from hf_ssn.metrics.distinct import words
-from hf_ssn.metrics.reports import perplexity
-from hf_ssn.metrics.statistics import RESAMPLES, Estimate, mean_by_dialogue, with_intervals
 from hf_ssn.modeling.coherence import TURNS_PER_BATCH
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.reranking import RERANKERS, Reranker, merits

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hf_ssn.data_scripts.writing import whole_or_nothing
+from hf_ssn.data_scripts.io.writing import whole_or_nothing
 from hf_ssn.modeling.errors import require
 
 Curve = Sequence[Mapping[str, Any]]

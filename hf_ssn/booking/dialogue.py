@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from hf_ssn.booking.data.schema import SLOTS, BookingData, Goal
 from hf_ssn.booking.knowledge_base import KnowledgeBase
 from hf_ssn.booking.moves import ACTIONS, MOVE_WIDTH, NO_MATCH, Move, move_bits, reply_class, slot_bits
 from hf_ssn.booking.user import Choose, RuleUser
 from hf_ssn.booking.wording import AGENT, USER, text
-from hf_ssn.data_scripts.booking_schema import SLOTS, BookingData, Goal
 
 MAX_ACTIONS = 21
 STEP_REWARD, SUCCESS_REWARD, FAILURE_REWARD = -1.0, 80.0, -40.0

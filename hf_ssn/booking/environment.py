@@ -7,9 +7,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from hf_ssn.booking.data.files import load_booking
 from hf_ssn.booking.dialogue import STATE_WIDTH, Dialogue, Domain
 from hf_ssn.booking.moves import ACTIONS, features
-from hf_ssn.data_scripts.booking_files import load_booking
 from hf_ssn.modeling.errors import InputError
 
 

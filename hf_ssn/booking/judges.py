@@ -10,10 +10,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from hf_ssn.booking.data.schema import ACTS
 from hf_ssn.booking.dialogue import SPARE_PLACE, STATE_WIDTH, TURN_PLACES, TURN_START, Domain, Transition
 from hf_ssn.booking.moves import ACTIONS, MOVE_WIDTH, features
 from hf_ssn.booking.playing import play
-from hf_ssn.data_scripts.booking_schema import ACTS
 from hf_ssn.modeling.coherence import reply_logits
 from hf_ssn.modeling.configuration import SSNConfig
 from hf_ssn.modeling.modeling_booking import ExperienceDiscriminator, ExperienceDiscriminatorConfig

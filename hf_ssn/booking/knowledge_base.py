@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from hf_ssn.booking.data.schema import INFORMABLE
 from hf_ssn.booking.moves import BOOKED, DONT_CARE, NO_MATCH
-from hf_ssn.data_scripts.booking_schema import INFORMABLE
 
 NOT_MATCHED = frozenset({"ticket", "numberofpeople", "taskcomplete", "closing"})
 MAX_REMEMBERED = 100_000

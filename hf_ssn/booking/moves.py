@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hf_ssn.data_scripts.booking_schema import ACTS, AGENT_REQUESTS, INFORMABLE, SLOTS, USER_REQUESTS
+from hf_ssn.booking.data.schema import ACTS, AGENT_REQUESTS, INFORMABLE, SLOTS, USER_REQUESTS
 
 DONT_CARE = "I do not care"
 NO_MATCH = "NO VALUE MATCHES!!!"

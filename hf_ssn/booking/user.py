@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Collection, Sequence
 
+from hf_ssn.booking.data.schema import Goal
 from hf_ssn.booking.moves import DONT_CARE, NO_MATCH, Move
-from hf_ssn.data_scripts.booking_schema import Goal
 
 Choose = Callable[[Sequence[str]], str]
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from hf_ssn.booking.data.schema import Shape
 from hf_ssn.booking.moves import BOOKED, DONT_CARE, NO_MATCH, Move
-from hf_ssn.data_scripts.booking_schema import Shape
 
 USER, AGENT = "usr", "agt"
 BARE = {

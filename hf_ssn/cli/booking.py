@@ -4,7 +4,7 @@ import json
 from argparse import Namespace
 from collections.abc import Iterator
 
-from hf_ssn.data_scripts.booking_files import load_booking
+from hf_ssn.booking.data.files import load_booking
 from hf_ssn.recipes.booking import prepare, train
 
 

@@ -5,13 +5,13 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from hf_ssn.cli.commands import split_seed
-from hf_ssn.data_scripts.comparisons import MAX_SYSTEMS, check_outputs, read_key, read_votes, write_comparison
+from hf_ssn.cli.evaluating import split_seed
+from hf_ssn.data_scripts.io.writing import check_outside
 from hf_ssn.data_scripts.loading import load_dialogues
 from hf_ssn.data_scripts.splits import without_copies
-from hf_ssn.data_scripts.writing import check_outside
-from hf_ssn.metrics.conversations import continuations, distinct_contexts, transcript
-from hf_ssn.metrics.votes import vote_measures
+from hf_ssn.evaluation.comparisons import MAX_SYSTEMS, check_outputs, read_key, read_votes, write_comparison
+from hf_ssn.evaluation.conversations import continuations, distinct_contexts, transcript
+from hf_ssn.evaluation.votes import vote_measures
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.replying import GENERATORS

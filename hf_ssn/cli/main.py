@@ -13,10 +13,12 @@ import transformers
 from transformers.hf_argparser import string_to_bool
 
 from hf_ssn.booking.settings import AGENTS
-from hf_ssn.cli import booking, commands, comparing, playground, replying, scoring, tagging, training
+from hf_ssn.cli import booking, comparing, evaluating, playground, replying, scoring, tagging, training
+from hf_ssn.cli.data import data as data_command
+from hf_ssn.cli.demo import demo as demo_command
 from hf_ssn.cli.streams import OutlivesItsReader, discard
-from hf_ssn.data_scripts.columns import ROLES
 from hf_ssn.data_scripts.export import KINDS
+from hf_ssn.data_scripts.io.columns import ROLES
 from hf_ssn.modeling.coherence import PARTS
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.launch import RECIPES
@@ -37,17 +39,17 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("hf-ssn"))
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def add(command: commands.Command, **kwargs: Any) -> argparse.ArgumentParser:
+    def add(command: Any, **kwargs: Any) -> argparse.ArgumentParser:
         summary = command.__doc__
         sub = subparsers.add_parser(command.__name__, help=summary, description=summary, allow_abbrev=False, **kwargs)
         sub.set_defaults(command=command)
         return sub
 
-    demo = add(commands.demo)
+    demo = add(demo_command)
     demo.add_argument("--output-dir", "--output_dir", type=Path, default=Path("runs/demo"), help="default: %(default)s")
     demo.add_argument("--overwrite", action="store_true", help="train again, and replace the folder's models")
 
-    data = add(commands.data)
+    data = add(data_command)
     data.add_argument("source", help=SOURCE)
     data.add_argument("--output", type=Path, metavar="FILE", help="also write the corpus, as .jsonl or .parquet")
     data.add_argument("--export", choices=KINDS, help="what --output holds; by default, the dialogues")
@@ -73,7 +75,7 @@ def build_parser() -> argparse.ArgumentParser:
         help="new repositories are private unless this is false",
     )
 
-    evaluate = add(commands.evaluate)
+    evaluate = add(evaluating.evaluate)
     evaluate.add_argument("model", help="the folder of a generator, a discriminator, a tagger or an SSN")
     evaluate.add_argument("--data", metavar="SOURCE", help=SOURCE)
     evaluate.add_argument("--split", choices=["validation", "test"], help="default: test")

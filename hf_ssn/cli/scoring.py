@@ -10,10 +10,10 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
+from hf_ssn.data_scripts.formats.subset import check_subset_output, write_subset
+from hf_ssn.data_scripts.io.writing import check_output
 from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.data_scripts.schema import Dialogue, trace_of
-from hf_ssn.data_scripts.subset import check_subset_output, write_subset
-from hf_ssn.data_scripts.writing import check_output
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.modeling_ssn import SSNModel

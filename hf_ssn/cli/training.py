@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from hf_ssn.data_scripts.loading import load_dialogues
-from hf_ssn.metrics.reports import NothingToMeasure, report
-from hf_ssn.metrics.scorers import weakness
+from hf_ssn.evaluation.reports import NothingToMeasure, report
+from hf_ssn.evaluation.scorers import weakness
 from hf_ssn.modeling.auto import MODELS
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model, on_best_device

@@ -15,11 +15,11 @@ from tqdm.auto import tqdm
 
 from hf_ssn.booking.agent import Agent
 from hf_ssn.booking.curves import plot_curves, write_curve
+from hf_ssn.booking.data.schema import BookingData
 from hf_ssn.booking.dialogue import Dialogue, Domain
 from hf_ssn.booking.playing import Policy, greedy, measures, play, rule_policy
 from hf_ssn.booking.settings import BookingSettings
-from hf_ssn.data_scripts.booking_schema import BookingData
-from hf_ssn.data_scripts.writing import whole_or_nothing
+from hf_ssn.data_scripts.io.writing import whole_or_nothing
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.run import Run
 from hf_ssn.recipes.settings import Recipe, Settings, apply

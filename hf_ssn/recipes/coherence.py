@@ -8,7 +8,7 @@ from pathlib import Path
 from datasets import Dataset, DatasetDict
 from transformers import TrainingArguments
 
-from hf_ssn.data_scripts.ratings import read_ratings, without_rated
+from hf_ssn.data_scripts.corpora.ratings import read_ratings, without_rated
 from hf_ssn.data_scripts.schema import column
 from hf_ssn.data_scripts.splits import assign_split, text_key, text_keys, without_copies
 from hf_ssn.modeling.configuration import SSNConfig

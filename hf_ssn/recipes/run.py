@@ -16,8 +16,8 @@ import torch
 from datasets import DatasetDict
 from transformers import PreTrainedModel, Trainer, TrainingArguments, set_seed
 
+from hf_ssn.data_scripts.io.writing import whole_or_nothing
 from hf_ssn.data_scripts.splits import without_copies
-from hf_ssn.data_scripts.writing import whole_or_nothing
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model
 from hf_ssn.recipes.settings import Recipe, Settings

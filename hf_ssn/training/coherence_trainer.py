@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedTokenizerBase, TrainingArguments
 
-from hf_ssn.data_scripts import negatives
+from hf_ssn.data_scripts import corruptions
 from hf_ssn.data_scripts.examples import Window, Windows
 from hf_ssn.data_scripts.schema import all_utterances
-from hf_ssn.metrics.calibration import fit_score_weights
+from hf_ssn.evaluation.calibration import fit_score_weights
 from hf_ssn.modeling.encoding import to_device
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.matching import matching_losses
@@ -24,7 +24,13 @@ from hf_ssn.training.base import by_row
 from hf_ssn.training.encoder_trainer import WINDOW_TURNS, EncoderTrainer
 from hf_ssn.training.ssn_trainer import window_triples
 
-DAMAGE = (negatives.scrambled, negatives.scrambled, negatives.repeated, negatives.stuttered, negatives.partial_echo)
+DAMAGE = (
+    corruptions.scrambled,
+    corruptions.scrambled,
+    corruptions.repeated,
+    corruptions.stuttered,
+    corruptions.partial_echo,
+)
 GENERIC_A_BATCH = 12
 SHORTENED_SHARE = 0.3
 CENTRE_TEXTS = 500
@@ -60,8 +66,8 @@ class CoherenceTrainer(EncoderTrainer):
         self.config, self.held_out = model.config, eval_dataset
         self.samples, self.damaged_share, self.keyword_share = samples, damaged_share, keyword_share
         counted = eval_dataset if train_dataset is None else train_dataset
-        self.generic = [] if counted is None else negatives.generic_replies(all_utterances(counted))
-        self.keyword = negatives.Keyword([] if counted is None else all_utterances(counted))
+        self.generic = [] if counted is None else corruptions.generic_replies(all_utterances(counted))
+        self.keyword = corruptions.Keyword([] if counted is None else all_utterances(counted))
         splits = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
         super().__init__(model, args=args, processing_class=processing_class, **splits, **kwargs)
         if train_dataset is not None and not model.centre.any():
@@ -120,9 +126,9 @@ class CoherenceTrainer(EncoderTrainer):
                 start = max(0, turn - chance.randint(1, 2)) if chance.random() < SHORTENED_SHARE else 0
                 exchanges.append(dialogue[start : turn + 1])
                 if chance.random() < self.damaged_share:
-                    wrong.append(negatives.wrong_reply(chance.choice(DAMAGE), dialogue, turn, chance) or "")
+                    wrong.append(corruptions.wrong_reply(chance.choice(DAMAGE), dialogue, turn, chance) or "")
                 if chance.random() < self.keyword_share:
-                    wrong.append(negatives.wrong_reply(self.keyword, dialogue, turn, chance) or "")
+                    wrong.append(corruptions.wrong_reply(self.keyword, dialogue, turn, chance) or "")
         owners, triples, labels = window_triples(rows, self.config, self.samples, seed)
         dialogues = [row.utterances for row in rows]
         inputs = encode_ssn(

@@ -9,11 +9,11 @@ from torch.nn import functional as F
 
 from hf_ssn.modeling.attention import State, hidden_of, moved_on
 from hf_ssn.modeling.configuration import ConditionalConfig
+from hf_ssn.modeling.kernels import multiplier
 from hf_ssn.modeling.layers import no_dropout
 from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator
 from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.packing import direction_weights
-from hf_ssn.modeling.products import multiplier
 from hf_ssn.modeling.replying import Generator
 
 TOKENS_PER_BLOCK = 64

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedTokenizerBase
 
-from hf_ssn.data_scripts.files import File, files_in
+from hf_ssn.data_scripts.io.files import File, files_in
 from hf_ssn.modeling.errors import InputError
 
 logger = logging.getLogger(__name__)

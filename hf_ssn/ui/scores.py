@@ -6,7 +6,7 @@ from pathlib import Path
 
 import gradio as gr
 
-from hf_ssn.data_scripts.files import files_in
+from hf_ssn.data_scripts.io.files import files_in
 from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.reranking import Reranker

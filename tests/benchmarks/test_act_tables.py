@@ -6,7 +6,7 @@ from acts_paper.cnn_judge import CNNJudge
 from acts_paper.swapped_token import _word_places
 from report_text import escaped
 
-from hf_ssn.metrics.reports import labelled_utterances
+from hf_ssn.evaluation.reports import labelled_utterances
 from hf_ssn.modeling.prompts import Prompt
 
 
@@ -43,7 +43,7 @@ def test_a_reply_stays_text_in_the_report():
 
 
 def test_one_command_writes_every_table_and_resumes(corpus_file, scorer_folder, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("hf_ssn.metrics.control.REQUESTS", 24)
+    monkeypatch.setattr("hf_ssn.evaluation.control.REQUESTS", 24)
     monkeypatch.setattr(similarity, "FLOOR_CONTEXTS", 2)
     monkeypatch.setattr(measures, "JUDGE_EPOCHS", 1)
     monkeypatch.setattr(act_tables, "SIZES", ["demo"])

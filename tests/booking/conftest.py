@@ -1,7 +1,7 @@
 import pytest
 
+from hf_ssn.booking.data.files import load_booking
 from hf_ssn.booking.dialogue import Domain
-from hf_ssn.data_scripts.booking_files import load_booking
 
 
 @pytest.fixture(scope="session")

@@ -2,13 +2,13 @@ from random import Random
 
 import pytest
 
+from hf_ssn.booking.data.schema import BookingData, Goal
 from hf_ssn.booking.dialogue import STATE_WIDTH, USER_VIEW_WIDTH, Dialogue, Domain
 from hf_ssn.booking.knowledge_base import KnowledgeBase
 from hf_ssn.booking.moves import ACTIONS, BOOKED, DONT_CARE, NO_MATCH, REPLIES, Move, features, move_bits
 from hf_ssn.booking.playing import play, rule_policy
 from hf_ssn.booking.simulator import reply_move
 from hf_ssn.booking.wording import AGENT, USER, text
-from hf_ssn.data_scripts.booking_schema import BookingData, Goal
 
 ROWS = [
     {"moviename": "Dune Sea", "city": "ely", "theater": "rex", "date": "today"},

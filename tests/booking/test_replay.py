@@ -5,11 +5,11 @@ from random import Random
 
 import pytest
 
+from hf_ssn.booking.data.files import load_booking
 from hf_ssn.booking.dialogue import STATE_WIDTH, Dialogue, Domain
 from hf_ssn.booking.knowledge_base import KnowledgeBase
 from hf_ssn.booking.moves import features
 from hf_ssn.booking.playing import measures, play, rule_policy
-from hf_ssn.data_scripts.booking_files import load_booking
 
 
 class ForcedTies(KnowledgeBase):

@@ -7,8 +7,8 @@ from transformers import AutoModel, AutoTokenizer
 
 from hf_ssn.booking import gate
 from hf_ssn.booking.agent import Agent
+from hf_ssn.booking.data.files import GOALS, ROWS
 from hf_ssn.cli.main import main
-from hf_ssn.data_scripts.booking_files import GOALS, ROWS
 
 SHORT = ["--epochs", 4, "--eval-every", 2, "--eval-dialogues", 20, "--discriminator-updates", 1, "--planning-steps", 2]
 

@@ -6,7 +6,7 @@ import pytest
 
 from hf_ssn.cli.main import main
 from hf_ssn.cli.scoring import chosen
-from hf_ssn.data_scripts.demo import demo_dialogues
+from hf_ssn.data_scripts.corpora.demo import demo_dialogues
 
 
 @pytest.fixture(scope="module")

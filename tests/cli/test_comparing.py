@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from hf_ssn.cli.main import main
-from hf_ssn.data_scripts.comparisons import read_key, write_comparison
-from hf_ssn.metrics.votes import agreement, sign_test, vote_measures
+from hf_ssn.evaluation.comparisons import read_key, write_comparison
+from hf_ssn.evaluation.votes import agreement, sign_test, vote_measures
 
 KEY = {"format_version": 1, "items": {"xa-1": ["old", "new"], "xa-2": ["new", "old"], "xa-3": ["new", "old"]}}
 

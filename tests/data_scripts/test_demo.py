@@ -5,7 +5,7 @@ from typing import Any
 import pytest
 import yaml
 
-from hf_ssn.data_scripts.demo import SCRIPTS, demo_dialogues
+from hf_ssn.data_scripts.corpora.demo import SCRIPTS, demo_dialogues
 from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS as ACTS
 
 Dialogues = list[dict[str, Any]]

@@ -5,8 +5,8 @@ import dataclasses
 import pytest
 
 from hf_ssn import load_dialogues
-from hf_ssn.data_scripts import booking_files
-from hf_ssn.data_scripts.downloads import CORPORA, MOVIE_BOOKING
+from hf_ssn.booking.data.files import load_booking
+from hf_ssn.data_scripts.corpora.downloads import CORPORA, MOVIE_BOOKING
 from hf_ssn.data_scripts.loading import provenance
 
 
@@ -15,7 +15,7 @@ def homes(hub, monkeypatch, tmp_path):
     """A new address for each test, so that none finds another's download in the cache."""
     home = f"{hub.url}/{tmp_path.name}"
     monkeypatch.setitem(CORPORA, "swda", dataclasses.replace(CORPORA["swda"], home=home))
-    monkeypatch.setattr(booking_files, "MOVIE_BOOKING", dataclasses.replace(MOVIE_BOOKING, home=home))
+    monkeypatch.setattr("hf_ssn.booking.data.files.MOVIE_BOOKING", dataclasses.replace(MOVIE_BOOKING, home=home))
 
 
 def test_a_failed_download_says_what_to_get():
@@ -37,7 +37,7 @@ def test_corpora_download_by_name_after_their_licence(hub, read, write, caplog):
     hub.web |= dict(zip(MOVIE_BOOKING.names, booking, strict=True))
     assert [row["utterances"] for row in read("dailydialog")] == [["A train."], ["A validation."], ["A test."]]
     assert [row["utterances"] for row in read("SwDA")] == [["Mm."]]
-    assert booking_files.load_booking("movie-booking").rows == [{"city": "ely"}]
+    assert load_booking("movie-booking").rows == [{"city": "ely"}]
     assert all(f"licence {name}" in caplog.text for name in ("CC BY-NC-SA 4.0", "CC BY-NC-SA 3.0", "MIT"))
     assert provenance(load_dialogues("dailydialog")["train"])["licence_id"] == "cc-by-nc-sa-4.0"
 

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from hf_ssn import load_dialogues
-from hf_ssn.data_scripts import limits
+from hf_ssn.data_scripts.io import limits
 
 LINE = '{"utterances": ["Tea?", "Yes."]}\n'
 

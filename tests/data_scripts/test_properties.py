@@ -11,12 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hf_ssn.data_scripts import json_values
-from hf_ssn.data_scripts.files import File
-from hf_ssn.data_scripts.films import spoken_text
+from hf_ssn.data_scripts.corpora.swda import clean
+from hf_ssn.data_scripts.formats.films import spoken_text
+from hf_ssn.data_scripts.io import json_values
+from hf_ssn.data_scripts.io.files import File
 from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.data_scripts.spacing import respace
-from hf_ssn.data_scripts.swda import clean
 from hf_ssn.modeling.errors import InputError
 
 texts = st.text(st.characters(codec="utf-8", exclude_characters="\0\r") | st.sampled_from(',;"\t\n'), min_size=1)

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from hf_ssn import load_dialogues
-from hf_ssn.data_scripts.ratings import Rated, read_ratings, without_rated
+from hf_ssn.data_scripts.corpora.ratings import Rated, read_ratings, without_rated
 
 TURNS = ["Is the harbour far from here?", "Ten minutes on foot.", "Thanks."]
 

@@ -5,8 +5,8 @@ import openpyxl
 import pytest
 from datasets import Dataset
 
+from hf_ssn.data_scripts.formats.subset import check_subset_output, write_subset
 from hf_ssn.data_scripts.loading import find_builder
-from hf_ssn.data_scripts.subset import check_subset_output, write_subset
 
 RECORDS = [
     f'{{"messages":[{{"role":"system","content":"é"}}, {{"role":"user","content":"{n}"}}], "cost": 1.10}}'

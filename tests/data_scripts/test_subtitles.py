@@ -4,7 +4,7 @@ import re
 import pytest
 
 from hf_ssn import load_dialogues
-from hf_ssn.data_scripts.films import spoken_text
+from hf_ssn.data_scripts.formats.films import spoken_text
 
 LINES = ["I didn't see the boat come in.", "It came in with the tide.", "Then we'll sail it out again."]
 EXPECTED = [LINES[:2], LINES[2:]]

@@ -4,9 +4,9 @@ from collections import Counter
 import pytest
 
 from hf_ssn import load_dialogues
+from hf_ssn.data_scripts.corpora.swda import clean
+from hf_ssn.data_scripts.corpora.swda_acts import TAGS, collapse
 from hf_ssn.data_scripts.schema import act_names
-from hf_ssn.data_scripts.swda import clean
-from hf_ssn.data_scripts.swda_acts import TAGS, collapse
 
 CALL = """conversation_no,act_tag,caller,text
 2121,qy^t,A,"{D So, } [ do you, + do you ] keep --"

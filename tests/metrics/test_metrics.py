@@ -8,8 +8,8 @@ import torch
 
 import hf_ssn
 from hf_ssn import load_metric
-from hf_ssn.metrics.judge import ActJudge
-from hf_ssn.metrics.reports import generator_measures
+from hf_ssn.evaluation.judge import ActJudge
+from hf_ssn.evaluation.reports import generator_measures
 
 
 def test_bleu_matches_a_value_worked_by_hand():

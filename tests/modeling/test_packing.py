@@ -3,7 +3,7 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
-from hf_ssn.modeling import products
+from hf_ssn.modeling import kernels
 from hf_ssn.modeling.packing import Packing, run_on_cpu, run_stock
 
 
@@ -13,7 +13,7 @@ from hf_ssn.modeling.packing import Packing, run_on_cpu, run_stock
 def test_states_and_gradients_equal_the_stock_layer_on_one_sequence_at_a_time(
     monkeypatch, run, lengths, kind, both_ways
 ):
-    monkeypatch.setattr(products, "MIN_REUSED_WEIGHTS", 0)
+    monkeypatch.setattr(kernels, "MIN_REUSED_WEIGHTS", 0)
     layer, stream = kind(3, 4, bidirectional=both_ways), torch.randn(sum(lengths), 3, requires_grad=True)
     first = None if both_ways else torch.randn(len(lengths), 4, requires_grad=True)
     packing = Packing(torch.tensor(lengths))

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from hf_ssn.modeling import products
+from hf_ssn.modeling import kernels
 from hf_ssn.training.sampling import Policy, draw_tokens
 
 
@@ -17,7 +17,7 @@ def test_tokens_are_drawn_by_their_probability(size):
 @pytest.mark.parametrize("changes", [{}, {"tie_word_embeddings": False}, {"context_encoder": "attention"}])
 @torch.no_grad()
 def test_the_policy_equals_the_models_forward_pass(make_generator, monkeypatch, changes):
-    monkeypatch.setattr(products, "MIN_REUSED_WEIGHTS", 0)
+    monkeypatch.setattr(kernels, "MIN_REUSED_WEIGHTS", 0)
     generator, ids = make_generator(**changes), torch.randint(300, (4, 3))
     encoded = generator.encoder(torch.randint(300, (4, 6)))
     policy, state = Policy(generator), generator.initial_state(encoded[0], None, None)

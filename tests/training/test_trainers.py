@@ -7,7 +7,7 @@ from transformers import AutoModel, AutoTokenizer, TrainerCallback, TrainingArgu
 
 import hf_ssn
 from hf_ssn import ConstantReward, FunctionReward, LocalReward, RolloutReward, SSNReward
-from hf_ssn.metrics.scorers import order_measures
+from hf_ssn.evaluation.scorers import order_measures
 
 
 @pytest.fixture

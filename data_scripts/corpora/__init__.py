@@ -1,0 +1,1 @@
+"""Known corpora, rated sets, and their downloads."""

@@ -1,0 +1,79 @@
+"""Corpora by name, from their public homes, and datasets from the Hub. The libraries own the downloads and caches."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from datasets import DatasetDict, DownloadConfig, DownloadManager, load_dataset
+from huggingface_hub import hf_hub_download
+
+from hf_ssn.data_scripts.io.files import File, files_in
+from hf_ssn.modeling.errors import InputError, first_line
+
+logger = logging.getLogger(__name__)
+
+
+def _from_hub(home: str, name: str) -> str:
+    return str(hf_hub_download(home.split("/datasets/")[1], name, repo_type="dataset"))
+
+
+def _from_web(home: str, name: str) -> str:
+    manager = DownloadManager(download_config=DownloadConfig(use_etag=False))  # A cached copy then needs no network.
+    return str(manager.download(f"{home}/{name}"))
+
+
+@dataclass(frozen=True)
+class Corpus:
+    credit: str
+    licence: str
+    home: str
+    names: tuple[str, ...]
+    fetch: Callable[[str, str], str]
+
+    def download(self) -> list[File]:
+        logger.warning(f"{self.credit} is under the licence {self.licence}. It comes from {self.home}.")
+        try:
+            paths = [Path(self.fetch(self.home, name)) for name in self.names]
+        except Exception as error:  # Each library, and each of their HTTP clients, has errors of its own.
+            raise InputError(
+                f"The download failed ({first_line(error)}). Get {', '.join(self.names)} from {self.home}, put "
+                "what you get in a folder, and pass that folder as the source: --data FOLDER."
+            ) from None
+        return [file for path, name in zip(paths, self.names, strict=True) for file in files_in(path, name)]
+
+
+CORPORA = {
+    "dailydialog": Corpus(
+        "DailyDialog (Li et al., 2017)",
+        "CC BY-NC-SA 4.0, which forbids commercial use",
+        "https://huggingface.co/datasets/roskoN/dailydialog",
+        ("train.zip", "validation.zip", "test.zip"),
+        _from_hub,
+    ),
+    "swda": Corpus(
+        "The Switchboard Dialog Act Corpus (Jurafsky et al., 1997; prepared by Christopher Potts)",
+        "CC BY-NC-SA 3.0, which forbids commercial use",
+        "https://github.com/cgpotts/swda/raw/master",
+        ("swda.zip",),
+        _from_web,
+    ),
+}
+MOVIE_BOOKING = Corpus(
+    "The movie-ticket booking data of D3Q (Su et al., 2018) and TC-Bot (Li et al., 2016)",
+    "MIT",
+    "https://github.com/MiuLab/D3Q/raw/eb9cb05ffc3c22fcd4972371a987dbacab3e4ff6/D3Q/src/deep_dialog/data",
+    ("movie_kb.1k.p", "user_goals_first_turn_template.part.movie.v1.p", "dia_act_nl_pairs.v6.json"),
+    _from_web,
+)
+
+
+def hub_dataset(source: str) -> DatasetDict:
+    """`source` is `owner/name`, or `owner/name:config`. `datasets` runs no loading script."""
+    name, _, config = source.partition(":")
+    try:
+        return load_dataset(name, config or None)
+    except Exception as error:
+        raise InputError(
+            f"{source}: no such file or folder, and it did not load from the Hub ({first_line(error)})."
+        ) from None

@@ -1,0 +1,1 @@
+"""Reading and writing files: archives, limits, JSON values, sheets and their columns."""

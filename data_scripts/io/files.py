@@ -1,0 +1,146 @@
+"""The files of a source, within folders, zips and gzip. Archives are read in place: nothing is unpacked to disk."""
+
+import gzip
+import io
+import lzma
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from hf_ssn.data_scripts.io import limits
+from hf_ssn.modeling.errors import InputError
+
+CHUNK = 1 << 20
+NOT_UTF8 = re.compile("[\udc80-\udcff]")  # What "surrogateescape" makes of stray bytes.
+SYSTEM_PREFIXES = (".", "~$", "__MACOSX")
+
+
+@dataclass(frozen=True)
+class File:
+    """
+    Attributes:
+        name: What messages call it.
+        path: Its place within the source, with an archive as a folder and without `.gz`.
+        origin: The file on disk that it is, or that holds it.
+    """
+
+    name: str
+    path: PurePosixPath
+    origin: Path
+    opener: Callable[[], Any]
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    def line(self, number: int) -> str:
+        return f"{self.name}, line {number}"
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        try:
+            with self.opener() as stream:
+                yield stream
+        except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError) as error:
+            raise InputError(f"{self.name}: the archive is damaged or cut short ({error}).") from None
+
+    def pieces(self, size: int) -> Iterator[tuple[int, str]]:
+        """The text in lines, cut after `size` characters, each with its line number."""
+        number = 1
+        with self.open() as stream:
+            text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
+            while piece := text.readline(size):
+                if not piece.isascii() and NOT_UTF8.search(piece):
+                    raise InputError(f"{self.line(number)}: this is not UTF-8. Save the file as UTF-8.")
+                if "\0" in piece:
+                    raise InputError(
+                        f"{self.line(number)}: there is a NUL character, as in UTF-16. Save the file as UTF-8."
+                    )
+                yield number, piece
+                number += piece.endswith("\n")
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        for number, line in self.pieces(limits.MAX_RECORD_CHARACTERS + 1):
+            if len(line) > limits.MAX_RECORD_CHARACTERS:
+                raise InputError(f"{self.line(number)}: over the limit of {limits.MAX_RECORD_CHARACTERS:,} characters.")
+            yield number, line
+
+    def filled_lines(self) -> Iterator[tuple[int, str]]:
+        """Each line that is not blank, stripped. Files that were joined have a byte-order mark in mid-file."""
+        return ((number, text) for number, line in self.lines() if (text := line.lstrip("\ufeff").strip()))
+
+
+class Allowance:
+    """How much more one file on disk may unpack to, with all the archives within it."""
+
+    def __init__(self, origin: Path) -> None:
+        self.origin = origin
+        self.limit = self.left = max(limits.ALWAYS_UNPACKED_BYTES, limits.MAX_UNPACKED_RATIO * origin.stat().st_size)
+
+    def spend(self, size: int) -> None:
+        self.left -= size
+        if self.left < 0:
+            raise InputError(f"{self.origin}: it unpacks to more than the limit for its size, {self.limit:,} bytes.")
+
+    def spend_on(self, archive: zipfile.ZipFile) -> None:
+        self.spend(sum(member.file_size for member in archive.infolist()))  # zipfile reads no more than is declared.
+
+
+@contextmanager
+def _gunzip(file: File) -> Iterator[gzip.GzipFile]:
+    with file.open() as packed, gzip.GzipFile(fileobj=packed) as stream:
+        yield stream
+
+
+def _members(file: File, allowance: Allowance, depth: int) -> Iterator[File]:
+    with file.open() as stream:
+        archive = zipfile.ZipFile(io.BytesIO(stream.read()) if depth else file.origin)
+    allowance.spend_on(archive)
+    for member in sorted(archive.infolist(), key=lambda member: member.filename):
+        parts = [part for part in re.split(r"[/\\]", member.filename) if part.strip(".")]
+        if member.is_dir() or not parts or any(part.startswith(SYSTEM_PREFIXES) for part in parts):
+            continue
+        name = f"{file.name}: {'/'.join(parts)}"
+        try:
+            with replace(file, name=name, opener=partial(archive.open, member)).open():
+                pass
+        except RuntimeError as error:  # A password, or a method of compression that zipfile lacks.
+            raise InputError(f"{name}: it cannot be unpacked ({error}). Unpack the archive yourself.") from None
+        yield File(name, file.path.with_suffix("").joinpath(*parts), file.origin, partial(archive.open, member))
+
+
+def _unpacked(file: File, allowance: Allowance, depth: int = 0) -> Iterator[File]:
+    if file.suffix not in (".zip", ".gz"):
+        yield file
+    elif depth == limits.MAX_ARCHIVE_NESTING:
+        raise InputError(f"{file.name}: archives are nested beyond the limit of {limits.MAX_ARCHIVE_NESTING}.")
+    elif file.suffix == ".zip":
+        for member in _members(file, allowance, depth):
+            yield from _unpacked(member, allowance, depth + 1)
+    else:
+        inner = replace(file, path=file.path.with_suffix(""), opener=partial(_gunzip, file))
+        with inner.open() as stream:  # gzip declares no size that can be trusted, and this is far quicker than parsing.
+            while chunk := stream.read(CHUNK):
+                allowance.spend(len(chunk))
+        yield from _unpacked(inner, allowance, depth + 1)
+
+
+def files_in(path: Path, known_as: str | None = None) -> list[File]:
+    """The file at `path`, or the files within it. `known_as` stands for its own name, which a download has lost."""
+    if not path.is_dir():
+        file = File(str(path), PurePosixPath(known_as or path.name), path, partial(path.open, "rb"))
+        return list(_unpacked(file, Allowance(path)))
+    files: list[File] = []
+    for folder, folders, names in os.walk(path):
+        folders[:] = sorted(name for name in folders if not name.startswith(SYSTEM_PREFIXES))
+        for name in sorted(names):
+            if not name.startswith(SYSTEM_PREFIXES) and (found := Path(folder, name)).is_file():
+                files += files_in(found, found.relative_to(path).as_posix())
+    return files

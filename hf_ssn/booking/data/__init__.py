@@ -1,0 +1,1 @@
+"""The booking domain: its schema, its files, and a small built-in one."""

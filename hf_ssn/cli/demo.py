@@ -1,0 +1,44 @@
+"""`hf-ssn demo`."""
+
+import logging
+import random
+from argparse import Namespace
+from collections.abc import Iterator
+from functools import partial
+
+from transformers import pipeline
+
+from hf_ssn.data_scripts.loading import load_dialogues
+from hf_ssn.modeling.loading import load_model
+from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.scorer import Scorer, mean_score
+from hf_ssn.recipes import launch
+
+logger = logging.getLogger(__name__)
+
+DEMO_CONTEXT = ["Are you free for a swim this weekend?", "Good idea, please choose a place for the swim."]
+
+
+def demo(args: Namespace) -> Iterator[str]:
+    """Train all three models on the built-in synthetic corpus, and try them."""
+    load = partial(load_dialogues, "demo")
+    runs = [launch.prepare(name, load, args.output_dir, "demo", {}, args.overwrite) for name in ("acts", "ssn")]
+    for run, corpus in runs:
+        if run.done:
+            logger.info(f"Using the {run.recipe.name} run that is already in {args.output_dir}.")
+        else:
+            launch.train(run, corpus)
+
+    replier = pipeline("dialogue-reply", str(args.output_dir / "generator"))
+    yield "A reply with each act to:"
+    yield from (f"  > {utterance}" for utterance in DEMO_CONTEXT)
+    for result in replier([{"context": DEMO_CONTEXT, "act": act} for act in replier.model.config.acts]):
+        yield f"  {result['act'] + ':':<12}{result['reply']}"
+
+    dialogue = max(corpus["test"]["utterances"][:], key=len)
+    versions = {"A held-out dialogue": dialogue, "The same, shuffled": random.Random(0).sample(dialogue, len(dialogue))}
+    scores = Scorer(*load_model(args.output_dir / "ssn", SSNModel)).score_turns(list(versions.values()))
+    for (title, utterances), turns in zip(versions.items(), scores, strict=True):
+        yield f"\n{title}: coherence {mean_score(turns):.2f}"
+        for value, utterance in zip(turns, utterances, strict=True):
+            yield f"     –  {utterance}" if value is None else f"  {value:.2f}  {utterance}"

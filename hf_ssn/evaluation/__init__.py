@@ -1,0 +1,1 @@
+"""What `hf-ssn evaluate` reports, its judges and controls, and evaluation by people."""

@@ -1,0 +1,57 @@
+"""How dependably a generator gives whichever act is asked for, and what that costs in variety and coherence."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+import torch
+from tqdm.auto import tqdm
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from hf_ssn.evaluation.judge import ActJudge
+from hf_ssn.evaluation.statistics import mean_by_dialogue, with_intervals
+from hf_ssn.metrics.distinct import distinct_n, words
+from hf_ssn.modeling.prompts import Prompt
+from hf_ssn.modeling.replying import generate_replies
+
+REQUESTS = 4000
+REPLIES_PER_BATCH = 128
+GREEDY = {"do_sample": False, "num_beams": 1, "no_repeat_ngram_size": 0}
+PLAIN_SAMPLING = {"do_sample": True, "top_k": 0, "no_repeat_ngram_size": 0}
+"""Measures are of the model's own distribution, as the papers' are, whatever its generation config says."""
+
+
+def each_act_in_turn(prompts: Sequence[Prompt], acts: Sequence[str]) -> list[Prompt]:
+    """The same random contexts with every act, about `REQUESTS` in all."""
+    chosen = random.Random(0).sample(list(prompts), min(len(prompts), -(-REQUESTS // len(acts))))
+    return [replace(prompt, act=act) for prompt in chosen for act in acts]
+
+
+def seeded_replies(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, prompts: Sequence[Prompt], **options: Any
+) -> list[str]:
+    size = max(1, REPLIES_PER_BATCH // options.get("best_of", 1))
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        starts = tqdm(range(0, len(prompts), size), desc="Replying", leave=False)
+        return [
+            text for at in starts for text in generate_replies(model, tokenizer, prompts[at : at + size], **options)
+        ]
+
+
+def control_measures(requests: Sequence[Prompt], replies: Sequence[str], judge: ActJudge) -> dict[str, Any]:
+    """Of replies to `each_act_in_turn`. One stock phrase for each act would show in `commonest_reply_share`."""
+    acts = list(dict.fromkeys(prompt.act for prompt in requests))
+    hits = [found == prompt.act for found, prompt in zip(judge(replies), requests, strict=True)]
+    by_act = {act: slice(place, None, len(acts)) for place, act in enumerate(acts)}
+    phrases = [Counter(tuple(words(reply)) for reply in replies[rows]) for rows in by_act.values()]
+    return {
+        **with_intervals({"act_accuracy": mean_by_dialogue(hits, [row // len(acts) for row in range(len(hits))])}),
+        "act_accuracy_by_act": {act: round(fmean(hits[rows]), 4) for act, rows in by_act.items()},
+        "commonest_reply_share": round(max(max(counts.values()) / counts.total() for counts in phrases), 4),
+        "distinct_2": round(distinct_n(replies, 2), 4),
+        "mean_words": round(fmean(len(reply.split()) for reply in replies), 2),
+    }

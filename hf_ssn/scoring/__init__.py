@@ -1,0 +1,1 @@
+"""Scoring chats: the scorer, filtering, and the reward for TRL."""
