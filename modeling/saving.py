@@ -7,11 +7,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from safetensors import SafetensorError
-from transformers import PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.dynamic_module_utils import get_relative_import_files
 
 from .cards import write_card
 from .errors import InputError
+from .hub import PushesPrivately, is_hub_id, repo_of_folder
+from .staging import staged
 
 ENTRY = Path(__file__).with_name("remote.py")
 
@@ -21,8 +23,33 @@ def copy_code(folder: Path) -> None:
         shutil.copyfile(path, folder / path.name)
 
 
-class SavedModel(PreTrainedModel):
+def forget_local_paths(config: PreTrainedConfig) -> None:
+    """transformers saves where each config within this one was loaded from. Only a Hub id may stay."""
+    for inner in vars(config).values():
+        if isinstance(inner, PreTrainedConfig):
+            if not is_hub_id(inner.name_or_path):
+                inner.name_or_path = ""
+            forget_local_paths(inner)
+
+
+class SavedConfig(PushesPrivately, PreTrainedConfig):
+    """Base of all the configs."""
+
+    def save_pretrained(self, save_directory: str | PathLike[str], push_to_hub: bool = False, **kwargs: Any) -> None:
+        forget_local_paths(self)
+        super().save_pretrained(save_directory)
+        if push_to_hub:
+            repo = repo_of_folder(Path(save_directory), kwargs)
+            with TemporaryDirectory() as staging:
+                super().save_pretrained(staging, push_to_hub=True, **kwargs | {"repo_id": repo.id})
+
+
+class SavedModel(PushesPrivately, PreTrainedModel):
     """Base of all the models."""
+
+    def __init__(self, config: PreTrainedConfig) -> None:
+        forget_local_paths(config)  # Now, while a relative path still leads to its folder and cannot pass for an id.
+        super().__init__(config)
 
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = "AutoModel") -> None:
@@ -42,22 +69,37 @@ class SavedModel(PreTrainedModel):
             )
         return (model, info) if wants_info else model
 
-    def save_pretrained(self, save_directory: str | PathLike[str], *args: Any, **kwargs: Any) -> None:
+    def save_pretrained(
+        self,
+        save_directory: str | PathLike[str],
+        is_main_process: bool = True,
+        state_dict: dict[str, Any] | None = None,
+        push_to_hub: bool = False,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
         """Files take their places only once all are written, so that a failed save leaves what was there."""
         own: Any = next(kind for kind in type(self).__mro__ if kind.__module__.startswith(f"{__package__}."))
         autos = ["AutoModel", *["AutoModelForSeq2SeqLM"] * hasattr(own, "read_context")]
         names = {"AutoConfig": own.config_class.__name__} | dict.fromkeys(autos, own.__name__)
         self.config.auto_map = {auto: f"{ENTRY.stem}.{name}" for auto, name in names.items()}
-        if kwargs.get("push_to_hub") or not kwargs.get("is_main_process", True):
-            super().save_pretrained(save_directory, *args, **kwargs)
+        forget_local_paths(self.config)
+
+        def save(folder: str | PathLike[str], push: bool, **changes: Any) -> None:
+            weights = None if state_dict is None else dict(state_dict)  # transformers empties it.
+            PreTrainedModel.save_pretrained(self, folder, is_main_process, weights, push, *args, **kwargs | changes)
+
+        if not self.should_save_on_this_rank(is_main_process):
+            save(save_directory, False)
             return
-        (folder := Path(save_directory)).mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder, prefix="_saving") as staging:  # Trainer uploads no name that starts so.
-            super().save_pretrained(staging, *args, **kwargs)
-            copy_code(Path(staging))
-            for path in sorted(Path(staging).iterdir(), key=lambda path: path.name == "config.json"):
-                path.replace(folder / path.name)
-        write_card(self.config, folder)
+        with staged(Path(save_directory)) as staging:
+            save(staging, False)
+            copy_code(staging)
+            write_card(self.config, staging)
+        if push_to_hub:
+            repo = repo_of_folder(Path(save_directory), kwargs)
+            with TemporaryDirectory() as apart:  # From the user's folder, any file that changed meanwhile would go too.
+                save(apart, True, repo_id=repo.id)
 
     def _upload_modified_files(self, working_dir: str | PathLike[str], repo_id: str, *args: Any, **kwargs: Any) -> Any:
         """Every kind of push ends here, after transformers has put the Hub's card, or a blank one, in the folder."""

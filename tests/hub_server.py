@@ -17,7 +17,7 @@ def sha(content):
 
 
 class Hub(ThreadingHTTPServer):
-    """`repos` has the files of each (type, id). `web` has those of any other site, by name."""
+    """`repos` has the files of each (type, id), and `private` their ids. `web` has any other site's files, by name."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -52,6 +52,7 @@ class Handler(BaseHTTPRequestHandler):
             body = self.tree(files, route[4]) or (None if route[4] else [])
         else:
             body = {"id": route[2], "sha": commit, "siblings": [{"rfilename": name} for name in files]}
+            body["private"] = route[2] in self.server.private
         if body is None:
             return self.send({}, 404, X_Error_Code="EntryNotFound", X_Repo_Commit=commit)
         return self.send(body, X_Repo_Commit=commit)
@@ -79,9 +80,13 @@ class Handler(BaseHTTPRequestHandler):
         if path == "/api/repos/create":
             asked = json.loads(body)
             kind, name = asked.get("type") or "model", f"{asked.get('organization') or OWNER}/{asked['name']}"
-            hub.repos.setdefault((kind, name), {})
-            hub.private |= {name} if asked.get("private") or asked.get("visibility") == "private" else set()
-            return self.send({"url": f"{hub.url}/{'datasets/' * (kind == 'dataset')}{name}"})
+            url = f"{hub.url}/{'datasets/' if kind == 'dataset' else ''}{name}"
+            if (kind, name) in hub.repos:
+                return self.send({"error": f"You already created this {kind} repo: {name}", "url": url}, 409)
+            hub.repos[kind, name] = {}
+            if asked.get("private") or asked.get("visibility") == "private":
+                hub.private.add(name)
+            return self.send({"url": url})
         if path.endswith("/lfs/objects/batch"):
             objects = json.loads(body)["objects"]
             for item in objects:
@@ -96,7 +101,7 @@ class Handler(BaseHTTPRequestHandler):
         if action != "commit":
             return self.send([])
         if hub.refusing:
-            return self.send({"error": "The storage quota is used up."}, 403)
+            return self.send({"error": "The storage quota is used up."}, 403, Content_Type="application/json")
         for line in map(json.loads, body.splitlines()):
             if line["key"] == "file":
                 hub.repos[kind, name][line["value"]["path"]] = base64.b64decode(line["value"]["content"])

@@ -1,6 +1,5 @@
-"""Adversarial training on `Trainer`: the schedule, the optimiser, logging and saving."""
+"""Adversarial training on `Trainer`: the schedule, evaluation, logging and saving."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,17 +7,20 @@ from typing import Any
 import torch
 from datasets import Dataset
 from torch import Tensor, nn
-from transformers import PreTrainedTokenizerBase
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainerCallback, TrainerState
 
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.modeling_generator import IGNORED_LABEL
+from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.replying import Generator
+from hf_ssn.modeling.staging import staged
 from hf_ssn.training.gan import DialogueGAN
 from hf_ssn.training.gan_arguments import DialogueGANArguments
+from hf_ssn.training.gan_optimizer import check_optimizer, has_two_groups, weight_groups
 from hf_ssn.training.generator_trainer import ExampleCollator, ExampleTrainer, TokenizedExample
-from hf_ssn.training.hub import upload
+from hf_ssn.training.replies import Replies
 from hf_ssn.training.rewards.base import ModelReward, Reward
-
-logger = logging.getLogger(__name__)
+from hf_ssn.training.sampling import sample
 
 
 class PromptCollator(ExampleCollator):
@@ -28,11 +30,19 @@ class PromptCollator(ExampleCollator):
         return {**super().__call__(rows), "prompts": [example.prompt for example, _ in rows]}
 
 
+class DropSamples(TrainerCallback):
+    """The log of a run that the first release began quotes the user's dialogues."""
+
+    def on_train_begin(self, args: Any, state: TrainerState, *others: Any, **kwargs: Any) -> None:
+        for entry in state.log_history:
+            entry.pop("samples", None)
+
+
 class DialogueGANTrainer(ExampleTrainer):
     """Trains a generator by per-token REINFORCE against a reward, and the reward against the generator, in turns.
 
     `save_model` writes `generator` and, if the reward holds them, `discriminator` and `ssn`. `eval_loss` is the
-    negative log-likelihood of people's replies.
+    negative log-likelihood of people's replies, or with `generator_steps=0`, the reward's own loss.
 
     Args:
         model: A generator that has been trained by likelihood.
@@ -40,6 +50,8 @@ class DialogueGANTrainer(ExampleTrainer):
         processing_class: The generator's tokenizer.
         train_dataset: Dialogues, as from `load_dialogues`.
     """
+
+    _resumes_two_groups = False
 
     def __init__(
         self,
@@ -80,6 +92,7 @@ class DialogueGANTrainer(ExampleTrainer):
             eval_dataset=eval_dataset,
             **kwargs,
         )
+        self.add_callback(DropSamples)
 
     def is_generator_step(self) -> bool:
         """The phase follows from the step count alone, so a resumed run finds its place in the cycle."""
@@ -92,68 +105,64 @@ class DialogueGANTrainer(ExampleTrainer):
     def count(self, inputs: dict[str, Any]) -> Tensor | int:
         return super().count(inputs) if self.is_generator_step() else len(inputs["prompts"])
 
+    def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
+        """Each evaluation makes the same draws, and none of those that training would."""
+        with torch.random.fork_rng():
+            torch.manual_seed(self.args.seed + self.args.process_index)
+            return super().evaluation_loop(*args, **kwargs)
+
+    def row_losses(self, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
+        if self.args.generator_steps:
+            return super().row_losses(inputs)
+        losses = self._reward_loss(**inputs).expand(len(inputs["prompts"]))  # A reward has a loss only for a batch.
+        return losses, torch.ones_like(losses)
+
+    def _reward_loss(self, prompts: Sequence[Prompt], labels: Tensor, **inputs: Tensor) -> Tensor:
+        """What a step of the reward would minimise. Its running counts and its log stay as they were."""
+        generator, reward, tokenizer = self.generator, self.model.reward, self.processing_class
+        context: Any = generator.read_context(**inputs)
+        state: Any = generator.initial_state(context, inputs["act_ids"], inputs["meta_ids"])
+        mask = labels != IGNORED_LABEL
+        real = Replies(prompts, labels.where(mask, generator.config.pad_token_id), mask, tokenizer, generator, state)
+        buffers = {name: buffer.clone() for name, buffer in reward.named_buffers()}
+        loss = reward.loss(real, Replies(prompts, *sample(generator, state), tokenizer, generator, state))
+        for name, buffer in buffers.items():
+            reward.get_buffer(name).copy_(buffer)
+        for part in self.model.monitor.rewards:
+            part.logs.clear()
+        return loss
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: nn.Module | None = None) -> None:
+        super()._load_from_checkpoint(resume_from_checkpoint, model)
+        self._resumes_two_groups = has_two_groups(Path(resume_from_checkpoint))
+
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
-        """One optimiser with a group for each network, since Trainer restores only one on resume."""
         if self.optimizer is None:
-            optimizer_class, options = self.optimizer_cls_and_kwargs or self.get_optimizer_cls_and_kwargs(self.args)
-            groups = [
-                {"params": list(self.model.generator.parameters()), "lr": self.args.learning_rate},
-                {"params": list(self.model.reward.parameters()), "lr": self.args.discriminator_learning_rate},
-            ]
-            self.optimizer: Any = optimizer_class(groups, **{"weight_decay": self.args.weight_decay, **options})
+            kind, options = self.optimizer_cls_and_kwargs or self.get_optimizer_cls_and_kwargs(self.args, self.model)
+            check_optimizer(self.args, kind, options)
+            decayed = None if self._resumes_two_groups else set(self.get_decay_parameter_names(self.model))
+            self.optimizer: Any = kind(weight_groups(self.model, self.args, options, decayed), **options)
         return self.optimizer
 
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
-        if "loss" not in logs:
-            super().log(logs, start_time)
-            return
-        super().log(logs | self.model.monitor.figures(), start_time)
-        self.state.log_history[-1]["samples"] = self.model.monitor.samples()  # Most trackers take only numbers.
+        if "loss" in logs:
+            logs = logs | self.model.monitor.figures()
+            self.model.monitor.show_samples()
+        super().log(logs, start_time)
 
-    def _save_models(self, folder: Path) -> None:
-        for name, (network, tokenizer) in self.saved_models.items():
-            network.save_pretrained(folder / name)
-            tokenizer.save_pretrained(folder / name)
+    def models_to_save(self) -> dict[str, tuple[PreTrainedModel, PreTrainedTokenizerBase]]:
+        return self.saved_models
+
+    def save_models(self, folder: str) -> None:
+        if self.args.should_save:
+            for name, (network, tokenizer) in self.saved_models.items():
+                with staged(Path(folder, name)) as staging:
+                    network.save_pretrained(staging)
+                    tokenizer.save_pretrained(staging)
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
-        if not self.args.should_save:
-            return
-        self._save_models(folder := Path(output_dir or self.args.output_dir))
+        self.save_models(folder := output_dir or self.args.output_dir)
         if _internal_call:  # A checkpoint. Copies, as safetensors refuses shared memory, which cuDNN's weights have.
-            self._save(str(folder), {name: tensor.clone() for name, tensor in self.model.state_dict().items()})
+            self._save(folder, {name: tensor.clone() for name, tensor in self.model.state_dict().items()})
         elif self.args.push_to_hub:
-            self._upload(folder, "Model save")
-
-    def create_model_card(self, *args: Any, **kwargs: Any) -> None:
-        """Nothing: each model's folder has its own."""
-
-    def _upload(self, folder: Path, message: str | None, token: str | None = None, **options: Any) -> Any:
-        folders, args = {name: folder / name for name in self.saved_models}, self.args
-        defaults = {"private": args.hub_private_repo, "revision": args.hub_revision}
-        options = defaults | {name: value for name, value in options.items() if value is not None}
-        commits = upload(folders, self.hub_model_id, token=token or args.hub_token, commit_message=message, **options)
-        return commits[self.hub_model_id]
-
-    def push_to_hub(
-        self,
-        commit_message: str | None = "End of training",
-        blocking: bool = True,
-        token: str | None = None,
-        revision: str | None = None,
-        private: bool | None = None,
-        **kwargs: Any,
-    ) -> Any:
-        """Upload the generator as `hub_model_id`, and each other model as `hub_model_id-NAME`. It always blocks."""
-        if self.hub_model_id is None:
-            self.init_hf_repo(token, private)
-        if not self.args.should_save:
-            return None
-        self._save_models(folder := Path(self.args.output_dir))
-        return self._upload(folder, commit_message, token, revision=revision, private=private)
-
-    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
-        if self.args.should_save and self.args.hub_strategy != "end":
-            try:
-                self._upload(Path(checkpoint_folder), f"Training in progress, step {self.state.global_step}")
-            except InputError as error:
-                logger.warning(f"{error} Training goes on.")
+            self.push_to_hub("Model save")

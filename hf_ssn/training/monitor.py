@@ -4,7 +4,6 @@ import logging
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
 from statistics import fmean
-from typing import Any
 
 from torch import Tensor
 
@@ -54,19 +53,15 @@ class Monitor:
         )
         # People's replies set the standard: in some corpora most of them are "Uh-huh."
         if len(set(replies)) < COLLAPSE_RATIO * len(set(references)):
-            commonest, count = Counter(replies).most_common(1)[0]
+            count = max(Counter(replies).values())
             logger.warning(
                 f"The generator may have collapsed: its last {len(replies)} replies hold {len(set(replies))} different "
-                f"ones, and {count} are {commonest!r}. Raise likelihood_share or lower learning_rate."
+                f"ones, and {count} are the same. Raise likelihood_share or lower learning_rate."
             )
         return figures | {f"replies/distinct_{n}": distinct_n(replies, n) for n in (1, 2)}
 
-    def samples(self) -> list[dict[str, Any]]:
+    def show_samples(self) -> None:
+        """On the logger alone, and without their contexts: a run's files hold no text of the user's."""
         latest = [pair for _, batch in self.recent for pair in zip(batch.prompts, batch.texts, strict=True)]
-        samples: list[dict[str, Any]] = [
-            {"context": list(prompt.context[-1:]), "act": prompt.act, "reply": reply}
-            for prompt, reply in latest[-LOGGED_SAMPLES:]
-        ]
-        for sample in samples:
-            logger.info(f"{' '.join(sample['context'])[-80:]!r} -> [{sample['act']}] {sample['reply']!r}")
-        return samples
+        for prompt, reply in latest[-LOGGED_SAMPLES:]:
+            logger.info(f"Sample: [{prompt.act}] {reply!r}")

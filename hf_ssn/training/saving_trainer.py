@@ -1,16 +1,18 @@
-"""What the trainers change in how `Trainer` saves, resumes and uploads."""
+"""What the trainers change in how `Trainer` saves and resumes."""
 
 from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError
-from transformers import Trainer
+from torch import nn
+from transformers.trainer import TRAINING_ARGS_NAME
 
-from hf_ssn.modeling.cards import write_card
-from hf_ssn.modeling.saving import SavedModel, copy_code
+from hf_ssn.modeling.saving import SavedModel
+from hf_ssn.modeling.staging import staged
 from hf_ssn.training.checkpoints import last_checkpoint
-from hf_ssn.training.hub import check_token
 from hf_ssn.training.processes import wait_for_all
+from hf_ssn.training.pushing_trainer import PushingTrainer
+from hf_ssn.training.restoring import restore_weights
 
 
 def trained_on(data: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
@@ -20,7 +22,7 @@ def trained_on(data: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
     return data | ({"earlier": earlier} if earlier else {})
 
 
-class SavingTrainer(Trainer):
+class SavingTrainer(PushingTrainer):
     provenance: dict[str, Any]
     """Of the training data, for the cards."""
 
@@ -33,6 +35,10 @@ class SavingTrainer(Trainer):
             if isinstance(module, SavedModel) and any(weight.requires_grad for weight in module.parameters()):
                 module.config.provenance = trained_on(self.provenance, module.config.provenance)
         return super().train(resume_from_checkpoint, *args, **kwargs)
+
+    def _run_epoch(self, *args: Any, **kwargs: Any) -> None:
+        if self.state.global_step < self.state.max_steps:  # From the last checkpoint, Trainer would take a step more.
+            super()._run_epoch(*args, **kwargs)
 
     def _save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
         try:
@@ -47,17 +53,14 @@ class SavingTrainer(Trainer):
         super()._save_rng_state(output_dir)
         wait_for_all()  # Next, the main process marks this checkpoint as whole, and deletes the one before.
 
-    def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
-        check_token(token or self.args.hub_token)
-        super().init_hf_repo(token, private)
-
-    def create_model_card(self, *args: Any, **kwargs: Any) -> None:
+    def _save(self, output_dir: str | None = None, state_dict: dict[str, Any] | None = None) -> None:
         if self.args.should_save:
-            Path(self.args.output_dir).mkdir(parents=True, exist_ok=True)
-            write_card(self.model.config, Path(self.args.output_dir), self.hub_model_id)
+            with staged(Path(output_dir or self.args.output_dir)) as staging:
+                super()._save(str(staging), state_dict)
+                (staging / TRAINING_ARGS_NAME).unlink()  # Nothing reads this pickle, which has paths and `hub_token`.
 
-    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
-        if self.args.should_save:  # Trainer uploads the weights and the config alone.
-            copy_code(Path(self.args.output_dir))
-            self.create_model_card()
-        super()._push_from_checkpoint(checkpoint_folder)
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: nn.Module | None = None) -> None:
+        restore_weights(self.model, Path(resume_from_checkpoint))
+
+    def _load_best_model(self) -> None:
+        restore_weights(self.model, Path(self.state.best_model_checkpoint))

@@ -12,10 +12,9 @@ from hf_ssn.training.base import DialogueTrainer
 
 STORED = Path(__file__).parents[1] / "checkpoints/v1/runs"
 RUNS = json.loads((STORED / "runs.json").read_text())
-LOSES_ITS_HEAD = pytest.mark.xfail(reason="transformers renames this backbone's head on saving", strict=True)
 
 
-@pytest.mark.parametrize("name", [pytest.param(n, marks=[LOSES_ITS_HEAD] * (n == "backbone")) for n in RUNS])
+@pytest.mark.parametrize("name", RUNS)
 def test_a_stopped_run_of_format_1_resumes_to_the_weights_of_an_unbroken_one(tmp_path, monkeypatch, name):
     monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "runs"))
     run, steps, training_step = RUNS[name], [], DialogueTrainer.training_step

@@ -50,6 +50,7 @@ def test_the_gan_trainer_pushes_each_model_and_outlives_a_failed_upload(
     trainer = hf_ssn.DialogueGANTrainer(generator, args, reward=hf_ssn.LocalReward(discriminator, tokenizer), **common)
     hub.refusing = True
     trainer.train()
+    assert "The storage quota is used up" in caplog.text
     assert "Training goes on" in caplog.text
     hub.refusing = False
     trainer.push_to_hub()

@@ -154,7 +154,6 @@ def test_both_papers_train_together_each_with_its_own_tokenizer(
     shares = ["discriminator/accuracy", "ssn/order_accuracy", "replies/distinct_1", "replies/distinct_2"]
     assert all(0 < log[name] <= 1 for name in shares)
     assert 1 <= log["replies/length"] <= 24
-    assert [sorted(sample) for sample in log["samples"]] == [["act", "context", "reply"]] * 3
     for name, model in {"generator": generator, "discriminator": discriminator, "ssn": ssn}.items():
         assert torch.equal(weights(AutoModel.from_pretrained(tmp_path / name)), weights(model))
         assert len(AutoTokenizer.from_pretrained(tmp_path / name)) == model.config.vocab_size

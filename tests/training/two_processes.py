@@ -56,7 +56,7 @@ for kind in ("generator", "ssn", "gan"):
         "next_draw": torch.rand(1).item(),
         "weights": trainer.model.state_dict(),
         "eval_loss": trainer.evaluate()["eval_loss"],
-        "samples": [sample["reply"] for entry in trainer.state.log_history for sample in entry.get("samples", [])],
+        "samples": trainer.model.monitor.recent[-1][1].texts if kind == "gan" else [],
         # In the middle of the first epoch, at its end, and in the middle of the second.
         "resumed": [train(kind, step).model.state_dict() for step in (1, 3, 5)],
     }

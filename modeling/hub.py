@@ -1,0 +1,74 @@
+"""Repositories on the Hub, which are private unless the user asks for a public one."""
+
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from huggingface_hub import HfApi, get_token
+from transformers.utils import PushToHubMixin
+
+from .errors import InputError, first_line
+
+ASK_FOR_PUBLIC = "`--hub-private-repo false`, or in Python `hub_private_repo=False` or `private=False`"
+
+
+class Repo(NamedTuple):
+    id: str
+    private: bool
+
+
+def is_hub_id(name: str) -> bool:
+    """Whether `from_pretrained(name)` would ask the Hub for an owner's model."""
+    return bool(re.fullmatch(r"[\w-][\w.-]*/[\w.-]+", name)) and not Path(name).exists()
+
+
+def hub_reason(error: Exception) -> str:
+    """Why a request failed: the first line of the Hub's errors has only the request's id."""
+    return " ".join((getattr(error, "server_message", None) or first_line(error)).split()).rstrip(".")
+
+
+def check_token(token: str | bool | None = None) -> None:
+    if not (token or get_token()):
+        raise InputError("Pushing to the Hub needs a token that may write. Run `hf auth login`, or set HF_TOKEN.")
+
+
+def open_repo(
+    repo_id: str,
+    private: bool | None = None,
+    token: str | bool | None = None,
+    *,
+    repo_type: str = "model",
+    derived: bool = False,
+) -> Repo:
+    """The repository to push to, which is created if it is new. One that exists keeps its visibility.
+
+    Args:
+        private: Only False creates a public repository. True refuses one that is public already.
+        derived: The user did not type this id, so they may not know that it is taken. Then None refuses as True does.
+    """
+    check_token(token)
+    api = HfApi(token=token)
+    try:
+        repo_id = api.create_repo(repo_id, private=private is not False, repo_type=repo_type, exist_ok=True).repo_id
+        repo = Repo(repo_id, bool(api.repo_info(repo_id, repo_type=repo_type).private))
+    except Exception as error:  # The client, and its HTTP library, each have errors of their own.
+        raise InputError(f"Cannot push to {repo_id}: {hub_reason(error)}.") from None
+    if not repo.private and (derived if private is None else private):
+        raise InputError(
+            f"{repo.id} exists and is public, so nothing was uploaded. Make it private on the Hub, choose another id, "
+            f"or ask for a public one with {ASK_FOR_PUBLIC}."
+        )
+    return repo
+
+
+def repo_of_folder(folder: Path, options: dict[str, Any]) -> Repo:
+    """The repository of `save_pretrained(folder, push_to_hub=True, **options)`."""
+    typed = options.get("repo_id")
+    return open_repo(typed or folder.resolve().name, options.get("private"), options.get("token"), derived=not typed)
+
+
+class PushesPrivately(PushToHubMixin):
+    def push_to_hub(self, repo_id: str, *, private: bool | None = None, **options: Any) -> Any:
+        """As in transformers, but a new repository is private unless `private` is False."""
+        repo = open_repo(repo_id, private, options.get("token"))
+        return super().push_to_hub(repo.id, private=repo.private, **options)
