@@ -7,6 +7,7 @@ from transformers import AutoConfig, PreTrainedConfig
 from transformers.configuration_utils import SubConfigSpec
 
 from .errors import InputError
+from .saving import SavedConfig
 
 FORMAT_VERSION = 1
 SAMPLINGS = ("strict", "paper")
@@ -17,7 +18,7 @@ def _any_config() -> SubConfigSpec:
     return SubConfigSpec(AutoConfig, model_type="bert", optional=True)  # The type in the saved config wins.
 
 
-class VersionedConfig(PreTrainedConfig):
+class VersionedConfig(SavedConfig):
     """What all the models share.
 
     Args:

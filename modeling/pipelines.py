@@ -9,6 +9,7 @@ from transformers import Pipeline, PreTrainedModel
 
 from .encoding import act_id
 from .errors import InputError
+from .hub import PushesPrivately
 from .loading import load_model
 from .messages import checked_text
 from .modeling_ssn import SSNModel
@@ -19,7 +20,7 @@ from .reranking import RERANKERS, Reranker
 from .scorer import Scorer
 
 
-class DialoguePipeline(Pipeline):
+class DialoguePipeline(PushesPrivately, Pipeline):
     """Takes a dictionary or a list of them. Text is encoded in `_forward`, where a batch can share the work."""
 
     _load_tokenizer = True

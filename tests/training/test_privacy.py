@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import ModelCard, snapshot_download
 from torch.testing import assert_close
-from transformers import AutoModel, AutoTokenizer, TrainingArguments
+from transformers import AutoModel, AutoTokenizer, TrainingArguments, pipeline
 
 import hf_ssn
 from hf_ssn.modeling.errors import InputError
@@ -38,7 +38,7 @@ def build(generator, discriminator, tokenizer, data, tmp_path):
 @pytest.fixture
 def routes(build, generator, tokenizer, tmp_path):
     """Each pushes to `mine`: by that id if it is given one, and else by the name of a folder."""
-    folder = tmp_path / "mine"
+    folder, replier = tmp_path / "mine", pipeline("dialogue-reply", generator, tokenizer=tokenizer)
 
     def saving(part):
         return lambda name, private: part.save_pretrained(folder, push_to_hub=True, repo_id=name, private=private)
@@ -56,7 +56,10 @@ def routes(build, generator, tokenizer, tmp_path):
 
     return {
         "model": lambda name, private: generator.push_to_hub(name, private=private),
+        "config": lambda name, private: generator.config.push_to_hub(name, private=private),
+        "pipeline": lambda name, private: replier.push_to_hub(name, private=private),
         "saving": saving(generator),
+        "saving-config": saving(generator.config),
         "upload": command,
         "trainer-argument": by_argument(False),
         "trainer-call": by_call(False),
@@ -65,8 +68,8 @@ def routes(build, generator, tokenizer, tmp_path):
     }
 
 
-TYPED_ONLY = ["model"]
-EITHER = ["saving", "upload", "trainer-argument", "trainer-call", "gan-argument", "gan-call"]
+TYPED_ONLY = ["model", "config", "pipeline"]
+EITHER = ["saving", "saving-config", "upload", "trainer-argument", "trainer-call", "gan-argument", "gan-call"]
 
 
 @pytest.mark.parametrize(("route", "name"), [(r, "mine") for r in TYPED_ONLY + EITHER] + [(r, None) for r in EITHER])
