@@ -93,6 +93,18 @@ class DialogueGAN(nn.Module):
         prompts = [replace(prompt, act=acts[act]) if change else prompt for prompt, act, change in asked]
         return prompts, torch.where(changed.to(act_ids.device), drawn.to(act_ids.device), act_ids)
 
+    def _policy_loss(self, generated: Replies, advantages: Tensor | None) -> Tensor:
+        """The policy gradient of any advantages, plus the loss of any differentiable reward."""
+        parts = []
+        if advantages is not None:
+            with no_dropout(self.generator):
+                per_token_logps = generated.generator.per_token_logps(generated.state, generated.ids, generated.mask)
+            parts.append(policy_gradient_loss(per_token_logps, advantages, generated.mask))
+        if self.reward.differentiable:
+            with no_dropout(self.reward):
+                parts.append(self.reward.generator_loss(generated))
+        return torch.stack(parts).sum()
+
     def forward(self, train_generator: bool, prompts: Sequence[Prompt], labels: Tensor, **inputs: Tensor) -> Tensor:
         """The loss of one network. The other gets no gradient at all, so the optimiser leaves it where it is."""
         generator, act_ids, meta_ids = self.generator, inputs["act_ids"], inputs["meta_ids"]
@@ -116,19 +128,16 @@ class DialogueGAN(nn.Module):
             return loss
 
         with torch.no_grad(), no_dropout(self.reward):
-            advantages = self.baseline(self.reward(generated), generated.mask, request_ids)
+            advantages = None
+            if (rewards := self.reward.reinforced(generated)) is not None:
+                advantages = self.reward.reinforced_weight * self.baseline(rewards, generated.mask, request_ids)
+        if self.reference:
+            gain = self.reference.context_gain(inputs, request_ids, generated.ids, generated.mask)
+            advantages = self.context_weight * gain + (0 if advantages is None else advantages)
+            self.monitor.record({"replies/context_gain": gain[generated.mask].mean()})
         losses = {}
-        if self.likelihood_share < 1 and self.reward.differentiable:
-            with no_dropout(self.reward):
-                losses["policy_loss"] = self.reward.generator_loss(replace(generated, state=state))
-        elif self.likelihood_share < 1:
-            if self.reference:
-                gain = self.reference.context_gain(inputs, request_ids, generated.ids, generated.mask)
-                advantages = advantages + self.context_weight * gain
-                self.monitor.record({"replies/context_gain": gain[generated.mask].mean()})
-            with no_dropout(generator):
-                per_token_logps = generator.per_token_logps(state, generated.ids, generated.mask)
-            losses["policy_loss"] = policy_gradient_loss(per_token_logps, advantages, generated.mask)
+        if self.likelihood_share < 1:
+            losses["policy_loss"] = self._policy_loss(replace(generated, state=state), advantages)
         if self.likelihood_share > 0:
             state = generator.initial_state(context, act_ids, meta_ids)
             logps = generator.per_token_logps(state, real.ids, real.mask)

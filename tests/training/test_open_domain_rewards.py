@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from hf_ssn import FunctionReward, SSNReward, ValueReward
+from hf_ssn import ConstantReward, FunctionReward, SSNReward, ValueReward
 from hf_ssn.modeling.configuration import HistoryDiscriminatorConfig
 from hf_ssn.modeling.encoding import encode_prompts
 from hf_ssn.modeling.modeling_history_discriminator import HistoryDiscriminator
@@ -78,6 +78,58 @@ def test_ael_gives_a_gradient_to_one_network_at_a_time(
     assert moved.get_input_embeddings().weight.grad.any()
     assert all(parameter.grad is None and parameter.requires_grad for parameter in still.parameters())
     assert (generator.encoder.gru.weight_hh_l0.grad is not None) == train_generator
+
+
+@pytest.fixture
+def ael(make_discriminator, tokenizer):
+    return approximate.ApproximateEmbeddingReward(make_discriminator(reads_context=False), tokenizer)
+
+
+@pytest.fixture
+def gradient(generator, tokenizer, prompts, make_replies):
+    """Of a generator step with no likelihood, on the same samples every time."""
+
+    prompts = [replace(prompt, act="inform") for prompt in prompts]  # They share a baseline.
+
+    def gradient(reward, **options):
+        gan, real = DialogueGAN(generator, tokenizer, reward, likelihood_share=0, **options), make_replies(TEXTS)
+        inputs = encode_prompts(tokenizer, generator.config, prompts)
+        torch.manual_seed(0)
+        loss = gan(True, prompts, real.ids.masked_fill(~real.mask, -100), **inputs)
+        return torch.autograd.grad(loss, generator.decoder.weight_hh_l0)[0]
+
+    return gradient
+
+
+def test_each_term_of_a_sum_keeps_its_method_and_its_weight(ael, gradient):
+    length = FunctionReward(lambda replies, **_: list(map(len, replies)))
+    direct, reinforced = gradient(ael), gradient(length)
+    assert min(direct.norm(), reinforced.norm()) > 1e-3
+    assert_close(gradient(1.0 * ael), direct)
+    assert_close(gradient(2.5 * ael), 2.5 * direct)
+    assert_close(gradient(0.5 * ael + 3 * length), 0.5 * direct + 3 * reinforced)
+    assert_close(gradient(3 * length), reinforced)
+
+
+def test_the_context_gain_joins_a_differentiable_reward(ael, gradient):
+    gain = gradient(ConstantReward(), context_weight=2)
+    assert gain.norm() > 1e-3
+    assert_close(gradient(ael, context_weight=2), gradient(ael) + gain)
+
+
+def test_a_differentiable_reward_is_not_spread_over_tokens(ael, generator):
+    for scorer in (ael, ael + ConstantReward()):
+        with pytest.raises(ValueError, match="RolloutReward feeds the policy gradient"):
+            RolloutReward(scorer)
+        with pytest.raises(ValueError, match="ValueReward feeds the policy gradient"):
+            ValueReward(scorer, generator)
+
+
+def test_advantages_keep_their_precision_under_autocast():
+    given = torch.rand(2, 5), torch.rand(2), torch.ones(2, 5).bool(), 0.9
+    with torch.autocast("cpu", torch.bfloat16):
+        found = advantages(*given)
+    assert_close(found, advantages(*given))
 
 
 def test_advantages_are_decaying_sums_of_the_changes_in_value():

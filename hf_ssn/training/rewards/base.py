@@ -17,7 +17,7 @@ class Reward(nn.Module):
 
     A subclass implements `score` to judge whole replies, or `per_token`. One that has parameters to train also
     implements `loss`; `reward.requires_grad_(False)` freezes them. Whatever it puts in `logs` is logged. One that is
-    `differentiable` implements `generator_loss`, which replaces the policy gradient.
+    `differentiable` implements `generator_loss`, which replaces its policy gradient.
     """
 
     name = "custom"
@@ -52,6 +52,16 @@ class Reward(nn.Module):
         rewards = self.per_token(replies).float().masked_fill(~replies.mask, 0.0)
         self.logs[f"reward/{self.name}"] = replies.mean(rewards).mean()
         return rewards
+
+    def reinforced(self, replies: Replies) -> Tensor | None:
+        """The rewards that the policy gradient follows, if any. A differentiable reward's are only logged."""
+        rewards = self(replies)
+        return None if self.differentiable else rewards
+
+    @property
+    def reinforced_weight(self) -> float:
+        """The policy gradient's weight beside `generator_loss`. Advantages have none: they are scaled to one size."""
+        return 0.0 if self.differentiable else 1.0
 
     def __add__(self, other: "Reward") -> "Reward":
         return WeightedSum([*_terms(self), *_terms(other)]) if isinstance(other, Reward) else NotImplemented
@@ -90,7 +100,11 @@ class HumanReward(ModelReward):
 
 
 class WeightedSum(Reward):
-    """The weights apply to the rewards. Each term that learns keeps its own loss, unweighted."""
+    """The weights apply to the rewards. Each term that learns keeps its own loss, unweighted.
+
+    Each differentiable term gives its weighted `generator_loss`. Beside those, the other terms give one policy
+    gradient, which weighs as much as they do together.
+    """
 
     name = "sum"
 
@@ -98,6 +112,7 @@ class WeightedSum(Reward):
         super().__init__()
         self.terms = list(terms)
         self.members = nn.ModuleList(reward for _, reward in terms)
+        self.differentiable = any(reward.differentiable for _, reward in terms)
 
     def score(self, replies: Replies) -> Tensor:
         return torch.stack([weight * reward.score(replies) for weight, reward in self.terms]).sum(dim=0)
@@ -107,6 +122,31 @@ class WeightedSum(Reward):
 
     def loss(self, real: Replies, generated: Replies) -> Tensor:
         return torch.stack([reward.loss(real, generated) for _, reward in self.terms if reward.learns]).sum()
+
+    def generator_loss(self, replies: Replies) -> Tensor:
+        losses = [weight * reward.generator_loss(replies) for weight, reward in self.terms if reward.differentiable]
+        return torch.stack(losses).sum()
+
+    def reinforced(self, replies: Replies) -> Tensor | None:
+        if not self.differentiable:
+            return self(replies)
+        parts = [weight * part for weight, reward in self.terms if (part := reward.reinforced(replies)) is not None]
+        return torch.stack(parts).sum(dim=0) if parts else None
+
+    @property
+    def reinforced_weight(self) -> float:
+        if not self.differentiable:
+            return 1.0
+        return sum(abs(weight) * reward.reinforced_weight for weight, reward in self.terms)
+
+
+def check_reinforced(scorer: Reward, wrapper: Reward) -> None:
+    if scorer.differentiable:
+        name = type(wrapper).__name__
+        raise InputError(
+            f"{name} feeds the policy gradient, which a differentiable reward does not use. Wrap the other terms "
+            f"alone, as in `differentiable + {name}(other, ...)`."
+        )
 
 
 def _terms(reward: Reward) -> list[tuple[float, Reward]]:

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.training.replies import Replies
-from hf_ssn.training.rewards.base import Reward
+from hf_ssn.training.rewards.base import Reward, check_reinforced
 from hf_ssn.training.sampling import complete, pace, token_states
 
 BATCHES_PER_SEARCH = 16  # This bounds memory, whatever the batch size and the number of rollouts.
@@ -28,6 +28,7 @@ class RolloutReward(Reward):
         super().__init__()
         if num_rollouts < 1:
             raise InputError(f"num_rollouts must be at least 1, not {num_rollouts}.")
+        check_reinforced(scorer, self)
         self.scorer = scorer
         self.num_rollouts = num_rollouts
         self.name = f"rollout_{scorer.name}"

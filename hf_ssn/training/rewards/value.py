@@ -8,7 +8,7 @@ from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.layers import no_dropout
 from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.training.replies import Replies
-from hf_ssn.training.rewards.base import Reward
+from hf_ssn.training.rewards.base import Reward, check_reinforced
 from hf_ssn.training.sampling import token_states
 
 HEAD_WIDTH = 128
@@ -26,7 +26,8 @@ def advantages(values: Tensor, scores: Tensor, mask: Tensor, decay: float) -> Te
     """
     after = torch.where(F.pad(mask, (-1, 1)), F.pad(values, (-1, 1)), scores[:, None])
     steps = torch.arange(mask.shape[1], device=mask.device)
-    return ((after - values) * mask) @ (decay ** (steps[:, None] - steps).clamp(min=0)).tril()
+    shares = (decay ** (steps[:, None] - steps).clamp(min=0)).tril()
+    return (((after - values) * mask)[:, :, None] * shares).sum(dim=1)  # Autocast would halve the precision of `@`.
 
 
 class ValueReward(Reward):
@@ -46,6 +47,7 @@ class ValueReward(Reward):
         super().__init__()
         if not isinstance(generator, ActGenerator):
             raise InputError(f"ValueReward reads the states of an ActGenerator, not of a {type(generator).__name__}.")
+        check_reinforced(scorer, self)
         self.scorer = scorer
         width = generator.config.decoder_hidden_size
         self.head = nn.Sequential(nn.Linear(width, HEAD_WIDTH), nn.GELU(), nn.Linear(HEAD_WIDTH, 1))
