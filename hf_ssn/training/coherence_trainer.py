@@ -1,7 +1,7 @@
 """Training an SSN with a pretrained encoder on order and reply matching together."""
 
 import random
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any
 
 import torch
@@ -12,7 +12,8 @@ from transformers import PreTrainedTokenizerBase, TrainingArguments
 
 from hf_ssn.data_scripts import corruptions
 from hf_ssn.data_scripts.examples import Window, Windows
-from hf_ssn.data_scripts.schema import all_utterances
+from hf_ssn.data_scripts.schema import all_utterances, column
+from hf_ssn.data_scripts.splits import text_key
 from hf_ssn.evaluation.calibration import fit_score_weights
 from hf_ssn.modeling.encoding import to_device
 from hf_ssn.modeling.errors import InputError
@@ -34,10 +35,36 @@ DAMAGE = (
 GENERIC_A_BATCH = 12
 SHORTENED_SHARE = 0.3
 CENTRE_TEXTS = 500
+HELD_OUT_SHARE, FEWEST_HELD_OUT, MOST_HELD_OUT = 0.1, 2, 1000
+CHECKPOINT_REPLIES = 300
+"""How many replies fit the score of a checkpoint in mid-run. The last one gets the whole fit, which takes longer."""
+
+
+def _hold_out(dialogues: Dataset) -> tuple[Dataset, Dataset]:
+    """The dialogues to train on, and a few to fit the score to. Copies of a dialogue stay together."""
+    keys = [text_key(texts) if len(texts) > 1 else None for texts in column(dialogues, "utterances")]
+    distinct = sorted({key for key in keys if key})
+    if len(distinct) <= FEWEST_HELD_OUT:
+        raise InputError(
+            f"Learning coherence takes more than {FEWEST_HELD_OUT} different dialogues of 2 or more utterances, or an "
+            f"eval_dataset to fit the score to, and there are {len(distinct)}."
+        )
+    aside = set(distinct[: min(max(FEWEST_HELD_OUT, int(HELD_OUT_SHARE * len(distinct))), MOST_HELD_OUT)])
+    training = dialogues.select([row for row, key in enumerate(keys) if key not in aside])
+    return training, dialogues.select([row for row, key in enumerate(keys) if key in aside])
+
+
+def _few(dialogues: list[list[str]]) -> list[list[str]]:
+    """A fixed sample with about `CHECKPOINT_REPLIES` replies, or all if they have no more."""
+    rows = random.Random(0).sample(range(len(dialogues)), len(dialogues))
+    enough = 1 + sum(total < CHECKPOINT_REPLIES for total in accumulate(len(dialogues[row][1:]) for row in rows))
+    return [dialogues[row] for row in sorted(rows[: max(enough, FEWEST_HELD_OUT)])]
 
 
 class CoherenceTrainer(EncoderTrainer):
-    """Trains `SSNModel.from_encoder(...)`, and then fits its score to the `eval_dataset`, if there is one.
+    """Trains `SSNModel.from_encoder(...)`, and fits its score whenever it saves and when training ends.
+
+    The score is fitted to the `eval_dataset`. Without one, a tenth of the training dialogues is held out for that.
 
     Each utterance of a batch is encoded once, and is a negative for every context but its own. So other turns of the
     same dialogue, and echoes of the context, are negatives at no cost.
@@ -63,9 +90,15 @@ class CoherenceTrainer(EncoderTrainer):
     ) -> None:
         if not model.config.matches_replies:
             raise InputError("CoherenceTrainer needs a model from SSNModel.from_encoder. For this one, use SSNTrainer.")
-        self.config, self.held_out = model.config, eval_dataset
+        fitted_to = eval_dataset
+        if eval_dataset is None and train_dataset is not None:
+            train_dataset, fitted_to = _hold_out(train_dataset)
+        parts = list(fitted_to.values()) if isinstance(fitted_to, dict) else [fitted_to]
+        self.held_out = [texts for part in parts if part is not None for texts in column(part, "utterances")]
+        self.config = model.config
+        self._last_fit: tuple[int, list[float]] | None = None
         self.samples, self.damaged_share, self.keyword_share = samples, damaged_share, keyword_share
-        counted = eval_dataset if train_dataset is None else train_dataset
+        counted = parts[0] if train_dataset is None else train_dataset
         self.generic = [] if counted is None else corruptions.generic_replies(all_utterances(counted))
         self.keyword = corruptions.Keyword([] if counted is None else all_utterances(counted))
         splits = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
@@ -86,12 +119,23 @@ class CoherenceTrainer(EncoderTrainer):
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
         result = super().train(*args, **kwargs)
-        if self.held_out is not None:
-            dialogues = self.held_out["utterances"][:]
-            self.config.score_weights = fit_score_weights(
-                self.model.eval(), self.processing_class, dialogues, self.generic
-            )
+        self._calibrate(self.held_out)
         return result
+
+    def save_model(self, *args: Any, **kwargs: Any) -> None:
+        """Checkpoints and uploads are saved through here too."""
+        if self.args.should_save:
+            in_mid_run = self.is_in_train and not self.control.should_training_stop
+            self._calibrate(_few(self.held_out) if in_mid_run else self.held_out)
+        super().save_model(*args, **kwargs)
+
+    def _calibrate(self, dialogues: list[list[str]]) -> None:
+        """Fit the score, unless that was done for these weights. It draws nothing from training's random state."""
+        fit = len(dialogues), [weights.sum().item() for weights in self.model.state_dict().values()]
+        if dialogues and fit != self._last_fit:
+            model = self.model.eval()  # Each training step switches it back.
+            self.config.score_weights = fit_score_weights(model, self.processing_class, dialogues, self.generic)
+            self._last_fit = fit
 
     def count(self, inputs: dict[str, Any]) -> int:
         return sum(len(row.utterances) - 1 for row in inputs["rows"])

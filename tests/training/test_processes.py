@@ -12,6 +12,7 @@ import torch
 from torch.testing import assert_close
 
 SCRIPT = Path(__file__).with_name("two_processes.py")
+UNFITTED = [0.0, 1.0, 0.0, 0.0]
 KINDS = ["generator", "ssn", "gan"]
 
 
@@ -41,13 +42,14 @@ def launch(launcher, *arguments):
 
 
 @pytest.fixture(scope="module")
-def results(tmp_path_factory, corpus_file, tokenizer, make_generator, make_discriminator, make_ssn):
+def results(tmp_path_factory, corpus_file, tokenizer, make_generator, make_discriminator, make_ssn, make_scorer):
     folder = tmp_path_factory.mktemp("processes")
     torch.manual_seed(0)
     tokenizer.save_pretrained(folder)
     make_generator(dropout=0.0, condition_dropout=0.0).save_pretrained(folder / "generator")
     make_ssn(dropout=0.0, token_dropout=0.0).save_pretrained(folder / "ssn")
     make_discriminator().save_pretrained(folder / "discriminator")
+    make_scorer(score_weights=UNFITTED).save_pretrained(folder / "scorer")
     launch("torchrun", SCRIPT, folder, corpus_file, 4)
     launch("python", SCRIPT, folder, corpus_file, 8)
     return [torch.load(folder / f"results-{name}.pt") for name in ("4-0", "4-1", "8-0")]
@@ -74,6 +76,10 @@ def test_two_processes_train_and_evaluate_like_one(results, kind):
     first, second, alone = (result[kind] for result in results)
     assert_close(first["weights"], alone["weights"])
     assert first["eval_loss"] == second["eval_loss"] == pytest.approx(alone["eval_loss"], rel=1e-5)
+
+
+def test_ranks_fit_the_same_score(results):
+    assert results[0]["score_weights"] == results[1]["score_weights"] != UNFITTED
 
 
 def test_a_recipe_runs_under_accelerate_launch(corpus_file, tmp_path):

@@ -25,7 +25,7 @@ def train(kind, checkpoint=None):
         "output_dir": folder / f"{kind}-{batch_size}",
         "per_device_train_batch_size": batch_size,
         "per_device_eval_batch_size": 4,
-        "max_steps": 8,
+        "max_steps": 2 if kind == "scorer" else 8,
         "save_steps": 100 if checkpoint else 1,
         "logging_steps": 8,
     }
@@ -45,7 +45,8 @@ def train(kind, checkpoint=None):
         trainer = hf_ssn.DialogueGANTrainer(load("generator"), args, reward=reward, **common)
     else:
         args = TrainingArguments(**values, optim="sgd", learning_rate=0.5)
-        trainer = (hf_ssn.SSNTrainer if kind == "ssn" else hf_ssn.GeneratorTrainer)(load(kind), args, **common)
+        trainers = {"ssn": hf_ssn.SSNTrainer, "scorer": hf_ssn.CoherenceTrainer, "generator": hf_ssn.GeneratorTrainer}
+        trainer = trainers[kind](load(kind), args, **common)
     trainer.train(resume_from_checkpoint=checkpoint and f"{args.output_dir}/checkpoint-{checkpoint}")
     return trainer
 
@@ -60,4 +61,5 @@ for kind in ("generator", "ssn", "gan"):
         # In the middle of the first epoch, at its end, and in the middle of the second.
         "resumed": [train(kind, step).model.state_dict() for step in (1, 3, 5)],
     }
+results["score_weights"] = train("scorer").model.config.score_weights
 torch.save(results, folder / f"results-{batch_size}-{os.environ.get('RANK', 0)}.pt")
