@@ -1,13 +1,14 @@
 """What the trainers share: they take dialogues, and their losses do not depend on how a step's rows are divided."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
 
 import torch
 from datasets import Dataset
 from torch import Tensor, nn
 from torch.utils.data import Sampler, SequentialSampler
 from transformers import PreTrainedTokenizerBase, TrainingArguments
+from transformers.integrations import is_deepspeed_zero3_enabled
 
 from hf_ssn.data_scripts.loading import provenance
 from hf_ssn.modeling.errors import InputError
@@ -15,12 +16,15 @@ from hf_ssn.modeling.modeling_generator import IGNORED_LABEL
 from hf_ssn.training.processes import SeedEachProcess, join_processes, summed
 from hf_ssn.training.samplers import Order, SeededSampler
 from hf_ssn.training.saving_trainer import SavingTrainer
+from hf_ssn.training.unusable import OWN_LOSS, UNUSABLE, WHOLE_MODEL, check_arguments
 
 
 class DialogueTrainer(SavingTrainer):
     """A `Trainer` whose datasets are splits from `load_dialogues`. Subclasses derive their own rows from them."""
 
     loss_is_scaled_for_ga = True
+    unusable: ClassVar[Mapping[str, str]] = UNUSABLE
+    """The arguments that it refuses, and why."""
 
     def __init__(
         self,
@@ -28,19 +32,35 @@ class DialogueTrainer(SavingTrainer):
         args: TrainingArguments | None,
         processing_class: PreTrainedTokenizerBase,
         train_dataset: Dataset | None,
-        eval_dataset: Dataset | None,
+        eval_dataset: Dataset | dict[str, Dataset] | None,
         **kwargs: Any,
     ) -> None:
         args = args or TrainingArguments()
+        check_arguments(args, self.unusable)
+        if kwargs.get("compute_loss_func"):
+            raise InputError(f"compute_loss_func cannot be used: {OWN_LOSS}. To change that, override mean_loss.")
         join_processes(args)
         self.processing_class = processing_class
         self.provenance = {} if train_dataset is None else provenance(train_dataset)
-        train_rows, eval_rows = (None if data is None else self.derive(data) for data in (train_dataset, eval_dataset))
+        train_rows, eval_rows = map(self._rows, (train_dataset, eval_dataset))
         super().__init__(
             args=args, processing_class=processing_class, train_dataset=train_rows, eval_dataset=eval_rows, **kwargs
         )
+        if self.is_fsdp_enabled or is_deepspeed_zero3_enabled():  # A launcher's own settings can ask for these.
+            raise InputError(f"FSDP and DeepSpeed's ZeRO-3 cannot be used: {WHOLE_MODEL}.")
         self.args.remove_unused_columns = False  # The collators read text, which no `forward` names.
         self.add_callback(SeedEachProcess)
+
+    def _rows(self, data: Dataset | dict[str, Dataset] | None) -> Any:
+        if isinstance(data, dict):
+            return {name: self.derive(dialogues) for name, dialogues in data.items()}
+        return None if data is None else self.derive(data)
+
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        length = "max_steps" if self.args.max_steps >= 0 else "num_train_epochs"
+        if getattr(self.args, length) <= 0:
+            raise InputError(f"{length} must be above 0, not {getattr(self.args, length)}.")
+        return super().train(*args, **kwargs)
 
     def derive(self, dialogues: Dataset) -> Any:
         """The rows to train or evaluate on."""
@@ -93,8 +113,10 @@ class DialogueTrainer(SavingTrainer):
             return loss
         return loss * (self.count(inputs) * self.args.world_size / num_items_in_batch)  # The processes are averaged.
 
-    def evaluate(self, eval_dataset: Dataset | None = None, *args: Any, **kwargs: Any) -> dict[str, float]:
-        return super().evaluate(None if eval_dataset is None else self.derive(eval_dataset), *args, **kwargs)
+    def evaluate(self, eval_dataset: Any = None, *args: Any, **kwargs: Any) -> dict[str, float]:
+        # For a dictionary, Trainer calls this again with each of its splits, or with each name.
+        rows = eval_dataset if isinstance(eval_dataset, dict | str | None) else self.derive(eval_dataset)
+        return super().evaluate(rows, *args, **kwargs)
 
     def predict(self, test_dataset: Dataset, *args: Any, **kwargs: Any) -> Any:
         return super().predict(self.derive(test_dataset), *args, **kwargs)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from datasets import Dataset
@@ -20,6 +20,7 @@ from hf_ssn.modeling.replying import Generator
 from hf_ssn.training.base import DialogueTrainer
 from hf_ssn.training.samplers import Order, by_dialogue, by_length
 from hf_ssn.training.token_store import TokenStore
+from hf_ssn.training.unusable import UNUSABLE
 
 TokenizedExample = tuple[Example, Tokens]
 
@@ -57,6 +58,7 @@ class ExampleCollator:
 class ExampleTrainer(DialogueTrainer):
     """A trainer on act examples, batched as the generator's encoder reads them fastest."""
 
+    unusable: ClassVar = {name: why for name, why in UNUSABLE.items() if name != "include_num_input_tokens_seen"}
     generator: Any
     context_window: int
 

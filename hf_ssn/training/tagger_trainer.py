@@ -1,6 +1,6 @@
 """Training the act tagger."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from datasets import Dataset
@@ -16,10 +16,13 @@ from hf_ssn.modeling.modeling_generator import IGNORED_LABEL
 from hf_ssn.modeling.modeling_tagger import ActTagger, encode_turns
 from hf_ssn.training.base import by_row
 from hf_ssn.training.encoder_trainer import WINDOW_TURNS, EncoderTrainer
+from hf_ssn.training.unusable import UNUSABLE
 
 
 class TaggerTrainer(EncoderTrainer):
     """Trains `ActTagger.from_encoder(...)` on the utterances that have an act. A batch is a number of dialogues."""
+
+    unusable: ClassVar = {name: why for name, why in UNUSABLE.items() if name != "neftune_noise_alpha"}
 
     def __init__(
         self,

@@ -1,0 +1,39 @@
+"""The `TrainingArguments` that would have no effect on the trainers, or would break them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from transformers import TrainingArguments
+
+from hf_ssn.modeling.errors import InputError
+
+OWN_LOSS = "the trainer computes its own loss"
+WHOLE_MODEL = "each process must hold the whole model"
+UNUSABLE = {
+    **dict.fromkeys(["label_smoothing_factor", "label_names", "average_tokens_across_devices"], OWN_LOSS),
+    **dict.fromkeys(["train_sampling_strategy", "length_column_name"], "the trainer shuffles and groups its own rows"),
+    **dict.fromkeys(["fsdp", "fsdp_config", "parallelism_config"], WHOLE_MODEL),
+    **dict.fromkeys(["use_liger_kernel", "liger_kernel_config"], "Liger has no kernels for these models"),
+    **{
+        f"{kind}_checkpointing{suffix}": "these models cannot recompute their activations"
+        for kind in ("activation", "gradient")
+        for suffix in ("", "_kwargs")
+    },
+    "use_cache": "training uses no cache",
+    "neftune_noise_alpha": "only the tagger's embeddings take NEFTune's noise",
+    "include_num_input_tokens_seen": "a batch holds dialogues as text",
+    "include_for_metrics": "compute_metrics gets the predictions and the labels alone",
+}
+"""Each name, and why."""
+
+
+def is_default(name: str, value: Any) -> bool:
+    """Whether the value leaves an argument as it is when not given. None, False and empty all mean off."""
+    default = getattr(TrainingArguments, name, None)
+    return value == default or (not value and default in (None, "no"))
+
+
+def check_arguments(args: TrainingArguments, unusable: Mapping[str, str]) -> None:
+    for name, reason in unusable.items():
+        if not is_default(name, getattr(args, name)):
+            raise InputError(f"{name} cannot be used: {reason}. Leave it out.")
