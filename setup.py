@@ -27,6 +27,7 @@ setup(
         "openpyxl>=3.1.5",
         "pandas>=3.1.2",
         "pyarrow>=27",
+        "pydantic>=2.14",
         "pysubs2>=1.8.1",
         "pyyaml>=6.0.5",
         "regex>=2026.12.23",

@@ -18,7 +18,7 @@ TRADE_OFF = {CONTROL: 1, **{f"Any act, likelihood share {share}": share for shar
 SYSTEMS: dict[str, dict[str, Any]] = {
     CONTROL: {"likelihood_share": 1},
     "Constant reward": PAPER | {"human_weight": 0, "act_weight": 0, "token_weight": 0},
-    SEQGAN: PAPER | {"rollouts": 10},
+    SEQGAN: {**{name: value for name, value in PAPER.items() if name != "token_weight"}, "rollouts": 10},
     LOCAL: PAPER,
     "Without the human term": PAPER | {"human_weight": 0},
     "Without the act term": PAPER | {"act_weight": 0},
@@ -33,7 +33,7 @@ def train_system(name: str, data: DatasetDict, start: Path, folder: Path, size: 
     changes: dict[str, Any] = {"start.generator": str(start / "likelihood/model"), "adversarial.save_strategy": "no"}
     if name == RECIPE_CONTROL:
         steps = adversarial_summary(start)["step"]
-    if PAPER.keys() <= SYSTEMS[name].keys():  # The paper's systems share a discriminator pre-trained by Eq. 7 alone.
+    if "swap_share" in SYSTEMS[name]:  # The paper's systems share a discriminator pre-trained by Eq. 7 alone.
         start = train(
             "acts", data, folder.with_name("paper-start"), size, changes | PAPER | {"adversarial.max_steps": 1}
         )

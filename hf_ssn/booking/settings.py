@@ -68,6 +68,22 @@ class BookingSettings:
     def of(cls, **given: Any) -> "BookingSettings":
         return cls(**(REFERENCE | given if given.get("reference") else given))
 
+    def unused(self) -> dict[str, str]:
+        """The settings that this agent never reads, and why."""
+        idle = []
+        if self.agent == "rule":
+            idle += [name for name in vars(self) if name not in ("agent", "seed", "eval_dialogues")]
+        if not self.plans:
+            idle += ["world_batch_size"]
+        if not self.gated:
+            idle += ["fixed_discriminator", "discriminator_updates", "gate", "keep_share", "attempts"]
+        if self.agent != "d3q-ssn":
+            idle += ["score_samples"]
+        found = {} if self.gate == "best" else {"keep_share": f"the gate is {self.gate}"}
+        if self.planning_steps == 1:
+            found |= dict.fromkeys(["gate", "keep_share", "attempts"], "one planning step simulates nothing")
+        return found | dict.fromkeys(idle, f"the agent is {self.agent}")
+
     @property
     def plans(self) -> bool:
         return self.agent not in ("rule", "dqn")

@@ -5,6 +5,10 @@ import logging
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
+from typing import Any
+
+from datasets import DatasetDict
 
 from hf_ssn.data_scripts.loading import load_dialogues
 from hf_ssn.evaluation.reports import NothingToMeasure, report
@@ -19,6 +23,19 @@ from hf_ssn.training.processes import is_main_process
 logger = logging.getLogger(__name__)
 
 
+def _measure(folder: Path, corpus: DatasetDict) -> dict[str, Any] | None:
+    """A model's figures on the validation split, which also go into its config and its card."""
+    model, tokenizer = load_model(folder, *MODELS)
+    try:
+        measures = report(*on_best_device(model, tokenizer), corpus, "validation")
+    except NothingToMeasure as reason:
+        logger.warning(f"Trained, but not measured. {reason}")
+        return None
+    model.config.provenance["results"] = measures
+    model.save_pretrained(folder)
+    return measures
+
+
 def train(args: Namespace) -> Iterator[str]:
     """Train a recipe, and measure the result on the validation split."""
     if (args.hub_model_id or args.hub_private_repo) and not args.push_to_hub:
@@ -29,19 +46,17 @@ def train(args: Namespace) -> Iterator[str]:
     run, corpus = launch.prepare(args.recipe, load, args.output_dir, args.size, args.settings, args.overwrite)
     if args.push_to_hub and is_main_process():
         repo_id = hub.create_repo(args.hub_model_id or args.output_dir.resolve().name, args.hub_private_repo)
-    folders = run.results() if args.push_to_hub and run.done else launch.train(run, corpus)
+    run.reopen_if_unmeasured()
+    folders = run.results() if args.push_to_hub and run.done else run.recipe.train(run, corpus)
     if not is_main_process():
         return
 
-    model, tokenizer = load_model(main_folder := next(iter(folders.values())), *MODELS)
-    try:
-        measures = report(*on_best_device(model, tokenizer), corpus, "validation")
-    except NothingToMeasure as reason:
-        logger.warning(f"Trained, but not measured. {reason}")
-        measures = None
+    main_folder = next(iter(folders.values()))
+    if run.finished:
+        measures = load_model(main_folder, *MODELS)[0].config.provenance.get("results")
     else:
-        model.config.provenance["results"] = measures
-        model.save_pretrained(main_folder)
+        measures = _measure(main_folder, corpus)
+        folders = run.deliver(folders)
     if measures and (doubt := weakness(measures)):
         logger.warning(doubt)
     printed: dict[str, object] = {**{name: str(folder) for name, folder in folders.items()}, "validation": measures}
@@ -50,4 +65,5 @@ def train(args: Namespace) -> Iterator[str]:
             printed["pushed"] = list(hub.upload(folders, repo_id, args.hub_private_repo))
         except InputError as error:
             raise InputError(f"{error} Repeat the command to upload without training again.") from None
+    run.finish(folders)
     yield json.dumps(printed, indent=2, ensure_ascii=False)

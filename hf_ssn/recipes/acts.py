@@ -14,11 +14,13 @@ from hf_ssn.modeling.errors import InputError, check_shares
 from hf_ssn.modeling.loading import load_encoder, load_model
 from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
+from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.replying import GENERATORS, Generator
-from hf_ssn.recipes.generators import new_generator, pretrainer
+from hf_ssn.recipes.generators import CONTEXT_SETTINGS, TRAINERS, new_generator, pretrainer
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import EmbeddingSettings, Recipe, Settings, TokenizerSettings
+from hf_ssn.recipes.unused import Unused, keys, of_adversarial
 from hf_ssn.training.gan_arguments import DialogueGANArguments
 from hf_ssn.training.gan_trainer import DialogueGANTrainer
 from hf_ssn.training.generator_trainer import GeneratorTrainer
@@ -31,6 +33,10 @@ from hf_ssn.training.vector_file import copy_vectors
 from hf_ssn.training.word_vectors import principal_components
 
 OUTPUTS = ("generator", "discriminator")
+GRU_SETTINGS = (
+    "embedding_size condition_size initializer_range context_encoder context_hidden_size encoder_hidden_size "
+    "decoder_hidden_size tie_word_embeddings dropout"
+)
 
 
 @dataclass
@@ -72,6 +78,29 @@ def has_backbone(settings: Settings) -> bool:
     return bool(start.backbone)
 
 
+def unused(settings: Settings) -> Unused:
+    start, adversarial = StartSettings(**settings["start"]), settings["adversarial"]
+    found = of_adversarial(adversarial, "human_weight act_weight token_weight ssn_weight balance_acts rollouts")
+    if start.generator:
+        found |= dict.fromkeys(["tokenizer", "generator", "likelihood"], "--start.generator is already trained")
+    if start.backbone:
+        reason = "a backbone has its own tokenizer and layers"
+        found |= {"tokenizer": reason, **keys("generator", GRU_SETTINGS, reason)}
+    if start.discriminator:
+        found |= dict.fromkeys(["discriminator", "pretraining"], "--start.discriminator is already trained")
+    if start.discriminator and (start.generator or start.backbone):
+        found["embeddings"] = "no model starts with new embeddings"
+    if start.discriminator and adversarial.get("discriminator_steps") == 0:
+        found["reward.swap_share"] = "the discriminator is not trained"
+    if settings["discriminator"].get("reads_context") is False:
+        found |= keys("discriminator", CONTEXT_SETTINGS, "reads_context is false")
+    if settings["reward"].get("rollouts"):
+        found["reward.token_weight"] = "rollouts replace the per-token head"
+    if not start.ssn:
+        found["reward.ssn_weight"] = "it needs a trained SSN, as --start.ssn DIR"
+    return found
+
+
 def _reward(settings: RewardSettings, discriminator: str | Path, ssn: str | None) -> Reward:
     reward: Reward = LocalReward(
         *load_model(discriminator, TokenDiscriminator),
@@ -87,8 +116,6 @@ def _reward(settings: RewardSettings, discriminator: str | Path, ssn: str | None
 
 
 def _check_start(run: Run, start: StartSettings, acts: list[str]) -> None:
-    if "ssn_weight" in run.settings["reward"] and not start.ssn:
-        raise InputError("reward.ssn_weight needs a trained SSN: pass --start.ssn DIR.")
     if start.backbone and start.generator:
         raise InputError("Pass --backbone to make a new generator, or --start.generator to go on with one, not both.")
     if start.lora_rank:
@@ -107,15 +134,30 @@ def _check_start(run: Run, start: StartSettings, acts: list[str]) -> None:
             raise InputError(f"{path} does not know the data's act {missing[0]!r}. Its acts are: {', '.join(known)}.")
 
 
-def _new_generator(
-    settings: Settings, start: StartSettings, labels: dict[str, Any], dialogues: Dataset
+def _starting_generator(
+    run: Run, start: StartSettings, labels: dict[str, Any], dialogues: Dataset
 ) -> tuple[Generator, PreTrainedTokenizerBase]:
+    settings = run.settings
     if start.backbone:
         backbone, tokenizer = load_encoder(start.backbone, generates=True)
         shared = {field.name for field in fields(ConditionalConfig)}
         own = {name: value for name, value in settings["generator"].items() if name in shared}
-        return BackboneGenerator.from_backbone(backbone, tokenizer, **labels, **own), tokenizer
-    return new_generator(settings, dialogues, **labels)
+        model = BackboneGenerator.from_backbone(backbone, tokenizer, **labels, **own)
+        return run.resumed("likelihood", BackboneGenerator, backbone) or (model, tokenizer)
+    return run.resumed("likelihood", ActGenerator) or new_generator(settings, dialogues, **labels)
+
+
+def _new_discriminator(
+    settings: Settings, generator: Generator, tokenizer: PreTrainedTokenizerBase
+) -> tuple[TokenDiscriminator, PreTrainedTokenizerBase]:
+    shared = ("vocab_size", "pad_token_id", "eos_token_id", "acts", "meta_values")
+    values = {name: getattr(generator.config, name) for name in shared}
+    critic = TokenDiscriminator(config := TokenDiscriminatorConfig(**values, **settings["discriminator"]))
+    learned = generator.get_input_embeddings().weight.data[: config.vocab_size]
+    critic.get_input_embeddings().weight.data.copy_(principal_components(learned, config.embedding_size))
+    if vectors := settings["embeddings"].get("vectors"):
+        copy_vectors(vectors, tokenizer, critic.get_input_embeddings())
+    return critic, tokenizer
 
 
 def train(run: Run, data: DatasetDict) -> dict[str, Path]:
@@ -133,7 +175,7 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
         return [Lora(model, start.lora_rank)] if start.lora_rank else []
 
     def likelihood() -> GeneratorTrainer:
-        model, tokenizer = _new_generator(settings, start, labels, data["train"])
+        model, tokenizer = _starting_generator(run, start, labels, data["train"])
         args = run.arguments("likelihood")
         return GeneratorTrainer(
             model, args, processing_class=tokenizer, callbacks=adapters(model), **splits_for(args, data)
@@ -141,14 +183,9 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
 
     def pretraining() -> DialogueGANTrainer:
         model, tokenizer = load_model(generator, *GENERATORS)
-        vocabulary = {name: getattr(model.config, name) for name in ("vocab_size", "pad_token_id", "eos_token_id")}
-        config = TokenDiscriminatorConfig(**vocabulary, **labels, **settings["discriminator"])
-        critic = TokenDiscriminator(config)
-        learned = model.get_input_embeddings().weight.data[: config.vocab_size]
-        critic.get_input_embeddings().weight.data.copy_(principal_components(learned, config.embedding_size))
-        if vectors := settings["embeddings"].get("vectors"):
-            copy_vectors(vectors, tokenizer, critic.get_input_embeddings())
-        return pretrainer(run, data, model, tokenizer, LocalReward(critic, tokenizer, swap_share=rewards.swap_share))
+        resumed = run.resumed("pretraining", TokenDiscriminator, name=LocalReward.folder)
+        critic = resumed or _new_discriminator(settings, model, tokenizer)
+        return pretrainer(run, data, model, tokenizer, LocalReward(*critic, swap_share=rewards.swap_share))
 
     def adversarial() -> DialogueGANTrainer:
         model, tokenizer = load_model(generator, *GENERATORS)
@@ -179,4 +216,6 @@ ACTS = Recipe(
         "adversarial": DialogueGANArguments,
     },
     train=train,
+    unused=unused,
+    trainers=TRAINERS,
 )

@@ -23,11 +23,13 @@ from hf_ssn.data_scripts.io.writing import whole_or_nothing
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.run import Run
 from hf_ssn.recipes.settings import Recipe, Settings, apply
+from hf_ssn.recipes.unused import Unused, refuse_unused
 
 logger = logging.getLogger(__name__)
 
 LOW_ACCEPTANCE = 0.02
 SAMPLES = 10
+FILES = ("curve.csv", "curve.png", "dialogues.txt")
 
 
 def _evaluation(domain: Domain, settings: BookingSettings, policy: Policy) -> list[Dialogue]:
@@ -95,29 +97,35 @@ def train(run: Run, data: BookingData) -> dict[str, Any]:
     _warn_of_unmatched_goals(domain)
     agent = None if settings.agent == "rule" else Agent(domain, settings)
     models = agent.models() if agent else {}
-    run.open([*models, "curve.csv", "curve.png", "dialogues.txt"])
+    run.open(outputs := [*models, *FILES])
     curve = _learn(run, agent) if agent else []
     dialogues = _evaluation(domain, settings, greedy(agent.network) if agent else rule_policy)
     curve = curve or [{"epoch": 0, **measures(dialogues)}]
-    write_curve(curve, run.output_dir / "curve.csv")
-    _plot(curve, settings.agent, run.output_dir / "curve.png")
+    write_curve(curve, run.folder / "curve.csv")
+    _plot(curve, settings.agent, run.folder / "curve.png")
     samples = "\n\n".join(dialogue.transcript() for dialogue in dialogues[:SAMPLES])
-    (run.output_dir / "dialogues.txt").write_text(f"{samples}\n", encoding="utf-8", errors="replace")
+    (run.folder / "dialogues.txt").write_text(f"{samples}\n", encoding="utf-8", errors="replace")
     for name, (model, *tokenizer) in models.items():
         model.config.provenance = {"source": f"the {settings.agent} agent's dialogues with a simulated user"}
         model.config.provenance |= {"results": curve[-1]} if name == "policy" else {}
         for part in (model, *tokenizer):
             part.save_pretrained(run.folder / name)
-    run.finish({name: run.folder / name for name in models})
+    run.finish(run.deliver({name: run.folder / name for name in outputs if (run.folder / name).exists()}))
     return {**{name: str(run.output_dir / name) for name in models}, **curve[-1]}
 
 
-BOOKING = Recipe(name="booking", sections={"booking": BookingSettings}, train=train)
+def unused(settings: Settings) -> Unused:
+    return {f"booking.{name}": reason for name, reason in BookingSettings(**settings["booking"]).unused().items()}
+
+
+BOOKING = Recipe(name="booking", sections={"booking": BookingSettings}, train=train, unused=unused)
 
 
 def prepare(data: BookingData, output_dir: Path, changes: Mapping[str, Any], overwrite: bool) -> Run:
     given: Settings = {"booking": {}}
-    apply(given, BOOKING.sections, changes)
+    made = apply(given, BOOKING.sections, changes)
     content = [data.rows, list(map(asdict, data.goals)), list(data.templates.values())]
     digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-    return Run(BOOKING, {"booking": asdict(BookingSettings.of(**given["booking"]))}, digest, output_dir, overwrite)
+    run = Run(BOOKING, {"booking": asdict(BookingSettings.of(**given["booking"]))}, digest, output_dir, overwrite)
+    refuse_unused(made, run.unused)
+    return run

@@ -14,11 +14,15 @@ from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import Settings
 from hf_ssn.training.gan_arguments import DialogueGANArguments
 from hf_ssn.training.gan_trainer import DialogueGANTrainer
+from hf_ssn.training.generator_trainer import GeneratorTrainer
 from hf_ssn.training.rewards.base import Reward
 from hf_ssn.training.vector_file import copy_vectors
 
 NO_REPEATS = 3
 """No run of this many tokens comes twice in a reply. Greedy replies would loop, as in "I, I, I, I"."""
+TRAINERS = {"likelihood": GeneratorTrainer, "pretraining": DialogueGANTrainer, "adversarial": DialogueGANTrainer}
+CONTEXT_SETTINGS = "condition_size condition_dropout context_window max_context_tokens"
+"""Those with which a `TokenDiscriminator` reads the context."""
 
 
 def new_generator(

@@ -13,18 +13,21 @@ from hf_ssn.recipes.acts import ACTS, has_backbone
 from hf_ssn.recipes.coherence import COHERENCE
 from hf_ssn.recipes.open_domain import OPEN_DOMAIN
 from hf_ssn.recipes.run import Run
-from hf_ssn.recipes.settings import SIZES, Recipe, Settings, apply, defaults, read_yaml
+from hf_ssn.recipes.settings import EPOCHS, SIZES, Change, Recipe, Settings, apply, defaults, read_yaml
 from hf_ssn.recipes.ssn import SSN
 from hf_ssn.recipes.tagger import TAGGER
+from hf_ssn.recipes.unused import refuse_unused
 from hf_ssn.training.processes import on_main_process
 from hf_ssn.training.vector_file import vector_file
 
 RECIPES = {recipe.name: recipe for recipe in (ACTS, SSN, COHERENCE, TAGGER, OPEN_DOMAIN)}
+FROM_VECTORS = ("generator", "discriminator", "ssn")
 
 
-def _resolve(name: str, size: str | None) -> tuple[Recipe, Settings]:
+def _resolve(name: str, size: str | None) -> tuple[Recipe, str, dict[str, Any]]:
+    """The recipe, its size, and the changes in the file that `name` may be."""
     if name in RECIPES:
-        return RECIPES[name], defaults(RECIPES[name], size or SIZES[0])
+        return RECIPES[name], size or SIZES[0], {}
     if not Path(name).is_file():
         raise InputError(f"Unknown recipe {name!r}. Give one of {', '.join(RECIPES)}, or a YAML file.")
     changes = read_yaml(Path(name))
@@ -33,12 +36,23 @@ def _resolve(name: str, size: str | None) -> tuple[Recipe, Settings]:
         raise InputError(
             f"{name}: `recipe` must be one of {', '.join(RECIPES)}, and `size` may be {' or '.join(SIZES)}."
         )
-    recipe, settings = _resolve(base, size or own_size)
+    return RECIPES[base], size or own_size, changes
+
+
+def _settings(
+    recipe: Recipe, size: str, file: str, in_file: Mapping[str, Any], options: Mapping[str, Any]
+) -> tuple[Settings, list[Change]]:
+    """The settings, and the user's changes to them. Those of the file that an option replaces do not count."""
+    settings = defaults(recipe, size)
     try:
-        apply(settings, recipe.sections, changes)
+        earlier = apply(settings, recipe.sections, in_file)
     except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    return recipe, settings
+        raise InputError(f"{file}: {error}") from None
+    later = apply(settings, recipe.sections, options)
+    replaced = {(section, own.key) for own in later for section in own.sections}
+    replaced |= {(section, EPOCHS) for section, key in replaced if key == "max_steps"}
+    standing = [own for own in earlier if any((section, own.key) not in replaced for section in own.sections)]
+    return settings, [*(own._replace(name=f"{own.name}, in {file}") for own in standing), *later]
 
 
 def prepare(
@@ -50,30 +64,33 @@ def prepare(
     overwrite: bool,
 ) -> tuple[Run, DatasetDict]:
     """Check every setting and load the data, so that a mistake in a late stage does not cost the early ones."""
-    recipe, settings = _resolve(name, size)
-    apply(settings, recipe.sections, changes)
+    recipe, size, in_file = _resolve(name, size)
+    settings, made = _settings(recipe, size, name, in_file, changes)
     if recipe is ACTS and has_backbone(settings):
         if size == "paper":
             raise InputError("A pretrained backbone has a size of its own: leave out --size paper.")
         # It needs other rates and lengths, which the user's changes override.
-        recipe, settings = _resolve(name, "backbone")
-        apply(settings, recipe.sections, changes)
+        settings, made = _settings(recipe, "backbone", name, in_file, changes)
     data = load()
     if not len(data["train"]):
         raise InputError("No dialogue of the data is in the training split.")
     run = Run(recipe, settings, data_digest(data), output_dir, overwrite)
     for section, kind in recipe.sections.items():
+        if section in run.unused:
+            continue
         try:
             values = run.arguments(section) if issubclass(kind, TrainingArguments) else kind(**settings[section])
-            if hasattr(values, "embedding_size") and (path := settings.get("embeddings", {}).get("vectors")):
+            path = settings.get("embeddings", {}).get("vectors")
+            if path and section in FROM_VECTORS and f"{section}.embedding_size" not in run.unused:
                 vector_file(path, values.embedding_size)
         except ValueError as error:
             raise InputError(f"{section}: {error}") from None
+    refuse_unused(made, run.unused)
     return run, data
 
 
 def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     """Returns the folder of each model that it wrote."""
     results = run.recipe.train(run, data)
-    on_main_process(lambda: run.finish(results))
+    on_main_process(lambda: run.finish(run.deliver(results)))
     return run.results()

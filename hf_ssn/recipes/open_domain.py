@@ -11,10 +11,12 @@ from hf_ssn.modeling.configuration import ActGeneratorConfig, HistoryDiscriminat
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model
 from hf_ssn.modeling.modeling_generator import ActGenerator
+from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.recipes import ssn
-from hf_ssn.recipes.generators import new_generator, pretrainer
+from hf_ssn.recipes.generators import CONTEXT_SETTINGS, TRAINERS, new_generator, pretrainer
 from hf_ssn.recipes.run import Run, splits_for
-from hf_ssn.recipes.settings import EPOCHS, Recipe
+from hf_ssn.recipes.settings import EPOCHS, Recipe, Settings
+from hf_ssn.recipes.unused import Unused, keys, of_adversarial
 from hf_ssn.training.gan_arguments import DialogueGANArguments
 from hf_ssn.training.gan_trainer import DialogueGANTrainer
 from hf_ssn.training.generator_trainer import GeneratorTrainer
@@ -59,6 +61,43 @@ class RewardSettings:
             raise InputError(f"rollouts must be 0 or more and cycles 1 or more, not {self.rollouts} and {self.cycles}.")
 
 
+def _unused_in_pretraining(start: StartSettings, method: str) -> Unused:
+    by_method = {"ssn": ["ssn", "triples", "order"], "regs": ["regs", "pretraining"], "ael": ["ael", "pretraining"]}
+    own = by_method.get(method, [])
+    found = {name: f"the method is {method}" for names in by_method.values() for name in names if name not in own}
+    if start.ssn or start.discriminator:
+        found |= dict.fromkeys(own, f"--start.{'ssn' if start.ssn else 'discriminator'} is already trained")
+    if start.generator:
+        found |= dict.fromkeys(["generator", "likelihood"], "--start.generator is already trained")
+    if start.generator and "order" in found:
+        found |= dict.fromkeys(["tokenizer", "embeddings"], "no model starts with a new vocabulary")
+    found |= keys("ael", f"reads_context {CONTEXT_SETTINGS}", "AEL's discriminator reads the reply alone")
+    return found | ssn.UNUSED | keys("generator", "condition_dropout", "the generator has no acts or meta")
+
+
+def unused(settings: Settings) -> Unused:
+    start, reward = StartSettings(**settings["start"]), RewardSettings(**settings["reward"])
+    method, adversarial = reward.method, settings["adversarial"]
+    learns = method != "mle"
+    if method == "ssn" and start.ssn and reward.rollouts:
+        learns = not load_model(start.ssn, SSNModel)[0].config.matches_replies
+    values = {**adversarial, "likelihood_share": 1} if method == "mle" else adversarial
+    found = _unused_in_pretraining(start, method) | of_adversarial(values, "", learns)
+    if method in ("ael", "mle"):
+        found["reward.rollouts"] = f"the method is {method}"
+    if method == "mle":
+        found["adversarial.likelihood_share"] = "the method is mle"
+    if not (start.generator and load_model(start.generator, ActGenerator)[0].config.acts):
+        found["adversarial.random_act_share"] = "the generator has no acts"
+    if "max_steps" in adversarial:
+        found["reward.cycles"] = "max_steps sets the stage's length"
+    elif "cycles" in settings["reward"]:
+        found[f"adversarial.{EPOCHS}"] = "cycles sets the stage's length"
+    if not learns and ("max_steps" in adversarial or (EPOCHS in adversarial and "cycles" not in settings["reward"])):
+        found["adversarial.generator_steps"] = "every step is the generator's"
+    return found
+
+
 def _reward(settings: RewardSettings, path: str | Path | None, generator: ActGenerator) -> Reward:
     if path is None:
         return ConstantReward()
@@ -94,10 +133,13 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
         ssn.check_enough(data["train"])
 
     def likelihood() -> GeneratorTrainer:
-        (model, tokenizer), args = new_generator(run.settings, data["train"]), run.arguments("likelihood")
+        model, tokenizer = run.resumed("likelihood", ActGenerator) or new_generator(run.settings, data["train"])
+        args = run.arguments("likelihood")
         return GeneratorTrainer(model, args, processing_class=tokenizer, **splits_for(args, data))
 
     def new_scorer(kind: type[ModelReward], model: ActGenerator, tokenizer: PreTrainedTokenizerBase) -> Reward:
+        if resumed := run.resumed("pretraining", kind.model_class, name=kind.folder):
+            return kind(*resumed)
         config = kind.model_class.config_class(vocab_size=model.config.vocab_size, **run.settings[settings.method])
         return kind(kind.model_class(config), tokenizer)
 
@@ -136,5 +178,7 @@ OPEN_DOMAIN = Recipe(
         "adversarial": DialogueGANArguments,
     },
     train=train,
+    unused=unused,
+    trainers={**ssn.SSN.trainers, **TRAINERS},
     extends=ssn.SSN,
 )

@@ -3,28 +3,47 @@
 DIR/generator, DIR/ssn, ...          the results, which appear when the run finishes
 DIR/training/RECIPE/settings.json    what the run was started with
 DIR/training/RECIPE/STAGE/           the stage's checkpoints and log, and its `model` once it has ended
+DIR/training/RECIPE/finished         the results' names, once nothing is left to do
 """
 
+import hashlib
 import json
 import logging
 import shutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 from datasets import DatasetDict
-from transformers import PreTrainedModel, Trainer, TrainingArguments, set_seed
+from transformers import (
+    AutoTokenizer,
+    GenerationConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+    Trainer,
+    TrainingArguments,
+    set_seed,
+)
 
 from hf_ssn.data_scripts.io.writing import whole_or_nothing
 from hf_ssn.data_scripts.splits import without_copies
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model
+from hf_ssn.recipes.places import Places
 from hf_ssn.recipes.settings import Recipe, Settings
+from hf_ssn.recipes.unused import Unused, of_stage, used_only
 from hf_ssn.training.checkpoints import last_checkpoint
 from hf_ssn.training.processes import on_main_process, process_count
 
 logger = logging.getLogger(__name__)
+
+PATHS = frozenset(
+    {"generator", "discriminator", "ssn", "backbone", "encoder", "vectors", "without_rated"}
+    | {"accelerator_config", "deepspeed"}
+)
+"""The settings that may name the user's files."""
+DIGESTED = "sha256:"
 
 
 def splits_for(args: TrainingArguments, data: DatasetDict) -> dict[str, Any]:
@@ -40,22 +59,45 @@ def has_bfloat16() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def _names(*lists: Path) -> list[str]:
-    """The models' folders that these files name, of those that exist."""
-    return [name for path in lists if path.exists() for name in json.loads(path.read_text())]
+def _recorded(settings: Settings) -> Settings:
+    """The settings, with a digest in place of each path."""
+
+    def hidden(key: str, value: Any) -> Any:
+        if key not in PATHS or not value or str(value).startswith(DIGESTED):
+            return value
+        return DIGESTED + hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+    return {name: {key: hidden(key, value) for key, value in own.items()} for name, own in settings.items()}
 
 
 class Run:
     def __init__(self, recipe: Recipe, settings: Settings, data_digest: str, output_dir: Path, overwrite: bool) -> None:
         self.recipe, self.settings, self.output_dir, self.overwrite = recipe, settings, output_dir, overwrite
         self.folder = output_dir / "training" / recipe.name
-        self.identity = {"data": data_digest, "settings": settings, "processes": process_count()}
+        self.places = Places(output_dir, self.folder)
+        self.identity: dict[str, Any] = {
+            "data": data_digest,
+            "settings": _recorded(settings),
+            "processes": process_count(),
+        }
+        self.unused: Unused = recipe.unused(settings)
+        for stage, trainer in recipe.trainers.items():
+            self.unused = of_stage(stage, settings[stage], trainer.unusable) | self.unused
 
     @property
     def started_alike(self) -> bool:
-        """Whether the folder holds a run of the same settings on the same data."""
-        path = self.folder / "settings.json"
-        return path.is_file() and path.read_text() == json.dumps(self.identity, indent=2, sort_keys=True)
+        """Whether the folder holds a run on the same data, and of the same settings as far as they have an effect."""
+        if not (path := self.folder / "settings.json").is_file():
+            return False
+        try:
+            stored = json.loads(path.read_text())
+        except json.JSONDecodeError:  # A kill cut it short, before anything trained.
+            return False
+        theirs, ours = (
+            record | {"settings": used_only(_recorded(record["settings"]), self.unused)}
+            for record in (stored, self.identity)
+        )
+        return theirs == ours
 
     @property
     def finished(self) -> bool:
@@ -72,29 +114,43 @@ class Run:
             raise InputError(f"{path} is inside this run's own working folder. Choose another --output-dir.")
         return load_model(path, *kinds)[0].config
 
+    def reopen_if_unmeasured(self) -> None:
+        """Format 1 marked a run as finished before measuring it. One killed then has a bare copy as its first model."""
+        of_format_1 = self.finished and self.started_alike and not self.places.claims("written")
+        if of_format_1 and self.places.is_copy(next(iter(self.results()))):
+            on_main_process((self.folder / "finished").unlink)
+
     def open(self, outputs: Sequence[str]) -> None:
-        """Start, or go on with a run that was stopped. Earlier `outputs` stay in place until `finish`."""
-        if self.started_alike and not self.finished:
+        """Start, or go on with a run that was stopped. Earlier `outputs` stay in place until `deliver`."""
+        resumes = self.started_alike and not self.finished
+        # Repeating --overwrite with the rest of a command claims nothing that has come since it was first given.
+        claims = self.overwrite and not (resumes and (self.folder / "overwritten").exists())
+        if resumes:
             logger.info(f"Resuming the run in {self.output_dir}.")
-            return
-        results = [name for name in outputs if (self.output_dir / name).exists()]
-        if not self.overwrite and (results or self.finished):
+            on_main_process(lambda: self.places.claim_copies(outputs))
+        elif not self.overwrite and (self.finished or self.places.taken(outputs)):
             raise InputError(
                 f"{self.output_dir} already holds a finished run. Choose another --output-dir, or pass --overwrite."
             )
-        if not self.overwrite and any(self.folder.glob("*/*")):
+        elif not self.overwrite and any(self.folder.glob("*/*")):
             raise InputError(
                 f"{self.output_dir} holds an unfinished run with other settings or data, or another number of "
                 "processes. Repeat its command to resume it, choose another --output-dir, or pass --overwrite."
             )
-        on_main_process(self._start_afresh)
+        else:
+            on_main_process(self._start_afresh)
+        if claims:
+            on_main_process(lambda: self.places.record("overwritten", self.places.taken(outputs)))
+        self.places.check(outputs)
 
     def _start_afresh(self) -> None:
-        superseded = _names(self.folder / "finished", self.folder / "superseded")
-        if self.folder.exists():
+        superseded = self.places.claims("finished", "written", "superseded") if self.overwrite else {}
+        # First, so that no kill leaves a part of the earlier run to be resumed.
+        for name in ("settings.json", "overwritten", "written"):
+            (self.folder / name).unlink(missing_ok=True)
+        if self.overwrite and self.folder.exists():
             shutil.rmtree(self.folder)
-        self.folder.mkdir(parents=True)
-        (self.folder / "superseded").write_text(json.dumps(superseded))
+        self.places.record("superseded", superseded)
         (self.folder / "settings.json").write_text(json.dumps(self.identity, indent=2, sort_keys=True))
 
     def arguments(self, stage: str, kind: type[TrainingArguments] | None = None, **fixed: Any) -> Any:
@@ -103,7 +159,32 @@ class Run:
         common = {"use_cpu": on_cpu, "dataloader_pin_memory": torch.cuda.is_available(), "save_total_limit": 1}
         common["bf16"] = self.recipe.mixed_precision and not self.settings[stage].get("fp16") and has_bfloat16()
         values = {**common, **self.settings[stage], **fixed, "output_dir": str(self.folder / stage)}
-        return (kind or self.recipe.sections[stage])(**values)
+        unusable = self.recipe.trainers[stage].unusable  # A bare setting may be for another stage.
+        return (kind or self.recipe.sections[stage])(**{name: values[name] for name in values if name not in unusable})
+
+    def resumed(
+        self, stage: str, kind: Any, backbone: PreTrainedModel | None = None, name: str = ""
+    ) -> tuple[Any, PreTrainedTokenizerBase] | None:
+        """A stopped stage's model and tokenizer, as its checkpoint describes them, or None if it has no checkpoint.
+
+        The weights are left to the trainer, as they may be those of adapters.
+
+        Args:
+            backbone: The pretrained model within it.
+            name: The model's folder, if the checkpoint has several.
+        """
+        if not (checkpoint := last_checkpoint(self.folder / stage)):
+            return None
+        config = kind.config_class.from_pretrained(folder := Path(checkpoint, name))
+        if backbone is None:
+            model = kind(config)
+        else:
+            for inner in config.sub_configs_defaults:
+                setattr(config, inner, backbone.config)
+            model = kind(config, backbone)
+        if (folder / "generation_config.json").exists():
+            model.generation_config = GenerationConfig.from_pretrained(folder)
+        return model, AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
 
     def stage(self, stage: str, build: Callable[[], Trainer]) -> Path:
         """Train a stage, or what is left of it, and return the folder of its model."""
@@ -118,23 +199,16 @@ class Run:
             on_main_process(lambda: result.with_suffix(".partial").rename(result))
         return result
 
-    def finish(self, results: Mapping[str, Path]) -> None:
-        for name, source in results.items():
-            staged, replaced = self.folder / "staged", self.folder / f"replaced-{name}"
-            shutil.copytree(source, staged, dirs_exist_ok=True)
-            shutil.rmtree(replaced, ignore_errors=True)
-            if (self.output_dir / name).exists():
-                (self.output_dir / name).rename(replaced)
-            staged.rename(self.output_dir / name)
-            shutil.rmtree(replaced, ignore_errors=True)
-        # A model of the replaced run would be taken for one of this run's, unless another recipe's run wrote it too.
-        kept = [*results, *_names(*self.folder.parent.glob("*/finished"))]
-        for old in self.output_dir.iterdir():
-            if old.name in _names(self.folder / "superseded") and old.name not in kept:
-                shutil.rmtree(old)
+    def deliver(self, results: Mapping[str, Path]) -> dict[str, Path]:
+        """Copy the results to their places, and return those."""
+        self.places.fill(results)
+        return {name: self.output_dir / name for name in results}
+
+    def finish(self, results: Iterable[str]) -> None:
+        """Until this, repeating the command resumes the run."""
         with whole_or_nothing(self.folder / "finished") as partial:
             partial.write_text(json.dumps(list(results)))
 
     def results(self) -> dict[str, Path]:
-        """The folder of each model that the finished run wrote."""
-        return {name: self.output_dir / name for name in _names(self.folder / "finished")}
+        """The place of each result of the finished run."""
+        return {name: self.output_dir / name for name in json.loads((self.folder / "finished").read_text())}

@@ -2,22 +2,22 @@
 
 import dataclasses
 import difflib
-import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from transformers import PreTrainedConfig
 
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.recipes.parsing import parsed
 
 Settings = dict[str, dict[str, Any]]
 Sections = Mapping[str, type]
 
 SIZES = ("small", "paper")
-NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 EPOCHS = "num_train_epochs"
+NO_LIMIT = ("max_steps", -1)
 SET_BY_THE_RUN = frozenset({"output_dir", "resume_from_checkpoint"})
 POSITIVE = (
     "train_batch_size",
@@ -26,6 +26,7 @@ POSITIVE = (
     EPOCHS,
     "gradient_accumulation_steps",
     "samples",
+    "max_steps",
 )
 SET_BY_THE_DATA = frozenset(
     {"vocab_size", "acts", "meta_values", "format_version", "encoder_config", "score_weights", "provenance"}
@@ -38,6 +39,8 @@ class Recipe:
     Attributes:
         sections: For each section of the settings, the dataclass whose fields it may set.
         train: Takes the `Run` and the dialogues, and returns where each model that the run writes was trained.
+        unused: Takes the settings, and returns why each `section` or `section.key` that they leave idle is so.
+        trainers: For each stage, the class of its trainer.
         mixed_precision: Whether it trains in bfloat16 by default, on hardware that has it.
         extends: A recipe whose stages it shares, and whose settings its own file changes.
     """
@@ -45,8 +48,19 @@ class Recipe:
     name: str
     sections: Sections
     train: Callable[..., dict[str, Path]]
+    unused: Callable[[Settings], dict[str, str]]
+    trainers: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     mixed_precision: bool = False
     extends: "Recipe | None" = None
+
+
+class Change(NamedTuple):
+    """A setting as the user named it, and the sections that took its value."""
+
+    name: str
+    key: str
+    value: Any
+    sections: list[str]
 
 
 @dataclasses.dataclass
@@ -87,34 +101,11 @@ def _fields(section: type) -> dict[str, dataclasses.Field[Any]]:
     return fields
 
 
-def _typed(name: str, value: Any, field: dataclasses.Field[Any]) -> Any:
-    """`value` as the field's type. Options are all text, and YAML reads `1e-3` as text and `no` as False."""
-    kinds = set(re.findall(r"\w+", str(field.type)))
-    if str(field.type).startswith("list[") and isinstance(value, str | int):
-        value = [value]
-    if isinstance(value, list) and kinds & {"list"}:
-        return [int(item) if "int" in kinds and str(item).isdigit() else item for item in value]
-    text = str(value).strip()
-    if "bool" in kinds and text.lower() in ("true", "false"):
-        return text.lower() == "true"
-    if NUMBER.fullmatch(text) and kinds & {"int", "float"}:
-        if float(text).is_integer():
-            return int(float(text))
-        if "float" in kinds:
-            return float(text)
-    elif (value is None and "None" in kinds) or (isinstance(value, dict) and "dict" in kinds):
-        return value
-    elif "str" in kinds and not isinstance(value, list | dict):
-        return "no" if value is False else text
-    expected = [kind for kind in ("bool", "int", "float", "list", "str") if kind in kinds]
-    raise InputError(f"{name} must be {' or '.join(expected)}, not {value!r}.")
-
-
 def _suggestion(name: str, known: Iterable[str]) -> str:
     return "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, list(known), n=1))
 
 
-def change(settings: Settings, sections: Sections, name: str, value: Any) -> None:
+def change(settings: Settings, sections: Sections, name: str, value: Any) -> Change:
     """Set `section.key`, or a bare `key` in every section that has it."""
     section, _, key = name.replace("-", "_").rpartition(".")
     if section and section not in sections:
@@ -128,14 +119,15 @@ def change(settings: Settings, sections: Sections, name: str, value: Any) -> Non
     if not targets:
         raise InputError(f"Unknown setting {name!r}.{_suggestion(key, {k for part in fields.values() for k in part})}")
     for part in targets:
-        settings[part][key] = _typed(name, value, fields[part][key])
-        if key.endswith(POSITIVE) and settings[part][key] <= 0:
+        settings[part][key] = parsed(name, value, fields[part][key].type)
+        if key.endswith(POSITIVE) and settings[part][key] <= 0 and (key, settings[part][key]) != NO_LIMIT:
             raise InputError(f"{name} must be above 0, not {value}.")
         if key == EPOCHS:
             settings[part].pop("max_steps", None)  # Trainer would ignore the epochs.
+    return Change(name, key, settings[targets[0]][key], targets)
 
 
-def apply(settings: Settings, sections: Sections, changes: Mapping[str, Any]) -> None:
+def apply(settings: Settings, sections: Sections, changes: Mapping[str, Any]) -> list[Change]:
     """Apply a mapping of sections to their settings, in which single settings may also stand."""
     singles = []
     for name, value in changes.items():
@@ -144,8 +136,12 @@ def apply(settings: Settings, sections: Sections, changes: Mapping[str, Any]) ->
         else:
             singles.append((str(name), value))
     # Epochs come first, so that they replace only an earlier `max_steps`, and not one that is given with them.
-    for name, value in sorted(singles, key=lambda single: not single[0].replace("-", "_").endswith(EPOCHS)):
-        change(settings, sections, name, value)
+    singles.sort(key=lambda single: not single[0].replace("-", "_").endswith(EPOCHS))
+    made = [change(settings, sections, name, value) for name, value in singles]
+    for own in made:
+        if "." in own.name and settings[own.sections[0]][own.key] != own.value:
+            raise InputError(f"{own.name} is undone by a later {own.key}. Put it last, or leave it out.")
+    return made
 
 
 def defaults(recipe: Recipe, size: str) -> Settings:

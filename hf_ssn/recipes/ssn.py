@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from datasets import Dataset, DatasetDict
-from transformers import TrainingArguments
+from transformers import PreTrainedTokenizerBase, TrainingArguments
 
 from hf_ssn.data_scripts.schema import all_utterances, column
 from hf_ssn.modeling.configuration import SSNConfig
@@ -14,11 +14,13 @@ from hf_ssn.modeling.tokenization import train_tokenizer
 from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import EmbeddingSettings, Recipe, TokenizerSettings
+from hf_ssn.recipes.unused import keys
 from hf_ssn.training.ssn_trainer import SSNTrainer
 from hf_ssn.training.vector_file import copy_vectors
 from hf_ssn.training.word_vectors import word_vectors
 
 MIN_TURNS = 200
+UNUSED = keys("ssn", "matcher_hidden_size matching_window", "only the coherence recipe matches replies")
 
 
 @dataclass
@@ -35,7 +37,7 @@ def check_enough(dialogues: Dataset) -> None:
         )
 
 
-def order_trainer(run: Run, data: DatasetDict) -> SSNTrainer:
+def _new_ssn(run: Run, data: DatasetDict) -> tuple[SSNModel, PreTrainedTokenizerBase]:
     tokenizer = train_tokenizer(all_utterances(data["train"]), **run.settings["tokenizer"])
     model = SSNModel(SSNConfig(vocab_size=len(tokenizer), **run.settings["ssn"]))
     if path := run.settings["embeddings"].get("vectors"):
@@ -43,6 +45,11 @@ def order_trainer(run: Run, data: DatasetDict) -> SSNTrainer:
     else:
         vectors = word_vectors(tokenizer, all_utterances(data["train"]), model.config.embedding_size)
         model.get_input_embeddings().weight.data.copy_(vectors)
+    return model, tokenizer
+
+
+def order_trainer(run: Run, data: DatasetDict) -> SSNTrainer:
+    model, tokenizer = run.resumed("order", SSNModel) or _new_ssn(run, data)
     args = run.arguments("order")
     return SSNTrainer(model, args, processing_class=tokenizer, **splits_for(args, data), **run.settings["triples"])
 
@@ -63,4 +70,6 @@ SSN = Recipe(
         "order": TrainingArguments,
     },
     train=train,
+    unused=lambda settings: UNUSED,
+    trainers={"order": SSNTrainer},
 )

@@ -12,6 +12,7 @@ from hf_ssn.modeling.loading import load_encoder
 from hf_ssn.modeling.modeling_tagger import ActTagger
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import EncoderSettings, Recipe
+from hf_ssn.recipes.unused import keys
 from hf_ssn.training.tagger_trainer import TaggerTrainer
 
 
@@ -21,7 +22,9 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
 
     def tagging() -> TaggerTrainer:
         backbone, tokenizer = load_encoder(EncoderSettings(**run.settings["start"]).encoder)
-        model, args = ActTagger.from_encoder(backbone, acts, **run.settings["tagger"]), run.arguments("tagging")
+        model = ActTagger.from_encoder(backbone, acts, **run.settings["tagger"])
+        model, tokenizer = run.resumed("tagging", ActTagger, backbone) or (model, tokenizer)
+        args = run.arguments("tagging")
         return TaggerTrainer(model, args, processing_class=tokenizer, **splits_for(args, data))
 
     run.open(["tagger"])
@@ -32,5 +35,7 @@ TAGGER = Recipe(
     name="tagger",
     sections={"start": EncoderSettings, "tagger": ActTaggerConfig, "tagging": TrainingArguments},
     train=train,
+    unused=lambda settings: keys("tagger", "embedding_size initializer_range", "the encoder is pretrained"),
+    trainers={"tagging": TaggerTrainer},
     mixed_precision=True,
 )

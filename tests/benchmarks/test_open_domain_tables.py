@@ -18,10 +18,17 @@ def test_distinct_is_the_metric_within_its_interval(texts, n):
 
 
 def test_one_command_writes_every_table_and_resumes(corpus_file, scorer_folder, tmp_path, monkeypatch, capsys):
-    short = {f"{stage}.max_steps": 1 for stage in ("likelihood", "pretraining", "order")}
-    short |= {"max_utterance_tokens": 6, "per_device_train_batch_size": 4, "vocab_size": 400}
     prepare = launch.prepare
-    monkeypatch.setattr(launch, "prepare", lambda *args, **kwargs: prepare(*args[:4], args[4] | short, **kwargs))
+
+    def shortened(recipe, load, folder, size, changes, **kwargs):
+        short = {"per_device_train_batch_size": 4}
+        if "start.generator" not in changes:
+            short |= {"likelihood.max_steps": 1, "order.max_steps": 1, "max_utterance_tokens": 6, "vocab_size": 400}
+        if changes.get("method") in ("regs", "ael"):
+            short |= {"pretraining.max_steps": 1, "max_utterance_tokens": 6}
+        return prepare(recipe, load, folder, size, changes | short, **kwargs)
+
+    monkeypatch.setattr(launch, "prepare", shortened)
     monkeypatch.setattr(measures, "CONTEXTS", 12)
     words = ["--data", corpus_file, "--output-dir", tmp_path, "--cycles", 1, "--scorer", scorer_folder]
     open_domain_tables.main(words := list(map(str, words)))

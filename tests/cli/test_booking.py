@@ -1,5 +1,6 @@
 import csv
 import json
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -10,11 +11,37 @@ from hf_ssn.booking.agent import Agent
 from hf_ssn.booking.data.files import GOALS, ROWS
 from hf_ssn.cli.main import main
 
-SHORT = ["--epochs", 4, "--eval-every", 2, "--eval-dialogues", 20, "--discriminator-updates", 1, "--planning-steps", 2]
+SHORT = ["--epochs", 4, "--eval-every", 2, "--planning-steps", 2]
 
 
 def booking(agent, folder, *options):
-    return main(list(map(str, ["booking", "--agent", agent, "--output-dir", folder, *SHORT, *options])))
+    short = ["--eval-dialogues", 20, *([] if agent == "rule" else SHORT)]
+    short += ["--discriminator-updates", 1] if agent.lower().startswith("d3q") else []
+    return main(list(map(str, ["booking", "--agent", agent, "--output-dir", folder, *short, *options])))
+
+
+@pytest.mark.parametrize(
+    ("agent", "option"),
+    [
+        ("rule", "epochs"),
+        ("dqn", "world-batch-size"),
+        ("ddq", "attempts"),
+        ("d3q", "score-samples"),
+        ("d3q-ssn", "keep-share"),
+    ],
+)
+def test_a_setting_that_the_agent_never_reads_is_refused(tmp_path, capsys, agent, option):
+    assert booking(agent, tmp_path, f"--{option}", 1) == 2
+    assert f"no use for {option}" in capsys.readouterr().err
+
+
+def test_a_file_that_is_put_beside_a_stopped_run_is_not_replaced(tmp_path, monkeypatch):
+    with monkeypatch.context() as stopped:
+        stopped.setattr(Agent, "train_epoch", Mock(side_effect=KeyboardInterrupt))
+        assert booking("dqn", tmp_path) == 130
+    (tmp_path / "curve.csv").write_text("mine")
+    assert booking("dqn", tmp_path) == 2
+    assert (tmp_path / "curve.csv").read_text() == "mine"
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from transformers import AutoModel, pipeline
 from hf_ssn.cli.main import main
 
 TINY = {"tokenizer.vocab-size": 400, "max-utterance-tokens": 8, "per-device-train-batch-size": 8, "cycles": 2}
-TINY |= {f"{stage}.max-steps": 2 for stage in ("likelihood", "pretraining", "order")}
+TINY |= {"likelihood.max-steps": 2}
 
 
 def train(corpus, folder, *options):
@@ -25,6 +25,8 @@ def train(corpus, folder, *options):
     ],
 )
 def test_each_method_trains_and_its_models_work(corpus_file, tmp_path, capsys, options, partner, steps, logged):
+    if partner:
+        options = [*options, f"--{'order' if partner[0] == 'ssn' else 'pretraining'}.max-steps", 2]
     assert train(corpus_file, tmp_path, *options) == 0
     printed = json.loads(capsys.readouterr().out)
     assert list(printed) == ["generator", *(partner or [])[:1], "validation"]

@@ -1,6 +1,8 @@
 import pytest
 
-from hf_ssn.recipes.launch import prepare
+from hf_ssn.recipes.launch import RECIPES, prepare
+from hf_ssn.recipes.parsing import parsed
+from hf_ssn.recipes.settings import _fields
 
 
 @pytest.fixture
@@ -21,7 +23,33 @@ def test_a_bare_setting_changes_every_section_that_has_it(settings):
 
 def test_epochs_replace_a_recipes_steps_but_not_the_users(settings):
     assert "max_steps" not in settings("open-domain", {"num-train-epochs": "2"})["pretraining"]
-    assert settings("open-domain", {"max-steps": "3", "num-train-epochs": "2"})["pretraining"]["max_steps"] == 3
+    assert settings("open-domain", {"order.max-steps": "3", "num-train-epochs": "2"})["order"]["max_steps"] == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "expected"),
+    [
+        ("max_steps", "1e3", 1000),
+        ("max_steps", "-1", -1),
+        ("learning_rate", " 1e-3", 0.001),
+        ("weight_decay", "1.0", 1),
+        ("use_cpu", "True", True),
+        ("data_seed", None, None),
+        ("save_strategy", False, "no"),
+        ("report_to", ["none"], ["none"]),
+        ("lr_scheduler_kwargs", {"a": 1}, {"a": 1}),
+    ],
+)
+def test_a_value_is_read_as_its_fields_type(settings, name, given, expected):
+    value = settings("ssn", {name: given})["order"][name]
+    assert (value, type(value)) == (expected, type(expected))
+
+
+def test_every_setting_of_every_recipe_refuses_a_value_of_no_type():
+    for kind in {kind for recipe in RECIPES.values() for kind in recipe.sections.values()}:
+        for name, field in _fields(kind).items():
+            with pytest.raises(ValueError, match=f"{name} must be"):
+                parsed(name, [[1]], field.type)
 
 
 def test_one_value_is_a_list_where_only_a_list_will_do(settings):
@@ -55,6 +83,11 @@ def test_a_file_as_people_type_it_changes_its_recipe_and_options_change_the_file
         ("acts", {"gan.seed": "1"}, "Unknown section 'gan'"),
         ("acts", {"max-steps": "1.5"}, "max-steps must be int, not '1.5'"),
         ("acts", {"learning-rate": "fast"}, "must be float"),
+        ("acts", {"learning-rate": True}, "must be float, not True"),
+        ("acts", {"learning-rate": "1e999"}, "must be a finite number"),
+        ("acts", {"kernel-sizes": ["2", "x"]}, "kernel-sizes must be int"),
+        ("acts", {"max-steps": "0"}, "max-steps must be above 0"),
+        ("acts", {"likelihood.seed": "1", "seed": "2"}, "likelihood.seed is undone by a later seed"),
         ("acts", {"likelihood-share": "2"}, "adversarial: likelihood_share must be from 0 to 1"),
         ("acts", {"channels": "0"}, "discriminator: channels must be at least 1"),
         ("coherence", {"damaged-share": "15"}, "data: damaged_share must be from 0 to 1"),
