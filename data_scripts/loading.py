@@ -26,6 +26,7 @@ from hf_ssn.data_scripts.notes import Notes
 from hf_ssn.data_scripts.schema import SPLITS
 from hf_ssn.data_scripts.splits import splits_by_name
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.hub import open_repo
 
 Source: TypeAlias = str | PathLike[str] | Rows | Mapping[str, Rows]
 Columns = str | Mapping[str, Any] | None
@@ -110,9 +111,16 @@ def find_builder(source: Source, columns: Columns = None, split_seed: int = 0) -
     return builder
 
 
+class Dialogues(DatasetDict):
+    def push_to_hub(self, repo_id: str, *args: Any, private: bool | None = None, **options: Any) -> Any:
+        """As in `datasets`, but a new repository is private unless `private` is False."""
+        repo = open_repo(repo_id, private, options.get("token"), repo_type="dataset")
+        return super().push_to_hub(repo.id, *args, **options)
+
+
 def by_split(dialogues: Dataset) -> DatasetDict:
     splits, table = dialogues["split"][:], dialogues.remove_columns("split")
-    return DatasetDict(
+    return Dialogues(
         {split: table.select([row for row, name in enumerate(splits) if name == split]) for split in SPLITS}
     )
 

@@ -10,6 +10,8 @@ from typing import Any
 
 from datasets import DatasetDict
 
+from hf_ssn.data_scripts.io.columns import parse_columns
+from hf_ssn.data_scripts.io.writing import check_outside
 from hf_ssn.data_scripts.loading import load_dialogues
 from hf_ssn.evaluation.reports import NothingToMeasure, report
 from hf_ssn.evaluation.scorers import weakness
@@ -38,14 +40,20 @@ def _measure(folder: Path, corpus: DatasetDict) -> dict[str, Any] | None:
 
 def train(args: Namespace) -> Iterator[str]:
     """Train a recipe, and measure the result on the validation split."""
-    if (args.hub_model_id or args.hub_private_repo) and not args.push_to_hub:
+    if (args.hub_model_id or args.hub_private_repo is not None) and not args.push_to_hub:
         raise InputError("--hub-model-id and --hub-private-repo need --push-to-hub.")
     if args.push_to_hub:
         hub.check_token()
+    check_outside(args.data, args.output_dir)
     load = partial(load_dialogues, args.data, columns=args.columns, split_seed=args.split_seed)
-    run, corpus = launch.prepare(args.recipe, load, args.output_dir, args.size, args.settings, args.overwrite)
+    ungrouped = partial(load, columns=parse_columns(args.columns) | {"group": []})
+    run, corpus = launch.prepare(
+        args.recipe, load, args.output_dir, args.size, args.settings, args.overwrite, load_ungrouped=ungrouped
+    )
+    repo_id, derived = args.hub_model_id or args.output_dir.resolve().name, not args.hub_model_id
     if args.push_to_hub and is_main_process():
-        repo_id = hub.create_repo(args.hub_model_id or args.output_dir.resolve().name, args.hub_private_repo)
+        others = run.recipe.outputs(run.settings)[1:]
+        repo_id = hub.create_repo(repo_id, args.hub_private_repo, derived=derived, others=others)
     run.reopen_if_unmeasured()
     folders = run.results() if args.push_to_hub and run.done else run.recipe.train(run, corpus)
     if not is_main_process():
@@ -62,7 +70,7 @@ def train(args: Namespace) -> Iterator[str]:
     printed: dict[str, object] = {**{name: str(folder) for name, folder in folders.items()}, "validation": measures}
     if args.push_to_hub:
         try:
-            printed["pushed"] = list(hub.upload(folders, repo_id, args.hub_private_repo))
+            printed["pushed"] = list(hub.upload(folders, repo_id, args.hub_private_repo, derived=derived))
         except InputError as error:
             raise InputError(f"{error} Repeat the command to upload without training again.") from None
     run.finish(folders)

@@ -217,5 +217,6 @@ ACTS = Recipe(
     },
     train=train,
     unused=unused,
+    outputs=lambda settings: OUTPUTS,
     trainers=TRAINERS,
 )

@@ -9,8 +9,9 @@ from datasets import Dataset, DatasetDict
 from transformers import TrainingArguments
 
 from hf_ssn.data_scripts.corpora.ratings import read_ratings, without_rated
+from hf_ssn.data_scripts.io.columns import columns_are_fixed
 from hf_ssn.data_scripts.schema import column
-from hf_ssn.data_scripts.splits import assign_split, text_key, text_keys, without_copies
+from hf_ssn.data_scripts.splits import assign_split, split_key, text_key, without_copies
 from hf_ssn.modeling.configuration import SSNConfig
 from hf_ssn.modeling.errors import InputError, check_shares
 from hf_ssn.modeling.loading import load_encoder
@@ -56,12 +57,14 @@ def _splits(data: DatasetDict, files: list[str]) -> tuple[Dataset, Dataset]:
     """The training dialogues, and the held-out ones to which the score is fitted."""
     training, held_out = data["train"], data["validation"]
     if not len(held_out):
-        aside = [assign_split(key, HOLD_OUT_SEED) != "train" for key in text_keys(training)]
+        aside = [assign_split(key, HOLD_OUT_SEED) != "train" for key in map(split_key, training)]
         training, held_out = (
             training.select([row for row, out in enumerate(aside) if out == side]) for side in (False, True)
         )
     held_out = without_copies(held_out, training)
-    if rated := [item for path in files for item in read_ratings(path)]:
+    with columns_are_fixed():
+        rated = [item for path in files for item in read_ratings(path)]
+    if rated:
         before = len(training) + len(held_out)
         training, held_out = without_rated(training, rated), without_rated(held_out, rated)
         logger.info(f"Left out {before - len(training) - len(held_out):,} dialogues that hold a rated context.")
@@ -91,6 +94,7 @@ COHERENCE = Recipe(
     sections={"start": EncoderSettings, "ssn": SSNConfig, "data": SampleSettings, "joint": TrainingArguments},
     train=train,
     unused=lambda settings: UNUSED,
+    outputs=lambda settings: ["ssn"],
     trainers={"joint": CoherenceTrainer},
     mixed_precision=True,
 )

@@ -5,7 +5,7 @@ from typing import Any
 from datasets import Dataset, DatasetDict
 from transformers import PreTrainedTokenizerBase
 
-from hf_ssn.data_scripts.schema import all_utterances
+from hf_ssn.data_scripts.schema import column
 from hf_ssn.modeling.configuration import ActGeneratorConfig
 from hf_ssn.modeling.modeling_generator import ActGenerator
 from hf_ssn.modeling.replying import Generator
@@ -28,7 +28,7 @@ CONTEXT_SETTINGS = "condition_size condition_dropout context_window max_context_
 def new_generator(
     settings: Settings, dialogues: Dataset, **labels: Any
 ) -> tuple[ActGenerator, PreTrainedTokenizerBase]:
-    tokenizer = train_tokenizer(all_utterances(dialogues), **settings["tokenizer"])
+    tokenizer = train_tokenizer(column(dialogues, "utterances"), **settings["tokenizer"])
     model = ActGenerator(ActGeneratorConfig(vocab_size=len(tokenizer), **labels, **settings["generator"]))
     if vectors := settings["embeddings"].get("vectors"):
         copy_vectors(vectors, tokenizer, model.get_input_embeddings())

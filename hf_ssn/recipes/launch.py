@@ -8,6 +8,7 @@ from datasets import DatasetDict
 from transformers import TrainingArguments
 
 from hf_ssn.data_scripts.loading import data_digest
+from hf_ssn.data_scripts.schema import without_blank_turns
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.acts import ACTS, has_backbone
 from hf_ssn.recipes.coherence import COHERENCE
@@ -55,6 +56,17 @@ def _settings(
     return settings, [*(own._replace(name=f"{own.name}, in {file}") for own in standing), *later]
 
 
+def _spoken(data: DatasetDict) -> DatasetDict:
+    return DatasetDict({split: without_blank_turns(dialogues) for split, dialogues in data.items()})
+
+
+def _as_format_1_read_it(data: DatasetDict, load_ungrouped: Callable[[], DatasetDict] | None) -> list[DatasetDict]:
+    """Its readers knew no groups, and most dropped blank replies. A run that it began must keep its splits."""
+    if load_ungrouped and "group" in data["train"].column_names:
+        data = load_ungrouped()
+    return [data, _spoken(data)]
+
+
 def prepare(
     name: str,
     load: Callable[[], DatasetDict],
@@ -62,8 +74,13 @@ def prepare(
     size: str | None,
     changes: Mapping[str, Any],
     overwrite: bool,
+    load_ungrouped: Callable[[], DatasetDict] | None = None,
 ) -> tuple[Run, DatasetDict]:
-    """Check every setting and load the data, so that a mistake in a late stage does not cost the early ones."""
+    """Check every setting and load the data, so that a mistake in a late stage does not cost the early ones.
+
+    Args:
+        load_ungrouped: Loads the data without its `group` column, for a run of format 1.
+    """
     recipe, size, in_file = _resolve(name, size)
     settings, made = _settings(recipe, size, name, in_file, changes)
     if recipe is ACTS and has_backbone(settings):
@@ -75,6 +92,11 @@ def prepare(
     if not len(data["train"]):
         raise InputError("No dialogue of the data is in the training split.")
     run = Run(recipe, settings, data_digest(data), output_dir, overwrite)
+    if run.started and not run.started_alike and not (run.finished and overwrite):
+        for earlier in _as_format_1_read_it(data, load_ungrouped):
+            if (stored := Run(recipe, settings, data_digest(earlier), output_dir, overwrite)).started_alike:
+                run, data = stored, earlier
+                break
     for section, kind in recipe.sections.items():
         if section in run.unused:
             continue
@@ -86,7 +108,7 @@ def prepare(
         except ValueError as error:
             raise InputError(f"{section}: {error}") from None
     refuse_unused(made, run.unused)
-    return run, data
+    return run, _spoken(data)
 
 
 def train(run: Run, data: DatasetDict) -> dict[str, Path]:

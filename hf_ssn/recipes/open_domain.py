@@ -120,6 +120,11 @@ def _adversarial_arguments(run: Run, settings: RewardSettings, reward: Reward) -
     return run.arguments("adversarial", **values)
 
 
+def outputs(settings: Settings) -> list[str]:
+    kind = SCORERS.get(RewardSettings(**settings["reward"]).method)
+    return ["generator", kind.folder] if kind else ["generator"]
+
+
 def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     start, settings = StartSettings(**run.settings["start"]), RewardSettings(**run.settings["reward"])
     kind = SCORERS.get(settings.method)
@@ -179,6 +184,7 @@ OPEN_DOMAIN = Recipe(
     },
     train=train,
     unused=unused,
+    outputs=outputs,
     trainers={**ssn.SSN.trainers, **TRAINERS},
     extends=ssn.SSN,
 )

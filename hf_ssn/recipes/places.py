@@ -11,7 +11,7 @@ import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from hf_ssn.data_scripts.writing import whole_or_nothing
+from hf_ssn.data_scripts.io.writing import whole_or_nothing
 from hf_ssn.modeling.errors import InputError
 
 logger = logging.getLogger(__name__)

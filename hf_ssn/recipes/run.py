@@ -85,12 +85,16 @@ class Run:
             self.unused = of_stage(stage, settings[stage], trainer.unusable) | self.unused
 
     @property
+    def started(self) -> bool:
+        return (self.folder / "settings.json").is_file()
+
+    @property
     def started_alike(self) -> bool:
         """Whether the folder holds a run on the same data, and of the same settings as far as they have an effect."""
-        if not (path := self.folder / "settings.json").is_file():
+        if not self.started:
             return False
         try:
-            stored = json.loads(path.read_text())
+            stored = json.loads((self.folder / "settings.json").read_text())
         except json.JSONDecodeError:  # A kill cut it short, before anything trained.
             return False
         theirs, ours = (

@@ -2,7 +2,7 @@
 
 import dataclasses
 import difflib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,6 +40,7 @@ class Recipe:
         sections: For each section of the settings, the dataclass whose fields it may set.
         train: Takes the `Run` and the dialogues, and returns where each model that the run writes was trained.
         unused: Takes the settings, and returns why each `section` or `section.key` that they leave idle is so.
+        outputs: Takes the settings, and returns the names of the models that the run writes, the main one first.
         trainers: For each stage, the class of its trainer.
         mixed_precision: Whether it trains in bfloat16 by default, on hardware that has it.
         extends: A recipe whose stages it shares, and whose settings its own file changes.
@@ -49,6 +50,7 @@ class Recipe:
     sections: Sections
     train: Callable[..., dict[str, Path]]
     unused: Callable[[Settings], dict[str, str]]
+    outputs: Callable[[Settings], Sequence[str]] = lambda settings: ()
     trainers: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     mixed_precision: bool = False
     extends: "Recipe | None" = None

@@ -38,7 +38,7 @@ def check_enough(dialogues: Dataset) -> None:
 
 
 def _new_ssn(run: Run, data: DatasetDict) -> tuple[SSNModel, PreTrainedTokenizerBase]:
-    tokenizer = train_tokenizer(all_utterances(data["train"]), **run.settings["tokenizer"])
+    tokenizer = train_tokenizer(column(data["train"], "utterances"), **run.settings["tokenizer"])
     model = SSNModel(SSNConfig(vocab_size=len(tokenizer), **run.settings["ssn"]))
     if path := run.settings["embeddings"].get("vectors"):
         copy_vectors(path, tokenizer, model.get_input_embeddings())
@@ -71,5 +71,6 @@ SSN = Recipe(
     },
     train=train,
     unused=lambda settings: UNUSED,
+    outputs=lambda settings: ["ssn"],
     trainers={"order": SSNTrainer},
 )

@@ -36,6 +36,7 @@ TAGGER = Recipe(
     sections={"start": EncoderSettings, "tagger": ActTaggerConfig, "tagging": TrainingArguments},
     train=train,
     unused=lambda settings: keys("tagger", "embedding_size initializer_range", "the encoder is pretrained"),
+    outputs=lambda settings: ["tagger"],
     trainers={"tagging": TaggerTrainer},
     mixed_precision=True,
 )

@@ -11,12 +11,13 @@ from transformers import PreTrainedTokenizerBase, TrainingArguments
 from transformers.integrations import is_deepspeed_zero3_enabled
 
 from hf_ssn.data_scripts.loading import provenance
+from hf_ssn.data_scripts.schema import without_blank_turns
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.modeling_generator import IGNORED_LABEL
 from hf_ssn.training.processes import SeedEachProcess, join_processes, summed
 from hf_ssn.training.samplers import Order, SeededSampler
 from hf_ssn.training.saving_trainer import SavingTrainer
-from hf_ssn.training.unusable import OWN_LOSS, UNUSABLE, WHOLE_MODEL, check_arguments
+from hf_ssn.training.unusable import OWN_LOSS, UNUSABLE, WHOLE_MODEL, check_arguments, check_optimizer_settings
 
 
 class DialogueTrainer(SavingTrainer):
@@ -53,14 +54,20 @@ class DialogueTrainer(SavingTrainer):
 
     def _rows(self, data: Dataset | dict[str, Dataset] | None) -> Any:
         if isinstance(data, dict):
-            return {name: self.derive(dialogues) for name, dialogues in data.items()}
-        return None if data is None else self.derive(data)
+            return {name: self._rows(dialogues) for name, dialogues in data.items()}
+        return None if data is None else self.derive(without_blank_turns(data))
 
     def train(self, *args: Any, **kwargs: Any) -> Any:
         length = "max_steps" if self.args.max_steps >= 0 else "num_train_epochs"
         if getattr(self.args, length) <= 0:
             raise InputError(f"{length} must be above 0, not {getattr(self.args, length)}.")
         return super().train(*args, **kwargs)
+
+    def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
+        if self.optimizer is None:
+            chosen = self.optimizer_cls_and_kwargs or self.get_optimizer_cls_and_kwargs(self.args, self.model)
+            check_optimizer_settings(self.args, *chosen)
+        return super().create_optimizer(model)
 
     def derive(self, dialogues: Dataset) -> Any:
         """The rows to train or evaluate on."""
@@ -115,11 +122,11 @@ class DialogueTrainer(SavingTrainer):
 
     def evaluate(self, eval_dataset: Any = None, *args: Any, **kwargs: Any) -> dict[str, float]:
         # For a dictionary, Trainer calls this again with each of its splits, or with each name.
-        rows = eval_dataset if isinstance(eval_dataset, dict | str | None) else self.derive(eval_dataset)
+        rows = eval_dataset if isinstance(eval_dataset, dict | str | None) else self._rows(eval_dataset)
         return super().evaluate(rows, *args, **kwargs)
 
     def predict(self, test_dataset: Dataset, *args: Any, **kwargs: Any) -> Any:
-        return super().predict(self.derive(test_dataset), *args, **kwargs)
+        return super().predict(self._rows(test_dataset), *args, **kwargs)
 
     def evaluation_loop(self, *args: Any, metric_key_prefix: str = "eval", **kwargs: Any) -> Any:
         # Trainer's loss is a mean of batch means, which counts the rows that fill up the processes' last batches.

@@ -12,8 +12,8 @@ from transformers import PreTrainedTokenizerBase, TrainingArguments
 
 from hf_ssn.data_scripts import corruptions
 from hf_ssn.data_scripts.examples import Window, Windows
-from hf_ssn.data_scripts.schema import all_utterances, column
-from hf_ssn.data_scripts.splits import text_key
+from hf_ssn.data_scripts.schema import all_utterances, column, without_blank_turns
+from hf_ssn.data_scripts.splits import split_key
 from hf_ssn.evaluation.calibration import fit_score_weights
 from hf_ssn.modeling.encoding import to_device
 from hf_ssn.modeling.errors import InputError
@@ -41,8 +41,8 @@ CHECKPOINT_REPLIES = 300
 
 
 def _hold_out(dialogues: Dataset) -> tuple[Dataset, Dataset]:
-    """The dialogues to train on, and a few to fit the score to. Copies of a dialogue stay together."""
-    keys = [text_key(texts) if len(texts) > 1 else None for texts in column(dialogues, "utterances")]
+    """The dialogues to train on, and a few to fit the score to. A group, or copies of a dialogue, stay together."""
+    keys = [split_key(row) if len(row["utterances"]) > 1 else None for row in dialogues]
     distinct = sorted({key for key in keys if key})
     if len(distinct) <= FEWEST_HELD_OUT:
         raise InputError(
@@ -94,7 +94,9 @@ class CoherenceTrainer(EncoderTrainer):
         if eval_dataset is None and train_dataset is not None:
             train_dataset, fitted_to = _hold_out(train_dataset)
         parts = list(fitted_to.values()) if isinstance(fitted_to, dict) else [fitted_to]
-        self.held_out = [texts for part in parts if part is not None for texts in column(part, "utterances")]
+        self.held_out = [
+            texts for part in parts if part is not None for texts in column(without_blank_turns(part), "utterances")
+        ]
         self.config = model.config
         self._last_fit: tuple[int, list[float]] | None = None
         self.samples, self.damaged_share, self.keyword_share = samples, damaged_share, keyword_share

@@ -12,8 +12,7 @@ from transformers.trainer import OPTIMIZER_NAME
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.training.gan import DialogueGAN
 from hf_ssn.training.gan_arguments import DialogueGANArguments
-
-ADAM_SETTINGS = {"adam_beta1": "betas", "adam_beta2": "betas", "adam_epsilon": "eps"}
+from hf_ssn.training.unusable import check_optimizer_settings
 
 
 def has_two_groups(checkpoint: Path) -> bool:
@@ -26,17 +25,9 @@ def check_optimizer(args: TrainingArguments, kind: Any, options: dict[str, Any])
     """Refuse an optimiser that takes no groups of weights, and each setting that did not reach its `options`."""
     if not (isinstance(kind, type) and issubclass(kind, torch.optim.Optimizer)) or options.keys() & {"params", "model"}:
         raise InputError("optim: adversarial training needs an optimiser that takes a learning rate for each network.")
-    given = [part.partition("=")[0].strip() for part in (args.optim_args or "").split(",") if part]
-    unused = [f"optim_args {name}" for name in given if name not in options]
-    unused += [
-        name
-        for name, option in ADAM_SETTINGS.items()
-        if getattr(args, name) != getattr(TrainingArguments, name) and option not in options
-    ]
     if args.optim_target_modules:
-        unused.append("optim_target_modules")
-    if unused:
-        raise InputError(f"The optimiser {kind.__name__} has no use for {unused[0]}.")
+        raise InputError(f"The optimiser {kind.__name__} has no use for optim_target_modules.")
+    check_optimizer_settings(args, kind, options)
 
 
 def weight_groups(

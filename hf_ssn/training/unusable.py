@@ -25,6 +25,7 @@ UNUSABLE = {
     "include_for_metrics": "compute_metrics gets the predictions and the labels alone",
 }
 """Each name, and why."""
+ADAM_SETTINGS = {"adam_beta1": "betas", "adam_beta2": "betas", "adam_epsilon": "eps"}
 
 
 def is_default(name: str, value: Any) -> bool:
@@ -37,3 +38,16 @@ def check_arguments(args: TrainingArguments, unusable: Mapping[str, str]) -> Non
     for name, reason in unusable.items():
         if not is_default(name, getattr(args, name)):
             raise InputError(f"{name} cannot be used: {reason}. Leave it out.")
+
+
+def check_optimizer_settings(args: TrainingArguments, kind: Any, options: dict[str, Any]) -> None:
+    """Refuse each setting that did not reach the optimiser's `options`."""
+    given = [part.partition("=")[0].strip() for part in (args.optim_args or "").split(",") if part]
+    unused = [f"optim_args {name}" for name in given if name not in options]
+    unused += [
+        name
+        for name, option in ADAM_SETTINGS.items()
+        if getattr(args, name) != getattr(TrainingArguments, name) and option not in options
+    ]
+    if unused:
+        raise InputError(f"The optimiser {getattr(kind, '__name__', args.optim)} has no use for {unused[0]}.")

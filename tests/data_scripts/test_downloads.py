@@ -47,8 +47,9 @@ def test_a_hub_dataset_loads(hub, read):
     assert [row["utterances"] for row in read("owner/chats")] == [["Hi."]]
 
 
-def test_prepared_dialogues_are_pushed_and_load_by_their_id(data):
+def test_prepared_dialogues_are_pushed_privately_and_load_by_their_id(data, hub):
     data.push_to_hub("someone/prepared")
+    assert hub.private == {"someone/prepared"}
     loaded = load_dialogues("someone/prepared")
     assert {split: part.to_list() for split, part in loaded.items()} == {
         name: part.to_list() for name, part in data.items()
