@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Without its cache of bytecode, every new process would compile PyTorch and transformers again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test gpu lint install
 
@@ -14,7 +16,7 @@ test: install
 # Checks and times the GPU path: make gpu DATA=folder-with-DailyDialog
 gpu: install
 	$(BIN)/python -m pytest -m gpu
-	$(BIN)/python benchmarks/speed.py --data "$(DATA)" --device cuda --json
+	$(BIN)/python -m benchmarks.speed.against_baseline --data "$(DATA)" --device cuda --json
 
 lint: install
 	$(BIN)/ruff check .

@@ -16,7 +16,7 @@ setup(
     # The two top-level folders install under hf_ssn, so that they never collide with a user's own `modeling.py`.
     # The symlinks in hf_ssn/ give a checkout the same layout.
     package_dir={"hf_ssn.modeling": "modeling", "hf_ssn.data_scripts": "data_scripts"},
-    package_data={"": ["*.yaml"], "hf_ssn": ["py.typed"]},
+    package_data={"": ["*.yaml"], "hf_ssn": ["py.typed", "*.pyi"]},
     install_requires=[
         "accelerate>=1.16",
         "datasets>=5.2",

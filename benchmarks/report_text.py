@@ -5,12 +5,14 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 
-def figure(measures: dict[str, Any], name: str, digits: int = 3) -> str:
+def figure(metrics: dict[str, Any], name: str, digits: int = 3) -> str:
     """With its interval, if it has one."""
-    if name not in measures:
+    if metrics.get(name) is None:
         return ""
-    low, high = measures.get("intervals", {}).get(name, (None, None))
-    text = f"{measures[name]:.{digits}f}" + ("" if low is None else f" [{low:.{digits}f}, {high:.{digits}f}]")
+    text = f"{metrics[name]:.{digits}f}"
+    if name in metrics.get("intervals", {}):
+        low, high = metrics["intervals"][name]
+        text += f" [{low:.{digits}f}, {high:.{digits}f}]"
     return re.sub(r"\b0\.", ".", text)
 
 
@@ -21,4 +23,4 @@ def escaped(text: str) -> str:
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
-    return f"## {title}\n\n" + "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+    return f"### {title}\n\n" + "".join(f"| {' | '.join(cells)} |\n" for cells in lines)

@@ -1,22 +1,18 @@
-"""What the models learn from, derived from dialogues: act-labelled examples and order triples."""
+"""What the generators learn from: each reply with its context, its act and its meta features."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import torch
 from datasets import Dataset
-from torch import Tensor
 
 from hf_ssn.data_scripts.io.columns import plain
 from hf_ssn.data_scripts.notes import Notes
-from hf_ssn.data_scripts.schema import act_names, column, named_acts
-from hf_ssn.modeling.encoding import Tokens
+from hf_ssn.data_scripts.schema import act_names, column
 from hf_ssn.modeling.prompts import Prompt, floor_of
-from hf_ssn.modeling.triples import DRAWS_PER_SAMPLE, order_turns, sample_triples
 
 MIN_META_DIALOGUES = 5
 
@@ -56,10 +52,10 @@ class ActExamples(torch.utils.data.Dataset[Example]):
         self.texts, self.speakers = utterances.flatten(), joined("speakers", pa.large_string()).flatten()
         self.acts = joined("acts", pa.int32()).flatten().to_numpy()
         sizes = utterances.value_lengths().to_numpy()
-        owners = np.repeat(np.arange(len(sizes)), sizes)
-        turns = np.arange(len(owners)) - (sizes.cumsum() - sizes)[owners]
+        dialogue_index = np.repeat(np.arange(len(sizes)), sizes)
+        turns = np.arange(len(dialogue_index)) - (sizes.cumsum() - sizes)[dialogue_index]
         self.places = turns.nonzero()[0]
-        self.turns, self.owners = turns[self.places], owners[self.places]
+        self.turns, self.dialogue_index = turns[self.places], dialogue_index[self.places]
 
     def __len__(self) -> int:
         return len(self.places)
@@ -68,51 +64,13 @@ class ActExamples(torch.utils.data.Dataset[Example]):
         place, size = int(self.places[index]), min(int(self.turns[index]), self.context_window)
         *context, reply = self.texts.slice(place - size, size + 1).to_pylist()
         speakers = self.speakers.slice(place - size, size + 1).to_pylist()
-        meta = reply_meta(self.meta[self.owners[index]], speakers[-1])
+        meta = reply_meta(self.meta[self.dialogue_index[index]], speakers[-1])
         return Example(Prompt(context, floor_of(speakers, size), self.names[self.acts[place]], meta), reply)
 
     def columns(self) -> tuple[list[Prompt], list[str]]:
         """Every prompt, and every reply."""
         rows = [self[index] for index in range(len(self))]
         return [row.prompt for row in rows], [row.reply for row in rows]
-
-
-@dataclass
-class Window:
-    """Consecutive utterances of a dialogue. `first` is the place of the first among all the corpus's utterances."""
-
-    first: int
-    utterances: list[str]
-    speakers: list[str]
-    acts: list[str | None]
-    known: Tokens = field(default_factory=dict)
-
-
-class Windows(torch.utils.data.Dataset[Window]):
-    """Dialogues cut to at most `size` utterances, so that a film costs a batch no more than a chat does.
-
-    The last turn of one window opens the next. Windows of under `shortest` utterances are left out.
-    """
-
-    def __init__(self, dialogues: Dataset, size: int, shortest: int) -> None:
-        self.dialogues, self.size, self.spans, first = dialogues, size, [], 0
-        self.names = act_names(dialogues)
-        for row, turns in enumerate(map(len, column(dialogues, "utterances"))):
-            self.spans += [(row, start, first + start) for start in range(0, turns - shortest + 1, size - 1)]
-            first += turns
-
-    def __len__(self) -> int:
-        return len(self.spans)
-
-    def __getitem__(self, index: int) -> Window:
-        row, start, first = self.spans[index]
-        dialogue, part = self.dialogues[row], slice(start, start + self.size)
-        return Window(
-            first,
-            dialogue["utterances"][part],
-            dialogue["speakers"][part],
-            named_acts(dialogue["acts"][part], self.names),
-        )
 
 
 def turns_of(utterances: Sequence[str], speakers: Sequence[str], window: int) -> list[Example]:
@@ -139,31 +97,3 @@ def meta_values(dialogues: Dataset) -> dict[str, list[str]]:
         if count >= MIN_META_DIALOGUES:
             values[name].append(value)
     return dict(values)
-
-
-def order_triples(
-    dialogues: Sequence[Sequence[str]],
-    sampling: str,
-    context_window: int,
-    samples: int,
-    seeds: Sequence[int] | None = None,
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Balanced triples: each of `samples` draws for every turn that can be judged, both ordered and misordered.
-
-    With `seeds`, one a dialogue, a dialogue's triples do not depend on the others.
-
-    Returns:
-        For each triple, its dialogue's index [n], its target and references [n, 3, 3], and whether the target is
-        misordered [n].
-    """
-    judged = [order_turns(len(dialogue), sampling) for dialogue in dialogues]
-    targets = [(row, turn) for row, turns in enumerate(judged) for turn in turns]
-    owners, turns = torch.tensor(targets, dtype=torch.long).view(-1, 2).repeat_interleave(2 * samples, dim=0).unbind(1)
-    generators = [None] * len(judged) if seeds is None else [torch.Generator().manual_seed(seed) for seed in seeds]
-    parts = [
-        torch.rand(samples * len(found), DRAWS_PER_SAMPLE, generator=generator)
-        for found, generator in zip(judged, generators, strict=True)
-    ]
-    draws = torch.cat(parts).repeat_interleave(2, dim=0)
-    misordered = torch.arange(len(turns)) % 2 == 1
-    return owners, sample_triples(turns, misordered, draws, sampling, context_window), misordered

@@ -10,11 +10,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from datasets import ClassLabel, Dataset, Features, Json, List, Value
 
-from hf_ssn.data_scripts.examples import order_triples, reply_meta
+from hf_ssn.data_scripts.examples import reply_meta
 from hf_ssn.data_scripts.io.writing import whole_or_nothing
 from hf_ssn.data_scripts.schema import act_names, named_acts
-from hf_ssn.modeling.configuration import ActGeneratorConfig, SSNConfig
+from hf_ssn.data_scripts.triples import order_triples
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.modeling_generator import ActGeneratorConfig
+from hf_ssn.modeling.modeling_ssn import SSNConfig
 
 Rows = Iterator[dict[str, Any]]
 

@@ -1,62 +1,61 @@
 """Dialogue coherence scoring and act-controlled replies.
 
-Importing registers the Auto classes, the pipelines and, if Gymnasium is installed, the booking environment.
+Importing this registers the Auto classes and the pipelines with transformers, and the booking environment with
+Gymnasium, each as soon as that library is imported. Every name below loads when it is first used.
 """
 
-from hf_ssn import booking as _booking
-from hf_ssn.data_scripts.loading import load_dialogues
-from hf_ssn.metrics import load_metric
-from hf_ssn.modeling import auto as _auto
-from hf_ssn.modeling.configuration import ActGeneratorConfig, SSNConfig, TokenDiscriminatorConfig
-from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator
-from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
-from hf_ssn.modeling.modeling_generator import ActGenerator
-from hf_ssn.modeling.modeling_ssn import SSNModel
-from hf_ssn.modeling.modeling_tagger import ActTagger
-from hf_ssn.modeling.tokenization import train_tokenizer
-from hf_ssn.scoring.reward import CoherenceReward
-from hf_ssn.training.coherence_trainer import CoherenceTrainer
-from hf_ssn.training.gan_arguments import DialogueGANArguments
-from hf_ssn.training.gan_trainer import DialogueGANTrainer
-from hf_ssn.training.generator_trainer import GeneratorTrainer
-from hf_ssn.training.replies import Replies
-from hf_ssn.training.rewards.base import Reward
-from hf_ssn.training.rewards.fixed import ConstantReward, FunctionReward
-from hf_ssn.training.rewards.local import LocalReward
-from hf_ssn.training.rewards.rollout import RolloutReward
-from hf_ssn.training.rewards.ssn import SSNReward
-from hf_ssn.training.rewards.value import ValueReward
-from hf_ssn.training.ssn_trainer import SSNTrainer
-from hf_ssn.training.tagger_trainer import TaggerTrainer
+from importlib import import_module
+from typing import Any
 
-__all__ = [
-    "ActGenerator",
-    "ActGeneratorConfig",
-    "ActTagger",
-    "BackboneGenerator",
-    "CoherenceReward",
-    "CoherenceTrainer",
-    "ConstantReward",
-    "DialogueGANArguments",
-    "DialogueGANTrainer",
-    "FunctionReward",
-    "GeneratorTrainer",
-    "LocalReward",
-    "Replies",
-    "Reward",
-    "RolloutReward",
-    "SSNConfig",
-    "SSNModel",
-    "SSNReward",
-    "SSNTrainer",
-    "TaggerTrainer",
-    "TokenDiscriminator",
-    "TokenDiscriminatorConfig",
-    "ValueReward",
-    "load_dialogues",
-    "load_metric",
-    "train_tokenizer",
-]
+from hf_ssn.import_hooks import when_imported
 
-_auto.register()
-_booking.register()
+_MODULES = {
+    "ActGenerator": "modeling.modeling_generator",
+    "ActGeneratorConfig": "modeling.modeling_generator",
+    "ActTagger": "modeling.modeling_tagger",
+    "BackboneGenerator": "modeling.modeling_backbone_generator",
+    "CoherenceReward": "scoring.reward",
+    "CoherenceScorer": "scoring.scorer",
+    "CoherenceTrainer": "training.coherence_trainer",
+    "ConstantReward": "training.gan.rewards.fixed",
+    "DialogueGANArguments": "training.gan.arguments",
+    "DialogueGANTrainer": "training.gan.trainer",
+    "FunctionReward": "training.gan.rewards.fixed",
+    "GeneratorTrainer": "training.generator_trainer",
+    "LocalReward": "training.gan.rewards.local",
+    "MatchingSSN": "modeling.modeling_matcher",
+    "MatchingSSNConfig": "modeling.modeling_matcher",
+    "Replies": "training.gan.replies",
+    "Reward": "training.gan.rewards.base",
+    "RolloutReward": "training.gan.rewards.rollout",
+    "SSNConfig": "modeling.modeling_ssn",
+    "SSNModel": "modeling.modeling_ssn",
+    "SSNReward": "training.gan.rewards.ssn",
+    "SSNTrainer": "training.ssn_trainer",
+    "TaggerTrainer": "training.tagger_trainer",
+    "TokenDiscriminator": "modeling.modeling_discriminator",
+    "TokenDiscriminatorConfig": "modeling.modeling_discriminator",
+    "ValueReward": "training.gan.rewards.value",
+    "load_dialogues": "data_scripts.loading",
+    "load_metric": "metrics",
+    "train_tokenizer": "modeling.tokenization",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'hf_ssn' has no attribute {name!r}")
+    return getattr(import_module(f"hf_ssn.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+def _register_booking() -> None:
+    import_module("gymnasium").register("hf_ssn/MovieBooking-v0", "hf_ssn.booking.environment:MovieBookingEnv")
+
+
+when_imported("transformers", lambda: import_module("hf_ssn.modeling"))
+when_imported("gymnasium", _register_booking)

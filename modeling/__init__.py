@@ -1,1 +1,15 @@
-"""Everything that travels with a checkpoint. Files here import only their siblings and third-party packages."""
+"""Everything that travels with a checkpoint. Files here import only their siblings and third-party packages.
+
+Each `modeling_*.py` holds one kind of model with its config and its blocks, and registers it with transformers.
+"""
+
+from . import (  # noqa: F401
+    modeling_backbone_generator,
+    modeling_booking,
+    modeling_discriminator,
+    modeling_generator,
+    modeling_history_discriminator,
+    modeling_matcher,
+    modeling_ssn,
+    modeling_tagger,
+)

@@ -6,17 +6,20 @@ from itertools import chain
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import PreTrainedTokenizerBase
+from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
-from .configuration import ActTaggerConfig, ConditionalConfig, DialogueConfig
+from .configuration import ConditionalConfig, DialogueConfig
 from .errors import InputError
 from .prompts import Prompt
 
 # Text beyond this many characters for each token that will be kept is cut before it is tokenized, so that a huge
 # utterance costs no more than a long one.
 CHARACTERS_PER_TOKEN = 32
+IGNORED_LABEL = -100
 
 Tokens = Mapping[str, list[int]]
+Turn = tuple[Prompt, str]
+"""A reply, with what it answers."""
 
 
 def tokenize(
@@ -50,7 +53,7 @@ def pad(rows: Sequence[Sequence[int]], value: int) -> tuple[Tensor, Tensor]:
     return torch.from_numpy(padded), torch.from_numpy(mask).long()
 
 
-def act_id(config: ConditionalConfig | ActTaggerConfig, act: str | None) -> int:
+def act_id(config: PreTrainedConfig, act: str | None) -> int:
     """An act's place in `config.acts`, in any letter case, or -1 for None."""
     if act is None:
         return -1
@@ -101,17 +104,10 @@ def encode_prompts(
     }
 
 
-def encode_conditions(
-    tokenizer: PreTrainedTokenizerBase, config: ConditionalConfig, prompts: Sequence[Prompt]
-) -> dict[str, Tensor]:
-    """The discriminator's inputs, apart from the reply."""
-    inputs = encode_prompts(tokenizer, config, prompts)
-    return {
-        "context_ids": inputs["input_ids"],
-        "context_mask": inputs["attention_mask"],
-        "act_ids": inputs["act_ids"],
-        "meta_ids": inputs["meta_ids"],
-    }
+def alternating_floor(input_ids: Tensor, eos_token_id: int) -> Tensor:
+    """The floor [batch, time] of two speakers who take turns: every second utterance back is the replier's."""
+    ends_from_here = (input_ids == eos_token_id).flip(1).cumsum(1).flip(1)
+    return (ends_from_here % 2 == 0).long()
 
 
 def encode_replies(

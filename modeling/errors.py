@@ -21,3 +21,8 @@ def check_shares(settings: object, *names: str) -> None:
     for name in names:
         if not 0 <= (value := getattr(settings, name)) <= 1:
             raise InputError(f"{name} must be from 0 to 1, not {value}.")
+
+
+def check_class(user: object, model: object, kind: type) -> None:
+    if not isinstance(model, kind):
+        raise InputError(f"{type(user).__name__} needs a {kind.__name__}, not {type(model).__name__}.")

@@ -5,10 +5,11 @@ on every call. These functions give the large ones to oneDNN, and are `F.linear`
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 VECTORS = torch.backends.cpu.get_cpu_capability()
@@ -22,9 +23,26 @@ FEW_ROWS = 256
 LAYOUT_ROWS = 32
 
 
+def direction_weights(layer: nn.GRU | nn.LSTM, reverse: bool = False) -> list[Tensor]:
+    """The input weight and bias, and the recurrent weight and bias."""
+    suffix = "_l0_reverse" if reverse else "_l0"
+    return [getattr(layer, name + suffix) for name in ("weight_ih", "bias_ih", "weight_hh", "bias_hh")]
+
+
+@cache
+def _onednn_works() -> bool:
+    """PyTorch has no public way to oneDNN's product, and a checkpoint may outlive its private one."""
+    inputs, weight = torch.arange(12.0, dtype=torch.float32, device="cpu").view(2, 2, 3)
+    try:
+        products = [_onednn(inputs, own) for own in (weight, _laid_out(weight))]
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+    return all(torch.equal(product, inputs @ weight.t()) for product in products)
+
+
 def _suits_onednn(weight: Tensor) -> bool:
     plain = weight.is_cpu and weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return USE_ONEDNN and plain and not torch.compiler.is_compiling()
+    return USE_ONEDNN and plain and not torch.compiler.is_compiling() and _onednn_works()
 
 
 def _is_large(inputs: Tensor, weight: Tensor) -> bool:
@@ -38,6 +56,10 @@ def _onednn(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tenso
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 
+def _laid_out(weight: Tensor) -> Tensor:
+    return torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), LAYOUT_ROWS)
+
+
 def multiplier(weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
     """`F.linear` without gradients, for a weight that many steps will use: it is laid out once."""
     if not _suits_onednn(weight) or weight.numel() < MIN_REUSED_WEIGHTS:
@@ -46,7 +68,7 @@ def multiplier(weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor],
             weight, bias = weight.to(dtype), None if bias is None else bias.to(dtype)
         return lambda inputs: F.linear(inputs, weight, bias)
     if weight.is_contiguous() or not WIDE:  # A transposed one is already close to the wide kernels' layout.
-        weight = torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), LAYOUT_ROWS)
+        weight = _laid_out(weight)
     return lambda inputs: _onednn(inputs, weight, bias)
 
 

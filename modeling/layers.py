@@ -13,6 +13,8 @@ from .saving import SavedModel
 class DialogueModel(SavedModel):
     """Base of the models that read text."""
 
+    description = "a model that reads text"
+
     def _init_weights(self, module: nn.Module) -> None:
         # The inherited method skips GRUs and bare parameters, which would leave them as uninitialised memory.
         for parameter in module.parameters(recurse=False):

@@ -2,36 +2,52 @@
 
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 
 from .errors import InputError, first_line
-from .modeling_backbone_generator import language_model_class
 
 
 def load_model(
-    path: str | PathLike[str], *kinds: type[PreTrainedModel]
+    path: str | PathLike[str], kind: type[PreTrainedModel] | None = None
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    """The model at `path`, which must be of one of these `kinds`, and its tokenizer."""
+    """The model at `path`, which must be of this `kind` if one is given, and its tokenizer."""
     if Path(path).is_dir() and not Path(path, "config.json").exists():
         inner = ", ".join(str(config.parent) for config in sorted(Path(path).glob("*/config.json")))
         raise InputError(f"{path}: there is no config.json here." + (f" Models within it: {inner}." if inner else ""))
     try:
         model = AutoModel.from_pretrained(path, trust_remote_code=False)
-        if isinstance(model, kinds):
+        if kind is None or isinstance(model, kind):
             return model, AutoTokenizer.from_pretrained(path, trust_remote_code=False)
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"{path}: cannot load a model from here. {first_line(error)}.") from error
-    expected = " or ".join(kind.__name__ for kind in kinds)
-    raise InputError(f"{path}: expected {expected}, but the model is {type(model).__name__}.")
+    raise InputError(f"{path}: expected {kind.description}, but the model is {type(model).__name__}.")
+
+
+def language_model_class(config: PreTrainedConfig) -> Any:
+    return AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+
+
+def best_device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def on_best_device(
     model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    return model.to("cuda" if torch.cuda.is_available() else "cpu"), tokenizer
+    return model.to(best_device()), tokenizer
 
 
 def load_encoder(name: str, generates: bool = False) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:

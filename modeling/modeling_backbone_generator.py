@@ -1,33 +1,50 @@
 """A pretrained language model, causal or encoder-decoder, behind the interface of `ActGenerator`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import field
 from itertools import chain
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import (
-    AutoModelForCausalLM,
-    AutoModelForSeq2SeqLM,
     GenerationConfig,
     PreTrainedConfig,
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
+from transformers.modeling_outputs import CausalLMOutput
 
-from .configuration import BackboneGeneratorConfig
-from .context_encoders import alternating_floor
+from .auto import register
+from .configuration import ConditionalConfig, any_config
+from .encoding import IGNORED_LABEL, alternating_floor
 from .errors import InputError
-from .layers import DialogueModel
-from .modeling_generator import IGNORED_LABEL, ActGeneratorOutput
+from .loading import language_model_class
+from .replying import GENERATOR_CARD, Generator
 
 
-def language_model_class(config: PreTrainedConfig) -> Any:
-    return AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+class BackboneGeneratorConfig(ConditionalConfig):
+    """Config of `BackboneGenerator`. `from_backbone` fills it in.
+
+    Args:
+        language_config: That of the pretrained model.
+        speaker_words, meta_words, act_words: The ids that spell out, in a prompt, the other speaker and the replier,
+            each meta value, and no act and then each act.
+    """
+
+    model_type = "act-backbone-generator"
+    card = GENERATOR_CARD
+    sub_configs_defaults: ClassVar = {"language_config": any_config()}
+
+    language_config: dict | PreTrainedConfig | None = None
+    max_context_tokens: int = 96
+    speaker_words: list[list[int]] = field(default_factory=list)
+    meta_words: list[list[int]] = field(default_factory=list)
+    act_words: list[list[int]] = field(default_factory=list)
 
 
-class BackboneGenerator(DialogueModel):
+class BackboneGenerator(Generator):
     """Takes the same tensors as `ActGenerator`, and spells the speakers, the meta and the act out in the prompt.
 
     It adds no weights, so LoRA can train it whole. Its decoder's "first state" is the prompt's ids, with -1 as padding.
@@ -91,10 +108,8 @@ class BackboneGenerator(DialogueModel):
         self, input_ids: Tensor, attention_mask: Tensor | None = None, floor_ids: Tensor | None = None, **_: Any
     ) -> list[list[int]]:
         """Each context's ids, with its speaker's words before each utterance in place of the end token after it."""
-        real, end = (
-            torch.ones_like(input_ids).bool() if attention_mask is None else attention_mask.bool(),
-            self.config.eos_token_id,
-        )
+        real = torch.ones_like(input_ids).bool() if attention_mask is None else attention_mask.bool()
+        end = self.config.eos_token_id
         if floor_ids is None:
             floor_ids = alternating_floor(input_ids.masked_fill(~real, -1), end)
         contexts = []
@@ -111,10 +126,8 @@ class BackboneGenerator(DialogueModel):
         """The prompts [batch, time]. Those of a causal model are padded on the left, so that replies start together."""
         config, size = self.config, len(contexts)
         shown = (self.condition_dropout(torch.ones(size, 2)) > 0).tolist()
-        acts, metas = (
-            [-1] * size if act_ids is None else act_ids.tolist(),
-            [[]] * size if meta_ids is None else meta_ids.tolist(),
-        )
+        acts = [-1] * size if act_ids is None else act_ids.tolist()
+        metas = [[]] * size if meta_ids is None else meta_ids.tolist()
         prompts = []
         for context, act, meta, (show_act, show_meta) in zip(contexts, acts, metas, shown, strict=True):
             known = chain.from_iterable(config.meta_words[value] for value in meta if value >= 0 and show_meta)
@@ -153,11 +166,11 @@ class BackboneGenerator(DialogueModel):
         floor_ids: Tensor | None = None,
         act_ids: Tensor | None = None,
         meta_ids: Tensor | None = None,
-    ) -> ActGeneratorOutput:
+    ) -> CausalLMOutput:
         """The mean negative log-likelihood of `labels`. The arguments are those of `ActGenerator.forward`."""
         state = self.initial_state(self.read_context(input_ids, attention_mask, floor_ids), act_ids, meta_ids)
         real = labels != IGNORED_LABEL
-        return ActGeneratorOutput(loss=-self.per_token_logps(state, labels, real).sum() / real.sum())
+        return CausalLMOutput(loss=-self.per_token_logps(state, labels, real).sum() / real.sum())
 
     def continue_from(self, state: Tensor, **options: Any) -> Tensor:
         """The replies' ids [batch, time], by the backbone's own `generate()` with these options."""
@@ -183,3 +196,6 @@ class BackboneGenerator(DialogueModel):
         """As `ActGenerator.generate`: the replies' ids, without the prompt."""
         contexts = self.read_context(input_ids, attention_mask, floor_ids)
         return self.continue_from(self.initial_state(contexts, act_ids, meta_ids), **options)
+
+
+register(BackboneGenerator)

@@ -9,12 +9,22 @@ from torch.nn import functional as F
 from transformers import initialization as init
 from transformers.utils import ModelOutput
 
+from .auto import register
+from .cards import Card, model_snippet
 from .configuration import VersionedConfig
 from .saving import SavedModel
+
+LIMITS = "It has met only the rule-based user of the `hf_ssn/MovieBooking-v0` environment."
 
 
 class BookingPolicyConfig(VersionedConfig):
     model_type = "booking-policy"
+    card = Card(
+        "Movie-booking policy",
+        "It chooses one of 31 actions from the 213 features of a dialogue.",
+        LIMITS,
+        model_snippet("print(model.act(torch.zeros(213)))"),
+    )
 
     state_size: int = 213
     hidden_size: int = 80
@@ -23,6 +33,12 @@ class BookingPolicyConfig(VersionedConfig):
 
 class WorldModelConfig(VersionedConfig):
     model_type = "booking-world-model"
+    card = Card(
+        "Movie-booking world model",
+        "It predicts the user's reply to an action, the reward, and whether the dialogue ends.",
+        LIMITS,
+        model_snippet("print(model(torch.zeros(1, 270), torch.tensor([19])).reply_logits.argmax())"),
+    )
 
     view_size: int = 270
     hidden_size: int = 80
@@ -32,6 +48,12 @@ class WorldModelConfig(VersionedConfig):
 
 class ExperienceDiscriminatorConfig(VersionedConfig):
     model_type = "booking-discriminator"
+    card = Card(
+        "Movie-booking discriminator",
+        "It tells real experience from a world model's.",
+        LIMITS,
+        model_snippet("print(model(torch.zeros(1, 213), torch.zeros(1, 3, 126), torch.tensor([3])).sigmoid())"),
+    )
 
     state_size: int = 213
     move_size: int = 126
@@ -134,3 +156,8 @@ class ExperienceDiscriminator(BookingModel):
         start = self.start(states)[None]
         outputs = self.lstm(moves, (start, torch.zeros_like(start)))[0]
         return self.judge(outputs[torch.arange(len(lengths)), lengths - 1])[:, 0]
+
+
+register(BookingPolicy)
+register(WorldModel)
+register(ExperienceDiscriminator)

@@ -1,16 +1,59 @@
 """The discriminator of "An Efficient Policy Gradient Method for Conditional Dialogue Generation", section III-E."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from transformers import PreTrainedTokenizerBase
 from transformers.utils import ModelOutput
 
-from .configuration import TokenDiscriminatorConfig
+from .auto import register
+from .cards import Card, model_snippet
+from .configuration import ConditionalConfig
+from .encoding import Turn, act_id, encode_prompts, encode_replies, to_device
 from .kernels import linear
 from .layers import DialogueModel, LabelEmbedding, meta_embedding
+from .prompts import Prompt
+
+
+class TokenDiscriminatorConfig(ConditionalConfig):
+    """Config of `TokenDiscriminator`.
+
+    Args:
+        kernel_sizes: The width of each convolution over the reply.
+        channels: The output channels of each convolution.
+        reads_context: Without the context and the meta features, it judges the reply alone.
+    """
+
+    model_type = "token-discriminator"
+    card = Card(
+        "Token-level discriminator",
+        "It judges whether a reply, and each of its tokens, is human, and which act the reply has.",
+        "It learned against one generator, and does not detect other machine-written text.",
+        model_snippet('print(model(**tokenizer("Good idea.", return_tensors="pt")).token_logits.sigmoid())'),
+    )
+
+    embedding_size: int = 64
+    kernel_sizes: list[int] = field(default_factory=lambda: [2, 3, 4, 5])
+    channels: int = 64
+    reads_context: bool = True
+    dropout: float = 0.4
+
+
+def encode_conditions(
+    tokenizer: PreTrainedTokenizerBase, config: ConditionalConfig, prompts: Sequence[Prompt]
+) -> dict[str, Tensor]:
+    """The discriminator's inputs, apart from the reply."""
+    inputs = encode_prompts(tokenizer, config, prompts)
+    return {
+        "context_ids": inputs["input_ids"],
+        "context_mask": inputs["attention_mask"],
+        "act_ids": inputs["act_ids"],
+        "meta_ids": inputs["meta_ids"],
+    }
 
 
 @dataclass
@@ -70,6 +113,7 @@ class TokenDiscriminator(DialogueModel):
     """Judges in one pass whether a reply is human, which act it has, and whether each of its tokens is human."""
 
     config_class = TokenDiscriminatorConfig
+    description = "a token-level discriminator"
 
     def __init__(self, config: TokenDiscriminatorConfig) -> None:
         super().__init__(config)
@@ -149,3 +193,24 @@ class TokenDiscriminator(DialogueModel):
 
         loss = None if labels is None else discriminator_loss(logits, act_logits, token_logits, mask, labels, act_ids)
         return TokenDiscriminatorOutput(loss=loss, logits=logits, act_logits=act_logits, token_logits=token_logits)
+
+    @torch.no_grad()
+    def discriminate(self, tokenizer: PreTrainedTokenizerBase, turns: Sequence[Turn]) -> TokenDiscriminatorOutput:
+        """The output for the text of replies."""
+        prompts, replies = zip(*turns, strict=True)
+        inputs = encode_conditions(tokenizer, self.config, prompts)
+        inputs["input_ids"], inputs["attention_mask"] = encode_replies(tokenizer, self.config, replies)
+        return self(**to_device(inputs, self.device))
+
+    def merits(self, tokenizer: PreTrainedTokenizerBase, turns: Sequence[Turn]) -> Tensor:
+        """For reranking, [turns]: the probability of the requested act, or with none, that of a human."""
+        output = self.discriminate(tokenizer, turns)
+        human = output["logits"].float().sigmoid().cpu()
+        if not self.config.acts:
+            return human
+        acts = torch.tensor([act_id(self.config, prompt.act) for prompt, _ in turns])
+        probabilities = output["act_logits"].float().softmax(dim=1).cpu()
+        return probabilities.gather(1, acts.clamp(min=0)[:, None])[:, 0].where(acts >= 0, human)
+
+
+register(TokenDiscriminator)

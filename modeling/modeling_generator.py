@@ -1,7 +1,7 @@
 """The generator of "An Efficient Policy Gradient Method for Conditional Dialogue Generation", section III-F."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -10,14 +10,215 @@ from transformers import GenerationMixin
 from transformers.modeling_outputs import BaseModelOutput
 from transformers.utils import ModelOutput
 
-from .attention import AttendingState, Attention, State, hidden_of, moved_on
-from .configuration import ActGeneratorConfig
-from .context_encoders import ENCODERS
+from .auto import register
+from .configuration import ConditionalConfig
+from .encoding import IGNORED_LABEL, alternating_floor
+from .errors import InputError
 from .kernels import linear, target_logps
-from .layers import DialogueModel, LabelEmbedding, meta_embedding
+from .layers import LabelEmbedding, meta_embedding
 from .packing import Packing, run
+from .replying import GENERATOR_CARD, Generator
 
-IGNORED_LABEL = -100
+
+class ActGeneratorConfig(ConditionalConfig):
+    """Config of `ActGenerator`.
+
+    Args:
+        context_encoder: "hierarchical" reads each utterance once for all the contexts that hold it. "flat" is the
+            paper's, and reads every context whole. "attention" is "flat" with a decoder that attends to its tokens: the
+            seq2seq model of "Self-Supervised Dialogue Learning".
+        context_hidden_size: The width of each direction of the BiGRU over the context's tokens.
+        encoder_hidden_size: The width of the GRU that reads the BiGRU's output and the conversational floor.
+        tie_word_embeddings: Project the decoder's state to `embedding_size` and score it against the embeddings. The
+            paper has a separate output matrix, which is slower and needs more data.
+    """
+
+    model_type = "act-generator"
+    card = GENERATOR_CARD
+
+    is_encoder_decoder: bool = True
+    decoder_start_token_id: int = 1
+    context_encoder: str = "hierarchical"
+    context_hidden_size: int = 64
+    encoder_hidden_size: int = 128
+    decoder_hidden_size: int = 256
+    tie_word_embeddings: bool = True
+    dropout: float = 0.1
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.context_encoder not in ENCODERS:
+            raise InputError(f"context_encoder must be one of {', '.join(ENCODERS)}, not {self.context_encoder!r}.")
+        super().__post_init__(**kwargs)
+
+
+def distinct_spans(ids: Tensor, starts: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """Of spans in a stream of ids: one span for each different content, and each span's place among those."""
+    steps = torch.arange(int(lengths.max()), device=ids.device)
+    contents = ids[(starts[:, None] + steps).clamp(max=len(ids) - 1)].masked_fill(steps >= lengths[:, None], -1)
+    distinct, places = contents.unique(dim=0, return_inverse=True)
+    spans = torch.arange(len(starts), device=ids.device)
+    return places.new_empty(len(distinct)).scatter_(0, places, spans), places
+
+
+class ContextEncoder(nn.Module):
+    """A BiGRU over tokens, then a GRU over its outputs and the conversational floor."""
+
+    main_input_name = "input_ids"
+
+    def __init__(self, config: ActGeneratorConfig) -> None:
+        super().__init__()
+        self.eos_token_id = config.eos_token_id
+        self.embeddings = nn.Embedding(config.vocab_size, config.embedding_size)
+        self.context_gru = nn.GRU(config.embedding_size, config.context_hidden_size, bidirectional=True)
+        self.gru = nn.GRU(2 * config.context_hidden_size + 2, config.encoder_hidden_size)
+
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        floor_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
+        **kwargs: Any,
+    ) -> BaseModelOutput:
+        """The paper's h_e, as a `last_hidden_state` of [batch, 1, hidden]."""
+        if input_ids is None:
+            if inputs_embeds is None:
+                raise ValueError("Pass input_ids or inputs_embeds.")
+            input_ids = torch.full(inputs_embeds.shape[:2], -1, device=inputs_embeds.device)
+        real = torch.ones_like(input_ids).bool() if attention_mask is None else attention_mask.bool()
+        if floor_ids is None:
+            floor_ids = alternating_floor(input_ids.masked_fill(~real, -1), self.eos_token_id)
+        embeds = None if inputs_embeds is None else inputs_embeds[real]
+        inputs, floor, packing = self.read(input_ids[real], embeds, floor_ids[real], real.sum(dim=1))
+        states = run(self.gru, torch.cat([inputs, F.one_hot(floor, 2).to(inputs.dtype)], dim=1), packing)
+        return BaseModelOutput(last_hidden_state=self.outputs(states, packing, real))
+
+    def outputs(self, states: Tensor, packing: Packing, real: Tensor) -> Tensor:
+        return states.index_select(0, packing.lasts)[:, None]
+
+    def read(
+        self, ids: Tensor, embeds: Tensor | None, floor: Tensor, lengths: Tensor
+    ) -> tuple[Tensor, Tensor, Packing]:
+        """From the stream of all the contexts' tokens, the second GRU's packed inputs and floor, and their packing."""
+        raise NotImplementedError
+
+    def token_states(self, ids: Tensor, embeds: Tensor | None, packing: Packing) -> Tensor:
+        embedded = self.embeddings(ids[packing.places]) if embeds is None else embeds[packing.places]
+        return run(self.context_gru, embedded, packing)
+
+
+class FlatEncoder(ContextEncoder):
+    """Eq. 8 to 13: both layers run over every token of the context."""
+
+    def read(
+        self, ids: Tensor, embeds: Tensor | None, floor: Tensor, lengths: Tensor
+    ) -> tuple[Tensor, Tensor, Packing]:
+        packing = Packing(lengths)
+        return self.token_states(ids, embeds, packing), floor[packing.places], packing
+
+
+class AttentionEncoder(FlatEncoder):
+    """After h_e, its output has the state at each of the context's places, which is zero on padding."""
+
+    def outputs(self, states: Tensor, packing: Packing, real: Tensor) -> Tensor:
+        places = tuple(real.nonzero()[packing.places].t())
+        memory = states.new_zeros(*real.shape, states.shape[1]).index_put(places, states)
+        return torch.cat([super().outputs(states, packing, real), memory], dim=1)
+
+
+class HierarchicalEncoder(ContextEncoder):
+    """The BiGRU reads each utterance by itself, and the GRU reads the utterances' final states.
+
+    An utterance that several contexts in a batch hold is read once, so a dialogue's examples share their history.
+    """
+
+    def read(
+        self, ids: Tensor, embeds: Tensor | None, floor: Tensor, lengths: Tensor
+    ) -> tuple[Tensor, Tensor, Packing]:
+        context_ends = lengths.cumsum(dim=0) - 1
+        closes = (ids == self.eos_token_id).index_fill(0, context_ends, True)
+        ends = closes.nonzero()[:, 0]
+        starts = F.pad(ends[:-1] + 1, (1, 0))
+        sizes = ends + 1 - starts
+        # Given embeddings may differ where the ids are alike.
+        distinct, places = distinct_spans(ids if embeds is None else torch.arange(len(ids)).to(ids), starts, sizes)
+        tokens = Packing(sizes[distinct], starts[distinct])
+        utterances = tokens.final_states(self.token_states(ids, embeds, tokens))
+
+        turns = Packing(F.pad(closes.cumsum(dim=0)[context_ends], (1, 0)).diff())
+        return utterances.index_select(0, places[turns.places]), floor[ends[turns.places]], turns
+
+
+ENCODERS = {"hierarchical": HierarchicalEncoder, "flat": FlatEncoder, "attention": AttentionEncoder}
+
+
+@dataclass(frozen=True)
+class AttendingState:
+    """Decoder states, each with the context that it reads. It has the methods of a tensor of rows that callers use.
+
+    Attributes:
+        hidden: [rows, hidden].
+        context_index: [rows], each one's place in `memory`, which thousands of rollouts share.
+        memory: [contexts, time, width], zero on padding.
+    """
+
+    hidden: Tensor
+    context_index: Tensor
+    memory: Tensor
+
+    def __len__(self) -> int:
+        return len(self.context_index)
+
+    def __getitem__(self, rows: Tensor | slice) -> Self:
+        return replace(self, hidden=self.hidden[rows], context_index=self.context_index[rows])
+
+    @property
+    def device(self) -> torch.device:
+        return self.hidden.device
+
+    def detach(self) -> Self:
+        return replace(self, hidden=self.hidden.detach(), memory=self.memory.detach())
+
+    def split(self, size: int) -> list[Self]:
+        return [self[start : start + size] for start in range(0, len(self), size)]
+
+
+State = Tensor | AttendingState
+
+
+def hidden_of(state: State) -> Tensor:
+    return state.hidden if isinstance(state, AttendingState) else state
+
+
+def moved_on(state: State, hidden: Tensor, rows: Tensor | slice = slice(None)) -> State:
+    """New [n, hidden] states, which go on from these [n] `rows` of `state`."""
+    return (
+        replace(state, hidden=hidden, context_index=state.context_index[rows])
+        if isinstance(state, AttendingState)
+        else hidden
+    )
+
+
+class Attention(nn.Module):
+    """Global attention with the "general" score. Its output is not fed back, so the recurrence stays one fused call."""
+
+    def __init__(self, config: ActGeneratorConfig) -> None:
+        super().__init__()
+        hidden, width = config.decoder_hidden_size, config.encoder_hidden_size
+        self.query = nn.Linear(hidden, width, bias=False)
+        self.output = nn.Linear(width + hidden, hidden)
+
+    def forward(self, state: AttendingState) -> Tensor:
+        """[rows, hidden]. The rows of one context attend together, so that no context is copied for each row."""
+        contexts, context_index, counts = state.context_index.unique(return_inverse=True, return_counts=True)
+        places = context_index.argsort(stable=True).argsort() - (counts.cumsum(dim=0) - counts)[context_index]
+        asked, memory = self.query(state.hidden), state.memory.index_select(0, contexts)
+        queries = asked.new_zeros(len(contexts), int(counts.max()), asked.shape[1]).index_put(
+            (context_index, places), asked
+        )
+        scores = (queries @ memory.mT).masked_fill(~memory.any(dim=2)[:, None], -torch.inf)
+        read = (F.softmax(scores, dim=2) @ memory)[context_index, places]
+        return self.output(torch.cat([read, state.hidden], dim=1)).tanh()
 
 
 @dataclass
@@ -39,7 +240,7 @@ class ActGeneratorOutput(ModelOutput):
     cache: DecoderCache | None = None
 
 
-class ActGenerator(DialogueModel, GenerationMixin):
+class ActGenerator(Generator, GenerationMixin):
     """Replies to a context with a requested dialogue act."""
 
     config_class = ActGeneratorConfig
@@ -70,13 +271,13 @@ class ActGenerator(DialogueModel, GenerationMixin):
     def read_context(self, **inputs: Any) -> Tensor:
         return self.encoder(**inputs).last_hidden_state
 
-    def initial_state(self, encoded: Tensor, act_ids: Tensor | None, meta_ids: Tensor | None) -> State:
+    def initial_state(self, context: Tensor, act_ids: Tensor | None, meta_ids: Tensor | None) -> State:
         """h_0 = W_0 [h_e, m, l] + b_0: the encoder's [batch, 1, hidden] to the decoder's [batch, hidden]."""
-        conditions = [self.meta_embedding(meta_ids, len(encoded)), self.act_embedding(act_ids, len(encoded))]
-        first = self.bridge(torch.cat([encoded[:, 0], *conditions], dim=-1))
+        conditions = [self.meta_embedding(meta_ids, len(context)), self.act_embedding(act_ids, len(context))]
+        first = self.bridge(torch.cat([context[:, 0], *conditions], dim=-1))
         if self.config.context_encoder != "attention":
             return first
-        return AttendingState(first, torch.arange(len(first), device=first.device), encoded[:, 1:])
+        return AttendingState(first, torch.arange(len(first), device=first.device), context[:, 1:])
 
     def output_layer(self) -> tuple[Tensor, Tensor]:
         """The weight and bias of Eq. 15, which apply to `output_features`."""
@@ -180,3 +381,6 @@ class ActGenerator(DialogueModel, GenerationMixin):
             logits = projected.new_zeros(*real.shape, projected.shape[-1]).index_put((real,), projected)
         loss = total / (len(states) if num_items_in_batch is None else num_items_in_batch)
         return ActGeneratorOutput(loss=loss, logits=logits)
+
+
+register(ActGenerator)

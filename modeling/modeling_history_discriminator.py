@@ -10,10 +10,33 @@ from torch.nn.utils.rnn import pack_padded_sequence
 from transformers import PreTrainedTokenizerBase
 from transformers.modeling_outputs import SequenceClassifierOutput
 
-from .configuration import HistoryDiscriminatorConfig
-from .encoding import pad, tokenize
+from .auto import register
+from .cards import Card, model_snippet
+from .configuration import DialogueConfig
+from .encoding import Turn, pad, to_device, tokenize
 from .layers import DialogueModel
 from .packing import Packing, run
+
+
+class HistoryDiscriminatorConfig(DialogueConfig):
+    """Config of `HistoryDiscriminator`. Both of its LSTMs have `hidden_size`."""
+
+    model_type = "history-discriminator"
+    card = Card(
+        "History discriminator",
+        "It judges whether a reply is human, given the whole dialogue.",
+        "It learned against one generator, and does not detect other machine-written text.",
+        model_snippet(
+            'inputs = tokenizer(["Shall we swim?", "Good idea."], padding=True, return_tensors="pt")',
+            "print(model(**inputs, histories=torch.tensor([[0]]), replies=torch.tensor([[0, 1]])).logits.sigmoid())",
+        ),
+    )
+
+    context_window: int = 21  # As the SSN's.
+    embedding_size: int = 64
+    hidden_size: int = 128
+    initializer_range: float = 0.15
+    dropout: float = 0.1
 
 
 def encode_histories(
@@ -21,7 +44,7 @@ def encode_histories(
 ) -> dict[str, Tensor]:
     """The inputs for judging each dialogue's last utterance. Each distinct utterance and history is there once."""
     histories: dict[tuple[str, ...], int] = {}
-    owners = [
+    history_index = [
         histories.setdefault(tuple(texts[-config.context_window - 1 : -1]) or ("",), len(histories))
         for texts in dialogues
     ]
@@ -32,7 +55,9 @@ def encode_histories(
         "input_ids": input_ids,
         "attention_mask": attention_mask,
         "histories": pad([[row_of[text] for text in history] for history in histories], -1)[0],
-        "replies": torch.tensor([[owner, row_of[texts[-1]]] for owner, texts in zip(owners, dialogues, strict=True)]),
+        "replies": torch.tensor(
+            [[index, row_of[texts[-1]]] for index, texts in zip(history_index, dialogues, strict=True)]
+        ),
     }
 
 
@@ -40,6 +65,7 @@ class HistoryDiscriminator(DialogueModel):
     """Tells whether a reply is human. One LSTM reads each utterance, and another the history and then the reply."""
 
     config_class = HistoryDiscriminatorConfig
+    description = "a history discriminator"
 
     def __init__(self, config: HistoryDiscriminatorConfig) -> None:
         super().__init__(config)
@@ -78,3 +104,16 @@ class HistoryDiscriminator(DialogueModel):
         logits = self.head(self.turn_lstm(vectors[replies[:, 1:]], before)[0][:, 0])[:, 0]
         loss = None if labels is None else F.binary_cross_entropy_with_logits(logits.float(), labels.float())
         return SequenceClassifierOutput(loss=loss, logits=logits)
+
+    @torch.no_grad()
+    def discriminate(self, tokenizer: PreTrainedTokenizerBase, turns: Sequence[Turn]) -> SequenceClassifierOutput:
+        """The output for the text of replies."""
+        inputs = encode_histories(tokenizer, self.config, [[*prompt.context, reply] for prompt, reply in turns])
+        return self(**to_device(inputs, self.device))
+
+    def merits(self, tokenizer: PreTrainedTokenizerBase, turns: Sequence[Turn]) -> Tensor:
+        """For reranking, [turns]: the probability of a human."""
+        return self.discriminate(tokenizer, turns).logits.float().sigmoid().cpu()
+
+
+register(HistoryDiscriminator)

@@ -1,139 +1,153 @@
 """The self-supervised network of "Self-Supervised Dialogue Learning", section 3.2."""
 
-import math
-from dataclasses import dataclass
-from functools import reduce
-from typing import Any, Self
+from importlib import import_module
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
-from transformers import AutoModel, PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers import initialization as init
-from transformers.utils import ModelOutput
 
-from .configuration import SSNConfig
-from .kernels import linear
-from .layers import DialogueModel
-from .matching import Head, PairComposer, ReplyMatcher, matching_losses
-from .packing import direction_weights
-from .pair_encoder import PairEncoder, WordGuesser
-from .triples import NUM_PADDING_PAIRS
-from .utterance_encoder import encode_utterances
+from .auto import register
+from .cards import Card, pipeline_snippet
+from .encoding import Tokens, pad, to_device, tokenize
+from .kernels import target_logps
+from .order import OrderConfig, OrderModel, SSNOutput, coherence, distinct_pairs, order_loss, scoring_triples
+from .packing import Packing, run
+from .scorer import Dialogues
+from .triples import FIRST_ORDERED_TURN
 
 MAX_FORGET_BIAS = 3.0
+MAX_GUESSES = 768
 
 
-@dataclass
-class SSNOutput(ModelOutput):
-    """`logits` [samples] are the log-odds that each target is misordered.
+def _matcher_class() -> Any:
+    """By name, so that an SSN's checkpoint need not carry that model's code."""
+    return import_module(".modeling_matcher", __package__).MatchingSSN
 
-    `matching_logits` say how well replies follow their contexts: [contexts] for `replies`, or with `labels`,
-    [contexts, rows] for every row of the input.
+
+class SSNConfig(OrderConfig):
+    """Config of `SSNModel`.
+
+    Args:
+        token_dropout: The share of tokens whose embedding is zeroed in training.
+        word_loss_weight: The weight, beside Eq. 2, of a training loss for guessing those tokens. The paper has none.
     """
 
-    loss: Tensor | None = None
-    logits: Tensor | None = None
-    matching_logits: Tensor | None = None
+    model_type = "ssn"
+    card = Card(
+        "Dialogue order scorer",
+        "It scores how well a reply keeps the order of a dialogue, from 0 to 1.",
+        "It judges order alone, which says little of a single reply, and gives no score with under three context "
+        "utterances. It does not check facts, logic or safety.",
+        pipeline_snippet("dialogue-coherence", "Good idea."),
+    )
+
+    vocab_size: int = 4000
+    embedding_size: int = 64
+    token_dropout: float = 0.1
+    word_loss_weight: float = 0.0
+    pad_token_id: int = 0
+    bos_token_id: int = 1
+    eos_token_id: int = 2
+
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        if config_dict.get("encoder_config"):  # Format 1 stored a `MatchingSSN` under this model's type.
+            return _matcher_class().config_class.from_dict(config_dict, **kwargs)
+        return super().from_dict(config_dict, **kwargs)
 
 
-def order_loss(logits: Tensor, misordered: Tensor) -> Tensor:
-    """Eq. 2 over [samples], as the full binary cross-entropy: the paper prints only the term for label 1."""
-    return F.binary_cross_entropy_with_logits(logits.float(), misordered.float())
+def encode_pairs(
+    tokenizer: PreTrainedTokenizerBase,
+    config: SSNConfig,
+    dialogues: Dialogues,
+    dialogue_index: Tensor,
+    triples: Tensor,
+    known: Tokens | None = None,
+) -> dict[str, Tensor]:
+    """The inputs for judging `triples`. A pair that is too long keeps the ends at which its utterances meet."""
+    pairs, triples = distinct_pairs(dialogues, dialogue_index, triples, config.one_speaker)
+    limit = config.max_utterance_tokens
+    seconds = tokenize(tokenizer, (text for pair in pairs for text in pair if text is not None), limit, known=known)
+    cut = (first for first, _ in pairs if first is not None and len(seconds[first]) == limit)
+    firsts = seconds | tokenize(tokenizer, cut, limit, keep_end=True)
+    padding = [config.pad_token_id, config.eos_token_id]
+    rows = [(padding if first is None else firsts[first]) + seconds[second] for first, second in pairs]
+    input_ids, attention_mask = pad(rows, config.pad_token_id)
+    return {"input_ids": input_ids, "attention_mask": attention_mask, "triples": triples}
 
 
-def adversarial_loss(real_logits: Tensor, generated_logits: Tensor) -> Tensor:
-    """Eq. 6 and 7, negated: -log p*(real) - log(1 - p*(generated)), where p* is Eq. 5 of [replies, samples] logits."""
+class PairEncoder(nn.Module):
+    """Eq. 3: the two final states of a bi-LSTM over a pair's tokens."""
 
-    def log_mean_sigmoid(logits: Tensor) -> Tensor:
-        return F.logsigmoid(logits).logsumexp(dim=-1) - math.log(logits.shape[-1])
+    def __init__(self, config: SSNConfig) -> None:
+        super().__init__()
+        self.embeddings = nn.Embedding(config.vocab_size, config.embedding_size)
+        self.token_dropout = nn.Dropout(config.token_dropout)
+        self.lstm = nn.LSTM(config.embedding_size, config.pair_hidden_size, bidirectional=True)
 
-    return -log_mean_sigmoid(real_logits).mean() - log_mean_sigmoid(-generated_logits).mean()
+    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Reads [pairs, time] tokens.
 
-
-def prefix_states(lstm: nn.LSTM, reverse: bool, pairs: Tensor, triples: Tensor) -> list[Tensor]:
-    """One direction's states [triples, hidden] after each step, over [triples, 3] rows of [pairs, width].
-
-    A state depends only on the pairs read so far. So the input product is taken once a pair, and the recurrent one
-    once for each distinct prefix, of which a dialogue has far fewer than it has triples.
-    """
-    weight_ih, bias_ih, weight_hh, bias_hh = direction_weights(lstm, reverse)
-    pair_gates = linear(pairs, weight_ih, bias_ih + bias_hh)
-    prefix_of = torch.zeros_like(triples[:, 0])
-    h = c = pair_gates.new_zeros(1, lstm.hidden_size)
-    states = []
-    for step, column in enumerate((triples.flip(1) if reverse else triples).unbind(dim=1)):
-        prefixes, prefix_of = (prefix_of * len(pairs) + column).unique(return_inverse=True)
-        parents, gates = prefixes // len(pairs), pair_gates.index_select(0, prefixes % len(pairs))
-        if step:
-            gates += linear(h, weight_hh).index_select(0, parents)
-        i, f, g, o = gates.chunk(4, dim=1)
-        c = f.sigmoid() * c.index_select(0, parents) + i.sigmoid() * g.tanh()
-        h = o.sigmoid() * c.tanh()
-        states.append(h.index_select(0, prefix_of))
-    return states
+        Returns:
+            The pairs' embeddings [pairs, 2 * hidden]. Then, for the tokens that dropout hid, the LSTM's states in
+            their place [tokens, 2 * hidden], and their ids [tokens].
+        """
+        real = attention_mask.bool()
+        packing = Packing(real.sum(dim=1))
+        ids = input_ids[real][packing.places]
+        kept = self.token_dropout(torch.ones_like(ids, dtype=self.embeddings.weight.dtype))
+        states = run(self.lstm, self.embeddings(ids) * kept[:, None], packing)
+        hidden = (kept == 0).nonzero()[:, 0]
+        return packing.final_states(states), states.index_select(0, hidden), ids[hidden]
 
 
-class SSNModel(DialogueModel):
-    """Tells whether a triple of utterance pairs is out of order, given an ordered and a misordered reference.
+class WordGuesser(nn.Module):
+    """Not in the paper: guessing hidden tokens teaches the encoder far more language than one order label does."""
 
-    With a pretrained encoder, from `from_encoder`, it also tells how well a reply matches its context.
-    """
+    def __init__(self, config: SSNConfig) -> None:
+        super().__init__()
+        self.projection = nn.Linear(2 * config.pair_hidden_size, config.embedding_size)
+        self.token_bias = nn.Parameter(torch.empty(config.vocab_size))
+
+    def forward(self, states: Tensor, ids: Tensor, embeddings: Tensor) -> Tensor:
+        """The mean cross-entropy of the [tokens] ids, from their [tokens, 2 * hidden] states."""
+        stride = 1 + len(ids) // MAX_GUESSES  # A guess costs several times more than reading a token.
+        logps = target_logps(self.projection(states[::stride]), embeddings, self.token_bias, ids[::stride])
+        return -logps.sum() / max(len(logps), 1)
+
+
+class SSNModel(OrderModel):
+    """The paper's SSN: LSTMs that learn from scratch whether a triple of utterance pairs is out of order."""
 
     config_class = SSNConfig
-    _supports_sdpa = True
+    min_context = FIRST_ORDERED_TURN
+    parts = ("score", "order")
 
-    def __init__(self, config: SSNConfig, backbone: PreTrainedModel | None = None) -> None:
+    def __init__(self, config: SSNConfig) -> None:
         super().__init__(config)
-        if config.encoder_config is None:
-            self.pair_encoder = PairEncoder(config)
-        else:
-            self.backbone = backbone or AutoModel.from_config(config.encoder_config, trust_remote_code=False)
-            width = self.backbone.config.hidden_size
-            # Many encoders put all texts in a narrow cone. `CoherenceTrainer` sets this to its axis, to be taken away.
-            self.register_buffer("centre", torch.empty(width))
-            self.matcher, self.composer = ReplyMatcher(config, width), PairComposer(config, width)
-        # The paper runs a fixed string of padding words through the encoder, which also gives three learned vectors.
-        self.padding_pairs = nn.Parameter(torch.empty(NUM_PADDING_PAIRS, 2 * config.pair_hidden_size))
-        self.dropout = nn.Dropout(config.dropout)
-        self.reasoning = nn.LSTM(
-            2 * config.pair_hidden_size, config.reasoning_hidden_size, batch_first=True, bidirectional=True
-        )
-        self.mlp = nn.Sequential(
-            nn.Linear(3 * 2 * config.reasoning_hidden_size, config.mlp_hidden_size),
-            nn.ReLU(),
-            nn.Linear(config.mlp_hidden_size, 1),
-        )
-        self.word_guesser = WordGuesser(config) if config.word_loss_weight and not config.matches_replies else None
+        self.pair_encoder = PairEncoder(config)
+        self.add_order_layers(config)
+        self.word_guesser = WordGuesser(config) if config.word_loss_weight else None
         self.post_init()
 
     @classmethod
-    def from_encoder(cls, backbone: PreTrainedModel, **settings: Any) -> Self:
-        """A new SSN on any text model that `AutoModel` has loaded, to be used with that model's tokenizer.
+    def from_encoder(cls, backbone: PreTrainedModel, **settings: Any) -> Any:
+        """The SSN on a pretrained encoder: see `MatchingSSN.from_encoder`."""
+        return _matcher_class().from_encoder(backbone, **settings)
 
-        Args:
-            settings: Fields of `SSNConfig`.
-        """
-        config = SSNConfig(**settings)
-        config.encoder_config = backbone.config  # The constructor would unset the backbone's choice of attention.
-        return cls(config, backbone)
-
-    def train(self, mode: bool = True) -> Self:
-        super().train(mode)
-        if self.config.matches_replies:
-            self.backbone.eval()  # On a CPU, its dropout would take a large share of each step.
-        return self
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        """The checkpoint of a model that `from_encoder` made gives a `MatchingSSN`."""
+        path = pretrained_model_name_or_path
+        if "config" not in kwargs and PreTrainedConfig.get_config_dict(path, **kwargs)[0].get("encoder_config"):
+            return _matcher_class().from_pretrained(path, *args, **kwargs)
+        return super().from_pretrained(path, *args, **kwargs)
 
     def _init_weights(self, module: nn.Module) -> None:
         super()._init_weights(module)
-        if self.config.matches_replies and isinstance(module, nn.Linear):
-            init.uniform_(module.weight, -(module.in_features**-0.5), module.in_features**-0.5)
-        if module is self and self.config.matches_replies:
-            init.zeros_(self.centre)
-        if isinstance(module, Head):
-            for parameter in module[-1].parameters():
-                init.zeros_(parameter)
-        if isinstance(module, nn.LSTM) and module is not self.reasoning:
+        if module is self.pair_encoder.lstm:
             # Only the final states are read, so some forget gates start nearly open, or early words never reach them.
             for parameter in map(module.get_parameter, ("bias_ih_l0", "bias_ih_l0_reverse")):
                 biases = parameter.detach().clone()
@@ -141,70 +155,45 @@ class SSNModel(DialogueModel):
                 init.copy_(parameter, biases)
 
     def get_input_embeddings(self) -> nn.Embedding:
-        return self.backbone.get_input_embeddings() if self.config.matches_replies else self.pair_encoder.embeddings
-
-    def encode_triples(self, pairs: Tensor, triples: Tensor) -> Tensor:
-        """Eq. 4: [pairs, width] and [triples, 3] rows of it, to [triples, 2 * hidden]."""
-        onward = prefix_states(self.reasoning, False, pairs, triples)
-        backward = prefix_states(self.reasoning, True, pairs, triples)
-        return torch.cat([reduce(torch.maximum, states) for states in (onward, backward)], dim=1)
-
-    def judge(self, pairs: Tensor, samples: Tensor) -> Tensor:
-        """The logits [samples] of [samples, 3, 3] rows of `pairs`.
-
-        The MLP's first layer is a sum over the three roles, so each distinct triple goes through it once a role.
-        """
-        place_values = len(pairs) ** torch.arange(3, device=samples.device)
-        keys, triple_of = (samples * place_values).sum(dim=2).unique(return_inverse=True)
-        encoded = self.encode_triples(pairs, keys[:, None] // place_values % len(pairs))
-        weights, bias = self.mlp[0].parameters()
-        hidden: Tensor = bias
-        for weight, triples in zip(weights.chunk(3, dim=1), triple_of.unbind(dim=1), strict=True):
-            distinct, places = triples.unique(return_inverse=True)
-            hidden = hidden + linear(encoded.index_select(0, distinct), weight.contiguous()).index_select(0, places)
-        return self.mlp[2](self.mlp[1](hidden))[:, 0]
-
-    def _order_logits(self, pairs: Tensor, triples: Tensor) -> Tensor:
-        return self.judge(torch.cat([self.padding_pairs, self.dropout(pairs)]), triples + NUM_PADDING_PAIRS)
+        return self.pair_encoder.embeddings
 
     def forward(
-        self,
-        input_ids: Tensor,
-        attention_mask: Tensor,
-        triples: Tensor | None = None,
-        labels: Tensor | None = None,
-        pairs: Tensor | None = None,
-        contexts: Tensor | None = None,
-        replies: Tensor | None = None,
+        self, input_ids: Tensor, attention_mask: Tensor, triples: Tensor, labels: Tensor | None = None
     ) -> SSNOutput:
         """
         Args:
-            input_ids: [rows, time], each distinct pair of the batch once. With a pretrained encoder, each distinct
-                utterance.
-            triples: [samples, 3, 3], the target and its two references as rows of `input_ids`, or of `pairs` if that is
-                given. The padding pairs are -3, -2 and -1.
-            labels: [samples], 1 where the target is misordered. The loss is Eq. 2, plus the matching loss if there are
-                `contexts`. In training, it also holds the word loss, if `config.word_loss_weight` is set.
-            pairs: With a pretrained encoder, [pairs, 2] rows of `input_ids`, where -1 is none.
-            contexts: With a pretrained encoder, [contexts, utterances] rows of `input_ids`, newest first.
-            replies: [contexts], the row of each context's reply.
+            input_ids: [rows, time], each distinct pair of the batch once.
+            triples: [samples, 3, 3], the target and its two references as rows of `input_ids`. The padding pairs are
+                -3, -2 and -1.
+            labels: [samples], 1 where the target is misordered. The loss is Eq. 2. In training, it also holds the word
+                loss, if `config.word_loss_weight` is set.
         """
-        logits, matching_logits, losses = None, None, []
-        if self.config.matches_replies:
-            vectors = F.normalize(encode_utterances(self.backbone, input_ids, attention_mask) - self.centre, dim=1)
-            if triples is not None and pairs is not None:
-                logits = self._order_logits(self.composer(vectors, pairs), triples)
-                logits = logits + self.composer.link_logits(self.matcher, vectors, pairs, triples)
-            if contexts is not None and replies is not None:
-                matching_logits = self.matcher(vectors, contexts, replies if labels is None else None)
-                losses += [] if labels is None else [matching_losses(matching_logits, replies).mean()]
-        elif triples is not None:
-            encoded, *hidden_tokens = self.pair_encoder(input_ids, attention_mask)
-            logits = self._order_logits(encoded, triples)
-            if labels is not None and self.training and self.word_guesser is not None:
-                word_loss = self.word_guesser(*hidden_tokens, self.pair_encoder.embeddings.weight)
-                losses.append(self.config.word_loss_weight * word_loss)
-        if labels is not None and logits is not None:
-            losses.append(order_loss(logits, labels))
-        loss = torch.stack(losses).sum() if losses else None
-        return SSNOutput(loss=loss, logits=logits, matching_logits=matching_logits)
+        pairs, hidden_states, hidden_ids = self.pair_encoder(input_ids, attention_mask)
+        logits = self.order_logits(pairs, triples)
+        if labels is None:
+            return SSNOutput(logits=logits)
+        loss = order_loss(logits, labels)
+        if self.training and self.word_guesser is not None:
+            word_loss = self.word_guesser(hidden_states, hidden_ids, self.pair_encoder.embeddings.weight)
+            loss = loss + self.config.word_loss_weight * word_loss
+        return SSNOutput(loss=loss, logits=logits)
+
+    def encode(
+        self, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues, dialogue_index: Tensor, triples: Tensor
+    ) -> dict[str, Tensor]:
+        return encode_pairs(tokenizer, self.config, dialogues, dialogue_index, triples)
+
+    def reply_logits(self, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues) -> Tensor:
+        """The logits [dialogues, samples] of Eq. 5 for each last utterance, or zeros where the history has no order."""
+        logits = torch.zeros(len(dialogues), self.config.score_samples, device=self.device)
+        dialogue_index, triples = scoring_triples(self.config, dialogues)
+        if len(triples):
+            inputs = to_device(self.encode(tokenizer, dialogues, dialogue_index, triples), self.device)
+            logits[dialogue_index.unique().tolist()] = self(**inputs).logits.float().view(-1, logits.shape[1])
+        return logits
+
+    def score_parts(self, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues) -> Tensor:
+        return coherence(self.reply_logits(tokenizer, dialogues))[:, None].expand(-1, len(self.parts))
+
+
+register(SSNModel)

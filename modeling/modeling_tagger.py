@@ -1,32 +1,95 @@
 """A classifier of dialogue acts that sees the context, on a pretrained encoder."""
 
 from collections.abc import Sequence
+from dataclasses import field
 from itertools import chain
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import AutoModel, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers import initialization as init
 from transformers.modeling_outputs import SequenceClassifierOutput
 
-from .configuration import ActTaggerConfig
-from .encoding import pad, to_device
+from .auto import register
+from .cards import Card, pipeline_snippet
+from .configuration import TextConfig, any_config
+from .encoding import Turn, act_id, pad, to_device
+from .errors import InputError
 from .layers import DialogueModel
-from .matching import rows_of
-from .prompts import Prompt
-from .utterance_encoder import encode_utterances, utterance_rows
+from .messages import checked_text
+from .pipelines import DialoguePipeline
+from .utterance_encoder import encode_utterances, rows_of, utterance_rows
 
 TURNS_PER_BATCH = 512
 
-Turn = tuple[Prompt, str]
+
+class ActTaggerConfig(TextConfig):
+    """Config of `ActTagger`. An act's id is its place in `acts`."""
+
+    model_type = "act-tagger"
+    card = Card(
+        "Dialogue act tagger",
+        "It names the act of an utterance, given those before it.",
+        "It knows only the acts below. Call its labels model-labelled: they are no substitute for people's.",
+        pipeline_snippet("dialogue-act", "Good idea."),
+    )
+    sub_configs_defaults: ClassVar = {"encoder_config": any_config()}
+
+    encoder_config: dict | PreTrainedConfig | None = None
+    acts: list[str] = field(default_factory=list)
+    context_window: int = 3
+    mlp_hidden_size: int = 256
+    dropout: float = 0.1
+
+
+def encode_turns(
+    tokenizer: PreTrainedTokenizerBase, config: ActTaggerConfig, turns: Sequence[Turn]
+) -> dict[str, Tensor]:
+    window = config.context_window
+    texts = [[text, *prompt.context[::-1][:window]] for prompt, text in turns]
+    inputs, row_of = utterance_rows(tokenizer, chain.from_iterable(texts), config.max_utterance_tokens)
+    rows = pad([[row_of[text] for text in row] for row in texts], -1)[0]
+    floor = pad([[0, *map(int, prompt.floor[::-1][:window])] for prompt, _ in turns], 0)[0]
+    missing = (0, 1 + window - rows.shape[1])
+    return {**inputs, "turns": F.pad(rows, missing, value=-1), "floor": F.pad(floor, missing)[:, 1:]}
+
+
+class ActPipeline(DialoguePipeline):
+    """`{"context": [...], "reply": "..."}` to the reply's likeliest `{"act": "...", "score": ...}`.
+
+    With an `act`, the result has that act and its probability, and the `likeliest` one beside them.
+    """
+
+    task_name = "dialogue-act"
+    required_keys = ("context", "reply")
+    optional_keys = ("speakers", "act", "meta")  # `meta` is allowed so that one record serves every pipeline.
+
+    def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        if unknown := kwargs.keys() - {"act"}:
+            raise InputError(f"The dialogue-act pipeline has no option {', '.join(unknown)}.")
+        return kwargs, {}, {}
+
+    def preprocess(self, record: Any, act: str | None = None) -> dict[str, Any]:
+        return {"item": (self._prompt(record, act), checked_text(record["reply"], '"reply"'))}
+
+    def _run_batch(self, items: list[Turn], **kwargs: Any) -> list[Any]:
+        config, results = self.model.config, []
+        for (prompt, _), row in zip(items, self.model.act_probabilities(self.tokenizer, items), strict=True):
+            likeliest = int(row.argmax())
+            label = likeliest if prompt.act is None else act_id(config, prompt.act)
+            result = {"act": config.acts[label], "score": row[label].item()}
+            results.append(result if prompt.act is None else result | {"likeliest": config.acts[likeliest]})
+        return results
 
 
 class ActTagger(DialogueModel):
     """An MLP over the vectors of an utterance and of those before it, and over who spoke them."""
 
     config_class = ActTaggerConfig
+    description = "a tagger"
+    pipeline_class = ActPipeline
     _supports_sdpa = True
 
     def __init__(self, config: ActTaggerConfig, backbone: PreTrainedModel | None = None) -> None:
@@ -74,24 +137,20 @@ class ActTagger(DialogueModel):
         total = F.cross_entropy(logits.float(), labels, ignore_index=-1, reduction="sum")
         return SequenceClassifierOutput(loss=total / (labels >= 0).sum().clamp(min=1), logits=logits)
 
+    @torch.no_grad()
+    def act_probabilities(self, tokenizer: PreTrainedTokenizerBase, turns: Sequence[Turn]) -> Tensor:
+        """[turns, acts], on the CPU."""
+        parts = [torch.zeros(0, len(self.config.acts))]
+        for start in range(0, len(turns), TURNS_PER_BATCH):
+            inputs = encode_turns(tokenizer, self.config, turns[start : start + TURNS_PER_BATCH])
+            parts.append(self(**to_device(inputs, self.device)).logits.float().softmax(dim=1).cpu())
+        return torch.cat(parts)
 
-def encode_turns(
-    tokenizer: PreTrainedTokenizerBase, config: ActTaggerConfig, turns: Sequence[Turn]
-) -> dict[str, Tensor]:
-    window = config.context_window
-    texts = [[text, *prompt.context[::-1][:window]] for prompt, text in turns]
-    inputs, row_of = utterance_rows(tokenizer, chain.from_iterable(texts), config.max_utterance_tokens)
-    rows = pad([[row_of[text] for text in row] for row in texts], -1)[0]
-    floor = pad([[0, *map(int, prompt.floor[::-1][:window])] for prompt, _ in turns], 0)[0]
-    missing = (0, 1 + window - rows.shape[1])
-    return {**inputs, "turns": F.pad(rows, missing, value=-1), "floor": F.pad(floor, missing)[:, 1:]}
+    def merits(self, tokenizer: PreTrainedTokenizerBase, turns: Sequence[Turn]) -> Tensor:
+        """For reranking, [turns]: the probability of the requested act, or with none, 1."""
+        acts = torch.tensor([act_id(self.config, prompt.act) for prompt, _ in turns])
+        probabilities = self.act_probabilities(tokenizer, turns)
+        return probabilities.gather(1, acts.clamp(min=0)[:, None])[:, 0].masked_fill(acts < 0, 1.0)
 
 
-@torch.no_grad()
-def act_probabilities(model: ActTagger, tokenizer: PreTrainedTokenizerBase, turns: Sequence[Turn]) -> Tensor:
-    """[turns, acts], on the CPU."""
-    parts = [torch.zeros(0, len(model.config.acts))]
-    for start in range(0, len(turns), TURNS_PER_BATCH):
-        inputs = encode_turns(tokenizer, model.config, turns[start : start + TURNS_PER_BATCH])
-        parts.append(model(**to_device(inputs, model.device)).logits.float().softmax(dim=1).cpu())
-    return torch.cat(parts)
+register(ActTagger)

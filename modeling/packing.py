@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
-from .kernels import linear
+from .kernels import direction_weights, linear
 from .recurrences import GRURecurrence, LSTMRecurrence
 
 
@@ -35,12 +35,6 @@ class Packing:
         """From a bidirectional layer's states, each direction's once it has read the sequence: [sequences, width]."""
         ends = packed.index_select(0, torch.cat([self.lasts, self.firsts])).view(2, len(self.lasts), 2, -1)
         return torch.cat([ends[0, :, 0], ends[1, :, 1]], dim=-1)
-
-
-def direction_weights(layer: nn.GRU | nn.LSTM, reverse: bool = False) -> list[Tensor]:
-    """The input weight and bias, and the recurrent weight and bias."""
-    suffix = "_l0_reverse" if reverse else "_l0"
-    return [getattr(layer, name + suffix) for name in ("weight_ih", "bias_ih", "weight_hh", "bias_hh")]
 
 
 def run_stock(layer: nn.GRU | nn.LSTM, inputs: Tensor, packing: Packing, state: Tensor | None) -> Tensor:

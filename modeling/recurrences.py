@@ -7,6 +7,7 @@ Both take the inputs' share of the gates [packed, gates * hidden], the first sta
 weight and bias, how many sequences run at each step, and the direction. Both return the states [packed, hidden].
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -35,6 +36,26 @@ def _joined(steps: list[Tensor], reverse: bool) -> Tensor:
     return torch.cat(steps[::-1] if reverse else steps)
 
 
+def gru_step(
+    inputs: Sequence[Tensor], recurrent: Sequence[Tensor], h: Tensor, out: Sequence[Tensor | None] = (None, None, None)
+) -> Tensor:
+    """A GRU's next state [rows, hidden].
+
+    Args:
+        inputs, recurrent: The input's and the state's shares of the gates, as `gru_gates` splits them.
+        out: Where to put the gates r and z, the gate n and the state, if no gradient is needed.
+    """
+    r, z = torch.add(inputs[0], recurrent[0], out=out[0]).sigmoid_().chunk(2, dim=1)
+    n = torch.addcmul(inputs[1], r, recurrent[1], out=out[1]).tanh_()
+    return torch.lerp(n, h, z, out=out[2])
+
+
+def gru_gates(product: Tensor) -> Sequence[Tensor]:
+    """[rows, 3 * hidden] to the part for r and z, and that for n."""
+    width = product.shape[1] // 3
+    return product.split_with_sizes([2 * width, width], dim=1)
+
+
 class GRURecurrence(torch.autograd.Function):
     @staticmethod
     @custom_fwd(device_type="cpu", cast_inputs=torch.float32)
@@ -44,16 +65,13 @@ class GRURecurrence(torch.autograd.Function):
         width, recur = first.shape[1], multiplier(weight, bias)
         rz, n, states = (gates.new_empty(len(gates), size) for size in (2 * width, width, width))
         h, previous, recurrent_n = first[:0], [], []
-        views = _steps(sizes, reverse, *gates.split(2 * width, dim=1), rz, *rz.chunk(2, dim=1), n, states)
-        for input_rz, input_n, rz_t, r_t, z_t, n_t, h_t in views:
-            h = _resized(h, first, h_t.shape[0])
-            h_rz, h_n = recur(h).split_with_sizes([2 * width, width], dim=1)
-            torch.add(input_rz, h_rz, out=rz_t).sigmoid_()
-            torch.addcmul(input_n, r_t, h_n, out=n_t).tanh_()
+        for step in _steps(sizes, reverse, *gru_gates(gates), rz, n, states):
+            h = _resized(h, first, step[0].shape[0])
+            recurrent = gru_gates(recur(h))
             if any(ctx.needs_input_grad):
                 previous.append(h)
-                recurrent_n.append(h_n)
-            h = torch.lerp(n_t, h, z_t, out=h_t)
+                recurrent_n.append(recurrent[1])
+            h = gru_step(step[:2], recurrent, h, out=step[2:])
         if previous:
             ctx.save_for_backward(weight, rz, n, _joined(previous, reverse), _joined(recurrent_n, reverse))
             ctx.sizes, ctx.reverse = sizes, reverse

@@ -1,19 +1,50 @@
-"""From prompts to the text of replies."""
+"""What every generator has, and the way from prompts to the text of replies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from os import PathLike
 from typing import Any
 
+import torch
+from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from .encoding import decode_replies, encode_prompts, to_device
+from .cards import Card, pipeline_snippet
+from .encoding import Turn, act_id, decode_replies, encode_prompts, to_device
 from .errors import InputError
-from .modeling_backbone_generator import BackboneGenerator
-from .modeling_generator import ActGenerator
+from .layers import DialogueModel
+from .loading import load_model
+from .messages import is_blank
+from .pipelines import DialoguePipeline
 from .prompts import Prompt
-from .reranking import Reranker, best_replies
 
-GENERATORS = (ActGenerator, BackboneGenerator)
-Generator = ActGenerator | BackboneGenerator
+Reranker = Callable[[Sequence[Turn]], Tensor]
+"""Gives each reply its merit, from 0 to 1."""
+
+MIN_MERIT = 1e-9
+GENERATOR_CARD = Card(
+    "Dialogue generator",
+    "It replies to a dialogue, and if it was trained with acts, with the one that you ask for as `act`.",
+    "Its replies are short, often generic, and may be false or offensive, or repeat its training text. It can miss the "
+    "requested act.",
+    pipeline_snippet("dialogue-reply"),
+)
+
+
+def load_reranker(path: str | PathLike[str], device: torch.device) -> Reranker:
+    """Any model that has `merits`."""
+    model, tokenizer = load_model(path)
+    if not hasattr(model, "merits"):
+        raise InputError(f"{path}: expected a scorer, a discriminator or a tagger, not {type(model).__name__}.")
+    return partial(model.to(device).merits, tokenizer)
+
+
+def best_replies(rerankers: Sequence[Reranker], turns: Sequence[Turn], count: int) -> list[str]:
+    """Of each `count` candidates in a row, the one that is not blank and whose merits have the largest product."""
+    totals = torch.stack([reranker(turns).clamp(min=MIN_MERIT).log() for reranker in rerankers]).sum(dim=0)
+    blank = torch.tensor([is_blank(reply) for _, reply in turns])
+    places = totals.masked_fill(blank, -torch.inf).view(-1, count).argmax(dim=1).tolist()
+    return [turns[row * count + place][1] for row, place in enumerate(places)]
 
 
 def generate_replies(
@@ -34,3 +65,66 @@ def generate_replies(
     if best_of == 1:
         return replies
     return best_replies(rerank_by, [(prompts[row // best_of], reply) for row, reply in enumerate(replies)], best_of)
+
+
+class ReplyPipeline(DialoguePipeline):
+    """`{"context": [...], "act": "..."}` to `{"reply": "...", "act": "..."}`. Other options go to `generate()`.
+
+    With `num_return_sequences` above 1, each input gives a list of that many results. With `best_of=8` and
+    `rerank_by=[...]`, the paths of discriminators, taggers or SSNs, it gives the best sample by act and coherence.
+    """
+
+    task_name = "dialogue-reply"
+    required_keys = ("context",)
+    optional_keys = ("act", "speakers", "meta")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self.rerankers: dict[str | PathLike[str], Reranker] = {}
+        super().__init__(*args, **kwargs)
+
+    def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        if paths := kwargs.get("rerank_by"):
+            kwargs["rerank_by"] = list(map(self._reranker, [paths] if isinstance(paths, str | PathLike) else paths))
+        return ({"act": kwargs.pop("act")} if "act" in kwargs else {}), kwargs, {}
+
+    def _reranker(self, path: str | PathLike[str]) -> Reranker:
+        if path not in self.rerankers:
+            self.rerankers[path] = load_reranker(path, self.device)
+        return self.rerankers[path]
+
+    def preprocess(self, record: Any, act: str | None = None) -> dict[str, Any]:
+        prompt, features = self._prompt(record, act), self.model.config.meta_values
+        if unknown := [name for name in prompt.meta if name not in features]:
+            raise InputError(f"Unknown meta feature {unknown[0]!r}. The model has: {', '.join(features) or 'none'}.")
+        return {"item": prompt}
+
+    def _run_batch(self, items: list[Prompt], **kwargs: Any) -> list[Any]:
+        config = self.model.config
+        replies = generate_replies(self.model, self.tokenizer, items, **kwargs)
+        count = len(replies) // len(items)
+        results = []
+        for row, prompt in enumerate(items):
+            act = None if prompt.act is None else config.acts[act_id(config, prompt.act)]
+            options = [{"reply": reply, "act": act} for reply in replies[row * count : (row + 1) * count]]
+            results.append(options if count > 1 else options[0])
+        return results
+
+
+class Generator(DialogueModel):
+    """Base of the generators. Each has `generate`, which takes the tensors of `encode_prompts`."""
+
+    description = "a generator"
+    auto_classes = ("AutoModel", "AutoModelForSeq2SeqLM")
+    pipeline_class = ReplyPipeline
+
+    def read_context(self, *args: Any, **inputs: Any) -> Any:
+        """What the model makes of a batch of contexts, whichever acts are then requested."""
+        raise NotImplementedError
+
+    def initial_state(self, context: Any, act_ids: Tensor | None, meta_ids: Tensor | None) -> Any:
+        """That from which each reply starts."""
+        raise NotImplementedError
+
+    def per_token_logps(self, state: Any, reply_ids: Tensor, reply_mask: Tensor) -> Tensor:
+        """Each reply token's log-probability [batch, time] in float32, and zero on padding."""
+        raise NotImplementedError

@@ -1,25 +1,25 @@
 """Checkpoints: each is saved with its code and its card, and is loaded whole or not at all."""
 
+import inspect
 import shutil
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, ClassVar
 
 from safetensors import SafetensorError
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.dynamic_module_utils import get_relative_import_files
 
-from .cards import write_card
+from .cards import Card, write_card
 from .errors import InputError
 from .hub import PushesPrivately, is_hub_id, repo_of_folder
 from .staging import staged
 
-ENTRY = Path(__file__).with_name("remote.py")
 
-
-def copy_code(folder: Path) -> None:
-    for path in map(Path, (ENTRY, *get_relative_import_files(ENTRY))):
+def copy_code(entry: Path, folder: Path) -> None:
+    """A model's file, and those that it imports."""
+    for path in map(Path, (entry, *get_relative_import_files(entry))):
         shutil.copyfile(path, folder / path.name)
 
 
@@ -35,6 +35,8 @@ def forget_local_paths(config: PreTrainedConfig) -> None:
 class SavedConfig(PushesPrivately, PreTrainedConfig):
     """Base of all the configs."""
 
+    card: ClassVar[Card]
+
     def save_pretrained(self, save_directory: str | PathLike[str], push_to_hub: bool = False, **kwargs: Any) -> None:
         forget_local_paths(self)
         super().save_pretrained(save_directory)
@@ -45,7 +47,17 @@ class SavedConfig(PushesPrivately, PreTrainedConfig):
 
 
 class SavedModel(PushesPrivately, PreTrainedModel):
-    """Base of all the models."""
+    """Base of all the models.
+
+    Attributes:
+        description: What messages call a model of this class.
+        auto_classes: Those that load it.
+        pipeline_class: The pipeline that runs it, if any.
+    """
+
+    description: ClassVar[str] = "a model of hf-ssn"
+    auto_classes: ClassVar[tuple[str, ...]] = ("AutoModel",)
+    pipeline_class: ClassVar[Any] = None
 
     def __init__(self, config: PreTrainedConfig) -> None:
         forget_local_paths(config)  # Now, while a relative path still leads to its folder and cannot pass for an id.
@@ -69,6 +81,15 @@ class SavedModel(PushesPrivately, PreTrainedModel):
             )
         return (model, info) if wants_info else model
 
+    @classmethod
+    def _own_class(cls) -> Any:
+        """The code of a user's subclass does not travel, so it is saved as the class that it derives from."""
+        return next(kind for kind in cls.__mro__ if kind.__module__.startswith(f"{__package__}."))
+
+    @classmethod
+    def _code_file(cls) -> Path:
+        return Path(inspect.getfile(cls._own_class()))
+
     def save_pretrained(
         self,
         save_directory: str | PathLike[str],
@@ -79,10 +100,9 @@ class SavedModel(PushesPrivately, PreTrainedModel):
         **kwargs: Any,
     ) -> None:
         """Files take their places only once all are written, so that a failed save leaves what was there."""
-        own: Any = next(kind for kind in type(self).__mro__ if kind.__module__.startswith(f"{__package__}."))
-        autos = ["AutoModel", *["AutoModelForSeq2SeqLM"] * hasattr(own, "read_context")]
-        names = {"AutoConfig": own.config_class.__name__} | dict.fromkeys(autos, own.__name__)
-        self.config.auto_map = {auto: f"{ENTRY.stem}.{name}" for auto, name in names.items()}
+        own, module = self._own_class(), self._code_file().stem
+        names = {"AutoConfig": own.config_class.__name__} | dict.fromkeys(own.auto_classes, own.__name__)
+        self.config.auto_map = {auto: f"{module}.{name}" for auto, name in names.items()}
         forget_local_paths(self.config)
 
         def save(folder: str | PathLike[str], push: bool, **changes: Any) -> None:
@@ -94,7 +114,7 @@ class SavedModel(PushesPrivately, PreTrainedModel):
             return
         with staged(Path(save_directory)) as staging:
             save(staging, False)
-            copy_code(staging)
+            copy_code(self._code_file(), staging)
             write_card(self.config, staging)
         if push_to_hub:
             repo = repo_of_folder(Path(save_directory), kwargs)
@@ -103,6 +123,6 @@ class SavedModel(PushesPrivately, PreTrainedModel):
 
     def _upload_modified_files(self, working_dir: str | PathLike[str], repo_id: str, *args: Any, **kwargs: Any) -> Any:
         """Every kind of push ends here, after transformers has put the Hub's card, or a blank one, in the folder."""
-        copy_code(Path(working_dir))
+        copy_code(self._code_file(), Path(working_dir))
         write_card(self.config, Path(working_dir), repo_id)
         return super()._upload_modified_files(working_dir, repo_id, *args, **kwargs)

@@ -46,7 +46,7 @@ def sample_triples(turns: Tensor, misordered: Tensor, draws: Tensor, sampling: s
     Args:
         turns: [samples], the position of the reply. Strict sampling needs `FIRST_ORDERED_TURN` or later.
         misordered: [samples], booleans.
-        draws: [samples, DRAWS_PER_SAMPLE], uniform in [0, 1). They are the only source of chance.
+        draws: [samples, DRAWS_PER_SAMPLE], uniform in [0, 1). Nothing else is random.
     """
     history = (turns // 2).clamp(max=(context_window - 1) // 2)
     oldest = turns - 2 * history

@@ -33,6 +33,11 @@ def utterance_rows(
     return {"input_ids": input_ids, "attention_mask": attention_mask}, row_of
 
 
+def rows_of(vectors: Tensor, rows: Tensor) -> Tensor:
+    """`vectors[rows]`, with zeros for -1."""
+    return F.embedding(rows + 1, F.pad(vectors, (0, 0, 1, 0)))
+
+
 def length_groups(lengths: list[int], budget: int) -> list[int]:
     """The sizes of groups of these falling lengths, each of which is padded to no more than `budget` tokens."""
     sizes, start = [], 0

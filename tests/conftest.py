@@ -1,6 +1,8 @@
 import io
 import json
 import os
+import subprocess
+import sys
 import tempfile
 import threading
 import zipfile
@@ -9,6 +11,7 @@ from pathlib import Path
 from hub_server import Hub
 
 # Before any Hugging Face import: no network but loopback, and nothing from or in the user's cache.
+OUTSIDE = dict(os.environ)
 CACHE, HUB = tempfile.TemporaryDirectory(), Hub()
 os.environ.update(HF_HOME=CACHE.name, HF_DATASETS_CACHE=CACHE.name, HF_HUB_OFFLINE="1", HF_ENDPOINT=HUB.url)
 os.environ.update(HF_HUB_DISABLE_XET="1", HF_HUB_DISABLE_TELEMETRY="1", HF_UPDATE_DOWNLOAD_COUNTS="0")
@@ -26,16 +29,19 @@ from hf_ssn.data_scripts.corpora.demo import demo_dialogues  # noqa: E402
 from hf_ssn.data_scripts.loading import find_builder  # noqa: E402
 from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS as ACTS  # noqa: E402
 from hf_ssn.data_scripts.schema import act_names, named_acts  # noqa: E402
-from hf_ssn.modeling.encoding import encode_prompts, encode_replies  # noqa: E402
-from hf_ssn.modeling.matching import Head  # noqa: E402
+from hf_ssn.modeling.encoding import IGNORED_LABEL, encode_prompts, encode_replies  # noqa: E402
+from hf_ssn.modeling.modeling_matcher import Head  # noqa: E402
 from hf_ssn.modeling.prompts import Prompt  # noqa: E402
-from hf_ssn.training.replies import Replies  # noqa: E402
+from hf_ssn.training.gan.policies import policy_for  # noqa: E402
+from hf_ssn.training.gan.replies import Replies  # noqa: E402
+from hf_ssn.training.gan.updates import DialogueGAN  # noqa: E402
 
 hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
 # Wide initial weights, so that an untrained model's outputs depend visibly on its inputs.
 TINY = {"embedding_size": 12, "initializer_range": 0.5, "max_utterance_tokens": 24}
+MODEL_FILES = ["config.json", "model.safetensors", "tokenizer*.json", "special_tokens_map.json"]
 LABELS = {"acts": ACTS, "meta_values": {"domain": ["cafe", "train"], "age": ["old", "young"]}, "condition_size": 4}
 
 
@@ -247,6 +253,41 @@ def make_replies(generator, tokenizer, prompts):
         return Replies(prompts, ids, mask.bool(), tokenizer, generator, state.detach())
 
     return make
+
+
+@pytest.fixture
+def make_gan(tokenizer, tmp_path):
+    def make(generator, reward, **settings):
+        args = hf_ssn.DialogueGANArguments(tmp_path, use_cpu=True, **settings)
+        return DialogueGAN(policy_for(generator, tokenizer), reward, args)
+
+    return make
+
+
+@pytest.fixture
+def make_batch(generator, tokenizer):
+    def make(prompts, replies):
+        ids, mask = encode_replies(tokenizer, generator.config, replies)
+        labels = ids.masked_fill(mask == 0, IGNORED_LABEL)
+        return {**encode_prompts(tokenizer, generator.config, prompts), "labels": labels, "prompts": prompts}
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def pretrained():
+    """The folder of a public model. Another process downloads it, since this one is kept off the network."""
+
+    def pretrained(name):
+        code = (
+            f"from huggingface_hub import snapshot_download as get; print(get({name!r}, allow_patterns={MODEL_FILES}))"
+        )
+        result = subprocess.run([sys.executable, "-c", code], env=OUTSIDE, capture_output=True, text=True)
+        if result.returncode:
+            pytest.skip(f"{name} cannot be downloaded")
+        return result.stdout.strip()
+
+    return pretrained
 
 
 @pytest.fixture

@@ -5,6 +5,12 @@ from pathlib import Path
 import pytest
 
 import hf_ssn
+from hf_ssn.booking.settings import AGENTS
+from hf_ssn.cli import arguments
+from hf_ssn.data_scripts.export import KINDS
+from hf_ssn.data_scripts.io.columns import ROLES
+from hf_ssn.recipes.launch import RECIPES
+from hf_ssn.recipes.settings import SIZES
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
@@ -38,8 +44,8 @@ def test_imports_run_one_way(level, package):
     assert used <= {name for names in LAYERS[:level] for name in names} | ({package} if level else set())
 
 
-def test_the_api_page_lists_every_exported_name():
-    page = (ROOT / "docs/api.md").read_text()
+def test_the_reference_lists_every_exported_name():
+    page = (ROOT / "docs/reference.md").read_text()
     assert [name for name in hf_ssn.__all__ if not re.search(rf"`{name}\b", page)] == []
 
 
@@ -51,3 +57,14 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+def test_the_stub_names_what_the_package_exports():
+    stub = {node.names[0].name: node.module for node in ast.parse((ROOT / "hf_ssn/__init__.pyi").read_text()).body}
+    assert stub == {name: getattr(hf_ssn, name).__module__ for name in hf_ssn.__all__}
+
+
+def test_the_commands_choices_are_those_of_the_code():
+    assert (arguments.SIZES, arguments.ROLES, arguments.AGENTS) == (SIZES, ROLES, AGENTS)
+    assert (tuple(RECIPES), tuple(KINDS)) == (arguments.RECIPES, arguments.KINDS)
+    assert set(arguments.PARTS) == {*hf_ssn.SSNModel.parts, *hf_ssn.MatchingSSN.parts}

@@ -30,15 +30,15 @@ USUAL_LENGTH = 10
 class Agent:
     def __init__(self, domain: Domain, settings: BookingSettings) -> None:
         torch.manual_seed(settings.seed)
-        self.domain, self.settings, self.random = domain, settings, Random(settings.seed)
+        self.domain, self.settings, self.rng = domain, settings, Random(settings.seed)
         self.network, self.world = BookingPolicy(BookingPolicyConfig()), WorldModel(WorldModelConfig())
         self.learners = {
             name: Learner(model, settings.learning_rate, settings.reference)
             for name, model in (("policy", self.network), ("world", self.world))
         }
-        self.policy = exploring(greedy(self.network), settings.exploration, self.random)
+        self.policy = exploring(greedy(self.network), settings.exploration, self.rng)
         self.simulator = Simulator(domain, self.world, settings.reference)
-        self.gate = Gate(self.simulator, settings, self.random) if settings.gated else None
+        self.gate = Gate(self.simulator, settings, self.rng) if settings.gated else None
 
         self.real_steps = 1 if settings.plans else settings.planning_steps
         self.simulated_steps = settings.planning_steps - self.real_steps
@@ -50,7 +50,7 @@ class Agent:
         self.epoch = self.real_transitions = 0
 
     def _play(self, count: int, users: Users = real_users) -> list[Transition]:
-        dialogues = play(self.domain, count, self.policy, self.random, users)
+        dialogues = play(self.domain, count, self.policy, self.rng, users)
         return [transition for dialogue in dialogues for transition in dialogue.transitions()]
 
     def _witness(self, transitions: list[Transition]) -> None:
@@ -65,7 +65,7 @@ class Agent:
         return self.learners["world"].descend(losses)
 
     def warm_start(self) -> None:
-        for dialogue in play(self.domain, WARM_DIALOGUES, rule_policy, self.random):
+        for dialogue in play(self.domain, WARM_DIALOGUES, rule_policy, self.rng):
             self.real.extend(transitions := dialogue.transitions())
             self._witness(transitions)
         if self.settings.plans:
@@ -144,7 +144,7 @@ class Agent:
             "parts": [part.state_dict() for part in stateful],
             "buffers": [list(map(tuple, buffer)) for buffer in buffers],
             "counts": (self.epoch, self.real_transitions),
-            "random": (self.random.getstate(), torch.get_rng_state()),
+            "random": (self.rng.getstate(), torch.get_rng_state()),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -154,5 +154,5 @@ class Agent:
         for buffer, rows in zip(buffers, state["buffers"], strict=True):
             buffer.extend(map(Transition._make, rows))
         self.epoch, self.real_transitions = state["counts"]
-        self.random.setstate(state["random"][0])
+        self.rng.setstate(state["random"][0])
         torch.set_rng_state(state["random"][1])

@@ -16,7 +16,15 @@ from hf_ssn.modeling.errors import InputError
 class MovieBookingEnv(gymnasium.Env):
     """Book film tickets for a rule-based user. `reset(options={"goal": n})` chooses the user's goal.
 
-    `info` has the user's `text`, and on the last step, `success`.
+    Actions: 0 to 3 confirm the question, confirm the answer, thank and deny. 4 to 18 inform a slot, where 11 books, and
+        19 to 30 request one, in the order of `data/schema.py`. Of several commonest values, the first by name is told.
+    Observation: 213 binary features: the act, the informed and the requested slots of the last two moves, the known
+        slots, a zero, and the turn.
+    Reward: -1 a step, and in its place on the last, 80 for success or -40.
+    End: The agent's thanks, or its 21st action, which fails.
+    Success: The booking meets every constraint, the user has been told all that they wanted, and no value was missing
+        or contradicted.
+    `info`: The user's `text`, and on the last step, `success`.
 
     Args:
         data_dir: A folder of booking data, `movie-booking` to download D3Q's, or by default a small built-in domain.

@@ -13,8 +13,7 @@ from hf_ssn.booking.judges import MoveJudge, UtteranceJudge
 from hf_ssn.booking.settings import BookingSettings
 from hf_ssn.booking.simulator import Simulator
 from hf_ssn.booking.updates import Learner
-from hf_ssn.modeling.coherence import coherence
-from hf_ssn.modeling.modeling_ssn import adversarial_loss
+from hf_ssn.modeling.order import adversarial_loss, coherence
 
 LOWEST, HIGHEST = 0.45, 0.55
 POOL_SIZE = 10_000
@@ -36,8 +35,8 @@ class Gate:
     The reference draws the two from separate pools, so its judge can tell them apart by the agent's behaviour alone.
     """
 
-    def __init__(self, simulator: Simulator, settings: BookingSettings, random: Random) -> None:
-        self.simulator, self.settings, self.random = simulator, settings, random
+    def __init__(self, simulator: Simulator, settings: BookingSettings, rng: Random) -> None:
+        self.simulator, self.settings, self.rng = simulator, settings, rng
         self.judge = (
             MoveJudge(settings.reference)
             if settings.agent == "d3q"
@@ -55,11 +54,9 @@ class Gate:
 
     def _loss(self) -> Tensor:
         """Eq. 7, which with one sample is the discriminator's cross-entropy."""
-        real = self.random.choices(self.real, k=HALF_BATCH)
+        real = self.rng.choices(self.real, k=HALF_BATCH)
         fake = (
-            self.random.choices(self.simulated, k=HALF_BATCH)
-            if self.settings.reference
-            else self.simulator.retold(real)
+            self.rng.choices(self.simulated, k=HALF_BATCH) if self.settings.reference else self.simulator.retold(real)
         )
         return adversarial_loss(*self.judge.logits(real + fake).chunk(2))
 

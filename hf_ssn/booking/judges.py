@@ -14,10 +14,8 @@ from hf_ssn.booking.data.schema import ACTS
 from hf_ssn.booking.dialogue import SPARE_PLACE, STATE_WIDTH, TURN_PLACES, TURN_START, Domain, Transition
 from hf_ssn.booking.moves import ACTIONS, MOVE_WIDTH, features
 from hf_ssn.booking.playing import play
-from hf_ssn.modeling.coherence import reply_logits
-from hf_ssn.modeling.configuration import SSNConfig
 from hf_ssn.modeling.modeling_booking import ExperienceDiscriminator, ExperienceDiscriminatorConfig
-from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.modeling_ssn import SSNConfig, SSNModel
 from hf_ssn.modeling.tokenization import catalogue_tokenizer
 
 ACT_MASK = (1 << len(ACTS)) - 1
@@ -63,13 +61,18 @@ class MoveJudge:
 
 
 class UtteranceJudge:
-    """Section 3.3.2 of "Self-Supervised Dialogue Learning": Eq. 5 of the reply, among the user's utterances alone."""
+    """Section 3.3.2 of "Self-Supervised Dialogue Learning": Eq. 5 of the reply, among the user's utterances alone.
+
+    The paper leaves the rest open. It reads lowercased words, slot values included, whose vectors start at random. It
+    scores every reply but an opening, under strict sampling. It learns by Eq. 7 alone, with no order loss, since the
+    domain has no text to pre-train on.
+    """
 
     def __init__(self, domain: Domain, samples: int) -> None:
         # The words come from random play, which teaches nothing else: they stand for a vocabulary made in advance.
-        random = Random(0)
+        rng = Random(0)
         actions = range(len(ACTIONS))
-        dialogues = play(domain, VOCABULARY_DIALOGUES, lambda states: random.choices(actions, k=len(states)), random)
+        dialogues = play(domain, VOCABULARY_DIALOGUES, lambda states: rng.choices(actions, k=len(states)), rng)
         texts = [text for dialogue in dialogues for text in dialogue.utterances()]
         self.tokenizer = catalogue_tokenizer(texts)
         shape = {"vocab_size": len(self.tokenizer), "context_window": TURN_PLACES, **PAPER_SIZES}
@@ -80,7 +83,7 @@ class UtteranceJudge:
     def logits(self, transitions: Sequence[Transition], admitting: bool = False) -> Tensor:
         # Each utterance closes a pair, whose first half is not read.
         dialogues = [[text for said in transition.utterances for text in ("", said)] for transition in transitions]
-        return reply_logits(self.model, self.tokenizer, dialogues)[0]
+        return self.model.reply_logits(self.tokenizer, dialogues)
 
     def saved(self) -> dict[str, list[Any]]:
         return {"ssn": [self.model, self.tokenizer]}

@@ -39,10 +39,8 @@ def greedy(network: BookingPolicy) -> Policy:
     return policy
 
 
-def exploring(policy: Policy, share: float, random: Random) -> Policy:
-    return lambda states: [
-        random.randrange(len(ACTIONS)) if random.random() < share else action for action in policy(states)
-    ]
+def exploring(policy: Policy, share: float, rng: Random) -> Policy:
+    return lambda states: [rng.randrange(len(ACTIONS)) if rng.random() < share else action for action in policy(states)]
 
 
 def real_users(dialogues: list[Dialogue], actions: Sequence[int]) -> None:
@@ -50,15 +48,15 @@ def real_users(dialogues: list[Dialogue], actions: Sequence[int]) -> None:
         dialogue.step(action)
 
 
-def play(domain: Domain, count: int, policy: Policy, random: Random, users: Users = real_users) -> list[Dialogue]:
-    dialogues = going = [Dialogue(domain, random.choice(domain.goals), random.choice) for _ in range(count)]
+def play(domain: Domain, count: int, policy: Policy, rng: Random, users: Users = real_users) -> list[Dialogue]:
+    dialogues = going = [Dialogue(domain, rng.choice(domain.goals), rng.choice) for _ in range(count)]
     while going:
         users(going, policy([dialogue.states[-1] for dialogue in going]))
         going = [dialogue for dialogue in going if not dialogue.done]
     return dialogues
 
 
-def measures(dialogues: Sequence[Dialogue]) -> dict[str, float]:
+def metrics(dialogues: Sequence[Dialogue]) -> dict[str, float]:
     """The means that Table 5 of "Self-Supervised Dialogue Learning" reports. It counts both sides' turns."""
     values = [(dialogue.success, sum(dialogue.rewards), 2 * len(dialogue.actions)) for dialogue in dialogues]
     means = (round(fmean(column), 4) for column in zip(*values, strict=True))

@@ -22,8 +22,13 @@ class BookingSettings:
     """
     Attributes:
         planning_steps: K. An epoch has 10 real transitions and 10 (K - 1) simulated ones, or for `dqn`, 10 K real ones.
-        reference: Behave as D3Q's own code does, quirks included.
+        reference: Behave as D3Q's own code does at commit eb9cb05, quirks included: RMSprop and one-step targets that
+            bootstrap past the end, in place of Adam and Watkins's Q(lambda); buffers of 2,000; the likeliest simulated
+            reply, with rewards of 88 or -44; one pass of the world model's warm start; and a discriminator that never
+            sees the reply. The code says where each applies.
+        eval_every: Epochs between evaluations, which are greedy, and never feed training. Each is a checkpoint.
         exploration: The share of random actions in training.
+        learning_rate: The policy's, which falls linearly to 0, and the world model's.
         fixed_discriminator: Pre-train the discriminator or the SSN after the warm start, and then leave it.
         discriminator_updates: The most that it gets an epoch.
         score_samples: How many target triples estimate an SSN's score.

@@ -44,8 +44,8 @@ def outcome(predicted: float, done: bool, actions: int, reference: bool) -> tupl
         return success if predicted > 1 else failure if predicted < -1 else STEP_REWARD, done
     if actions == MAX_ACTIONS:
         return FAILURE_REWARD, True
-    chance = min(max((predicted + 1) / 2, 0), 1)  # Of success: the regression is on 1 and -1.
-    return (chance * SUCCESS_REWARD + (1 - chance) * FAILURE_REWARD if done else STEP_REWARD), done
+    success = min(max((predicted + 1) / 2, 0), 1)  # A probability: the regression is on 1 and -1.
+    return (success * SUCCESS_REWARD + (1 - success) * FAILURE_REWARD if done else STEP_REWARD), done
 
 
 def reply_move(reply_class: int, constraints: Mapping[str, str]) -> Move:

@@ -9,7 +9,6 @@ from hf_ssn.recipes.booking import prepare, train
 
 
 def booking(args: Namespace) -> Iterator[str]:
-    """Train an agent to book film tickets, and write its models, its learning curve and sample dialogues."""
     data = load_booking(args.data)
     run = prepare(data, args.output_dir, {"agent": args.agent, **args.settings}, args.overwrite)
     yield json.dumps(train(run, data), indent=2, ensure_ascii=False)

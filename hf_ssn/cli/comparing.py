@@ -11,10 +11,10 @@ from hf_ssn.data_scripts.loading import load_dialogues
 from hf_ssn.data_scripts.splits import without_copies
 from hf_ssn.evaluation.comparisons import MAX_SYSTEMS, check_outputs, read_key, read_votes, write_comparison
 from hf_ssn.evaluation.conversations import continuations, distinct_contexts, transcript
-from hf_ssn.evaluation.votes import vote_measures
+from hf_ssn.evaluation.votes import vote_metrics
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model, on_best_device
-from hf_ssn.modeling.replying import GENERATORS
+from hf_ssn.modeling.replying import Generator
 
 
 def _check_different(paths: list[Path] | list[str]) -> None:
@@ -23,7 +23,6 @@ def _check_different(paths: list[Path] | list[str]) -> None:
 
 
 def compare(args: Namespace) -> Iterator[str]:
-    """Write a blind, shuffled sheet of several generators' replies for people to judge, and its key."""
     if not 2 <= len(args.models) <= MAX_SYSTEMS:
         raise InputError(f"Compare from 2 to {MAX_SYSTEMS} generators, not {len(args.models)}.")
     if min(args.items, args.turns) < 1:
@@ -32,7 +31,7 @@ def compare(args: Namespace) -> Iterator[str]:
     check_outputs(args.output, args.key)
     check_outside(args.data, args.output)
     check_outside(args.data, args.key)
-    models = {path: on_best_device(*load_model(path, *GENERATORS)) for path in args.models}
+    models = {path: on_best_device(*load_model(path, Generator)) for path in args.models}
     data = load_dialogues(
         args.data, columns=args.columns, split_seed=split_seed(args, [model for model, _ in models.values()])
     )
@@ -44,9 +43,8 @@ def compare(args: Namespace) -> Iterator[str]:
 
 
 def tally(args: Namespace) -> Iterator[str]:
-    """Read the sheets that people filled in, and give win rates, agreement and the sign test."""
     _check_different(args.sheets)
     key = read_key(args.key)
     systems = sorted({name for names in key.values() for name in names})
-    measures = vote_measures([read_votes(path, key) for path in args.sheets], systems)
-    yield json.dumps(measures, indent=2, ensure_ascii=False)
+    metrics = vote_metrics([read_votes(path, key) for path in args.sheets], systems)
+    yield json.dumps(metrics, indent=2, ensure_ascii=False)

@@ -14,7 +14,6 @@ SKIPPED_SHOWN = 20
 
 
 def data(args: Namespace) -> Iterator[str]:
-    """Summarise a corpus, and write it in the common schema, as order triples or as act examples."""
     if args.output:
         check_export_name(args.output)
         check_output(args.source, args.output, args.overwrite)

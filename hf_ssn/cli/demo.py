@@ -9,10 +9,9 @@ from functools import partial
 from transformers import pipeline
 
 from hf_ssn.data_scripts.loading import load_dialogues
-from hf_ssn.modeling.loading import load_model
-from hf_ssn.modeling.modeling_ssn import SSNModel
-from hf_ssn.modeling.scorer import Scorer, mean_score
+from hf_ssn.modeling.scorer import mean_score
 from hf_ssn.recipes import launch
+from hf_ssn.scoring.scorer import CoherenceScorer
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +19,6 @@ DEMO_CONTEXT = ["Are you free for a swim this weekend?", "Good idea, please choo
 
 
 def demo(args: Namespace) -> Iterator[str]:
-    """Train all three models on the built-in synthetic corpus, and try them."""
     load = partial(load_dialogues, "demo")
     runs = [launch.prepare(name, load, args.output_dir, "demo", {}, args.overwrite) for name in ("acts", "ssn")]
     for run, corpus in runs:
@@ -37,7 +35,7 @@ def demo(args: Namespace) -> Iterator[str]:
 
     dialogue = max(corpus["test"]["utterances"][:], key=len)
     versions = {"A held-out dialogue": dialogue, "The same, shuffled": random.Random(0).sample(dialogue, len(dialogue))}
-    scores = Scorer(*load_model(args.output_dir / "ssn", SSNModel)).score_turns(list(versions.values()))
+    scores = CoherenceScorer(args.output_dir / "ssn").score_turns(list(versions.values()))
     for (title, utterances), turns in zip(versions.items(), scores, strict=True):
         yield f"\n{title}: coherence {mean_score(turns):.2f}"
         for value, utterance in zip(turns, utterances, strict=True):

@@ -10,11 +10,11 @@ from hf_ssn.data_scripts.corpora import ratings
 from hf_ssn.data_scripts.io.columns import ROLES, parse_columns
 from hf_ssn.data_scripts.loading import load_dialogues
 from hf_ssn.evaluation.reports import report
-from hf_ssn.evaluation.scorers import scorer_measures
-from hf_ssn.modeling.auto import MODELS
+from hf_ssn.evaluation.scorers import scorer_metrics
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.layers import DialogueModel
 from hf_ssn.modeling.loading import load_model, on_best_device
-from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.scorer import Scorer, ScoringModel
 
 
 def split_seed(args: Namespace, models: Sequence[PreTrainedModel]) -> int:
@@ -26,7 +26,6 @@ def split_seed(args: Namespace, models: Sequence[PreTrainedModel]) -> int:
 
 
 def evaluate(args: Namespace) -> Iterator[str]:
-    """Measure a model on held-out dialogues that have no copy in the training split."""
     if not args.data and not args.ratings:
         raise InputError("Pass --data SOURCE, or for an SSN, --ratings FILE.")
     if not args.data and (args.split or args.keep_copies or args.split_seed is not None):
@@ -34,12 +33,12 @@ def evaluate(args: Namespace) -> Iterator[str]:
     columns = parse_columns(args.columns, [*(ROLES if args.data else ()), *(ratings.COLUMNS if args.ratings else ())])
     rating_columns = {role: columns.pop(role) for role in ratings.COLUMNS if role in columns}
     rated = [item for path in args.ratings for item in ratings.read_ratings(path, rating_columns)]
-    model, tokenizer = on_best_device(*load_model(args.model, *((SSNModel,) if rated or args.cosine else MODELS)))
+    model, tokenizer = on_best_device(*load_model(args.model, ScoringModel if rated or args.cosine else DialogueModel))
     if args.data:
         corpus = load_dialogues(args.data, columns=columns, split_seed=split_seed(args, [model]))
-        measures = report(
+        metrics = report(
             model, tokenizer, corpus, args.split or "test", args.keep_copies, rated=rated, cosine=args.cosine
         )
     else:
-        measures = scorer_measures(model, tokenizer, [], [], rated, args.cosine)
-    yield json.dumps(measures, indent=2, ensure_ascii=False)
+        metrics = scorer_metrics(Scorer(model, tokenizer), [], [], rated, args.cosine)
+    yield json.dumps(metrics, indent=2, ensure_ascii=False)

@@ -11,7 +11,6 @@ from hf_ssn.modeling.errors import require
 
 
 def ui(args: Namespace) -> Iterator[str]:
-    """Open a page on this machine for trying a run's models and seeing its training curves."""
     require("gradio", "ui")
     # Uploads go to a folder that only this user can read, and that goes when the command ends.
     with TemporaryDirectory(prefix="hf-ssn-") as uploads:

@@ -12,7 +12,7 @@ from transformers import pipeline
 from hf_ssn.modeling.encoding import act_id
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model
-from hf_ssn.modeling.replying import GENERATORS
+from hf_ssn.modeling.replying import Generator
 
 HELP = "Type to chat. `/act NAME` chooses the replies' act, `/act` allows any, `/new` starts again, and Ctrl-D ends."
 
@@ -42,8 +42,7 @@ def _chat(answer: Callable[[list[str], str | None], str], config: Any, act: str 
 
 
 def reply(args: Namespace) -> Iterator[str]:
-    """Reply to some utterances, or with none, chat."""
-    model, tokenizer = load_model(args.model, *GENERATORS)
+    model, tokenizer = load_model(args.model, Generator)
     act_id(model.config, args.act)
     options = {"do_sample": args.sample or args.best_of > 1, "best_of": args.best_of, "rerank_by": args.rerank_by}
     if args.best_of > 1 and not args.rerank_by:

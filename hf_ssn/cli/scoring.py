@@ -2,9 +2,8 @@
 
 import json
 import logging
-import math
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import tee
 from typing import Any
 
@@ -15,22 +14,11 @@ from hf_ssn.data_scripts.io.writing import check_output
 from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.data_scripts.schema import Dialogue, trace_of
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.loading import load_model, on_best_device
-from hf_ssn.modeling.modeling_ssn import SSNModel
-from hf_ssn.modeling.scorer import Score, Scorer, mean_score, weakest_turn
+from hf_ssn.modeling.scorer import Score, mean_score, weakest_turn
+from hf_ssn.scoring.filtering import chosen
+from hf_ssn.scoring.scorer import CoherenceScorer
 
 logger = logging.getLogger(__name__)
-
-
-def chosen(scores: Sequence[Score], min_score: float | None, top_share: float | None) -> list[bool]:
-    """Which scores reach `min_score`, or are in the `top_share` of those that there are. The earlier wins a tie."""
-    judged = {row: score for row, score in enumerate(scores) if score is not None}
-    if top_share is None:
-        kept = {row for row, score in judged.items() if min_score is None or score >= min_score}
-    else:
-        ranked = sorted(judged, key=judged.__getitem__, reverse=True)
-        kept = set(ranked[: math.ceil(round(top_share * len(judged), 6))])
-    return [row in kept for row in range(len(scores))]
 
 
 def _rounded(score: Score) -> Score:
@@ -39,10 +27,8 @@ def _rounded(score: Score) -> Score:
 
 def _result(dialogue: Dialogue, scores: list[Score]) -> dict[str, Any]:
     """A dialogue's line, whose turns are counted as the user's own record counts them."""
-    speakers, trace = dialogue["speakers"], trace_of(dialogue)
-    # Until someone else speaks, there is no reply to judge.
-    opening = next((turn for turn, speaker in enumerate(speakers) if speaker != speakers[0]), len(speakers))
-    turns = trace.spread([None] * opening + scores[opening:])
+    trace = trace_of(dialogue)
+    turns = trace.spread(scores)
     return {
         "id": dialogue["id"],
         "score": _rounded(mean_score(turns)),
@@ -54,7 +40,6 @@ def _result(dialogue: Dialogue, scores: list[Score]) -> dict[str, Any]:
 
 
 def score(args: Namespace) -> Iterator[str]:
-    """Score the coherence of each dialogue and each turn, from 0 to 1, and keep the best dialogues."""
     bound = args.top_share if args.min_score is None else args.min_score
     if (bound is None) != (args.output is None):
         raise InputError("To keep dialogues, pass --output FILE together with --min-score or --top-share.")
@@ -64,12 +49,12 @@ def score(args: Namespace) -> Iterator[str]:
     if args.output:
         check_output(args.source, args.output, args.overwrite)
         check_subset_output(builder, args.output)
-    scorer = Scorer(*on_best_device(*load_model(args.model, SSNModel)))
+    scorer = CoherenceScorer(args.model)
     scorer.check_part(args.part)
 
     totals: list[Score] = []
     dialogues, ahead = tee(builder.stream())
-    scores = scorer.stream((dialogue["utterances"] for dialogue in ahead), args.part)
+    scores = scorer.score_chats(ahead, args.part)
     for dialogue, turns in tqdm(zip(dialogues, scores, strict=True), desc="Scoring", unit=" dialogues", leave=False):
         result = _result(dialogue, turns)
         totals.append(result["score"])
@@ -77,7 +62,7 @@ def score(args: Namespace) -> Iterator[str]:
     if unscored := totals.count(None):
         logger.warning(
             f"{unscored:,} of {len(totals):,} dialogues could not be judged, and have no score: this scorer needs "
-            f"{scorer.min_context + 1} or more utterances, and two speakers."
+            f"{scorer.model.min_context + 1} or more utterances, and two speakers."
         )
     if args.output:
         write_subset(builder, kept := chosen(totals, args.min_score, args.top_share), args.output)

@@ -10,13 +10,12 @@ from tqdm.auto import tqdm
 from hf_ssn.data_scripts.examples import turns_of
 from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.modeling.loading import load_model, on_best_device
-from hf_ssn.modeling.modeling_tagger import ActTagger, act_probabilities
+from hf_ssn.modeling.modeling_tagger import ActTagger
 
 DIALOGUES_PER_BATCH = 64
 
 
 def tag(args: Namespace) -> Iterator[str]:
-    """Print the dialogues as JSON Lines, with a model's act for each utterance that has none."""
     dialogues = iter(
         tqdm(find_builder(args.source, args.columns).stream(), desc="Tagging", unit=" dialogues", leave=False)
     )
@@ -24,7 +23,7 @@ def tag(args: Namespace) -> Iterator[str]:
     window = model.config.context_window
     while batch := list(islice(dialogues, DIALOGUES_PER_BATCH)):
         turns = [turn for row in batch for turn in turns_of(row["utterances"], row["speakers"], window)]
-        labels = iter(act_probabilities(model, tokenizer, turns).argmax(dim=1).tolist())
+        labels = iter(model.act_probabilities(tokenizer, turns).argmax(dim=1).tolist())
         for row in batch:
             acts = [given or model.config.acts[label] for given, label in zip(row["acts"], labels, strict=False)]
             origin = "source" if all(row["acts"]) else "partly model-labelled" if any(row["acts"]) else "model-labelled"

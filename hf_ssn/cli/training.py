@@ -15,31 +15,30 @@ from hf_ssn.data_scripts.io.writing import check_outside
 from hf_ssn.data_scripts.loading import load_dialogues
 from hf_ssn.evaluation.reports import NothingToMeasure, report
 from hf_ssn.evaluation.scorers import weakness
-from hf_ssn.modeling.auto import MODELS
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.layers import DialogueModel
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.recipes import launch
-from hf_ssn.training import hub
 from hf_ssn.training.processes import is_main_process
+from hf_ssn.training.saving import hub
 
 logger = logging.getLogger(__name__)
 
 
 def _measure(folder: Path, corpus: DatasetDict) -> dict[str, Any] | None:
     """A model's figures on the validation split, which also go into its config and its card."""
-    model, tokenizer = load_model(folder, *MODELS)
+    model, tokenizer = load_model(folder, DialogueModel)
     try:
-        measures = report(*on_best_device(model, tokenizer), corpus, "validation")
+        metrics = report(*on_best_device(model, tokenizer), corpus, "validation")
     except NothingToMeasure as reason:
         logger.warning(f"Trained, but not measured. {reason}")
         return None
-    model.config.provenance["results"] = measures
+    model.config.provenance["results"] = metrics
     model.save_pretrained(folder)
-    return measures
+    return metrics
 
 
 def train(args: Namespace) -> Iterator[str]:
-    """Train a recipe, and measure the result on the validation split."""
     if (args.hub_model_id or args.hub_private_repo is not None) and not args.push_to_hub:
         raise InputError("--hub-model-id and --hub-private-repo need --push-to-hub.")
     if args.push_to_hub:
@@ -61,13 +60,13 @@ def train(args: Namespace) -> Iterator[str]:
 
     main_folder = next(iter(folders.values()))
     if run.finished:
-        measures = load_model(main_folder, *MODELS)[0].config.provenance.get("results")
+        metrics = load_model(main_folder, DialogueModel)[0].config.provenance.get("results")
     else:
-        measures = _measure(main_folder, corpus)
+        metrics = _measure(main_folder, corpus)
         folders = run.deliver(folders)
-    if measures and (doubt := weakness(measures)):
+    if metrics and (doubt := weakness(metrics)):
         logger.warning(doubt)
-    printed: dict[str, object] = {**{name: str(folder) for name, folder in folders.items()}, "validation": measures}
+    printed: dict[str, object] = {**{name: str(folder) for name, folder in folders.items()}, "validation": metrics}
     if args.push_to_hub:
         try:
             printed["pushed"] = list(hub.upload(folders, repo_id, args.hub_private_repo, derived=derived))

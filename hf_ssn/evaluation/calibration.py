@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
-from torch.nn import functional as F
+from sklearn.linear_model import LogisticRegression
 from transformers import PreTrainedTokenizerBase
 
 from hf_ssn.evaluation.contrasts import Contrasts, contrast
-from hf_ssn.modeling.coherence import score_features
-from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.modeling_matcher import MatchingSSN
 
 FITTED_REPLIES = 2000
 BINS = 10
@@ -23,30 +21,19 @@ def _flat(contrasts: Contrasts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def fit_score_weights(
-    model: SSNModel, tokenizer: PreTrainedTokenizerBase, dialogues: Sequence[Sequence[str]], generic: Sequence[str]
+    model: MatchingSSN, tokenizer: PreTrainedTokenizerBase, dialogues: Sequence[Sequence[str]], generic: Sequence[str]
 ) -> list[float]:
     """A logistic regression on the score's features. Its penalty keeps the weights small if the replies are few."""
 
     def features_of(exchanges: Sequence[Sequence[str]]) -> dict[str, list[float]]:
-        return {str(n): column for n, column in enumerate(score_features(model, tokenizer, exchanges).t().tolist())}
+        return {str(n): column for n, column in enumerate(model.score_features(tokenizer, exchanges).t().tolist())}
 
     contrasts = contrast(features_of, dialogues, generic, FITTED_REPLIES)
     present, shares, is_true = _flat(contrasts)
-    features = torch.tensor(np.stack([table[present] for table in contrasts.values.values()], axis=1))
-    weights = torch.zeros(features.shape[1], dtype=torch.float64, requires_grad=True)
-    optimizer = torch.optim.LBFGS([weights], max_iter=200, line_search_fn="strong_wolfe")
-
-    def loss() -> torch.Tensor:
-        optimizer.zero_grad()
-        value = F.binary_cross_entropy_with_logits(
-            features @ weights, torch.tensor(is_true).double(), torch.tensor(shares), reduction="sum"
-        )
-        value = value + weights.square().sum() / len(contrasts.owners)
-        value.backward()
-        return value
-
-    optimizer.step(loss)
-    return [round(weight, 6) for weight in weights.tolist()]
+    features = np.stack([table[present] for table in contrasts.values.values()], axis=1)
+    # The shares sum to 1, so the penalty is the squared weights over the number of replies. A feature is the intercept.
+    regression = LogisticRegression(C=len(contrasts.dialogue_index) / 2, fit_intercept=False, tol=1e-8, max_iter=1000)
+    return regression.fit(features, is_true, sample_weight=shares).coef_[0].round(6).tolist()
 
 
 def calibration_error(contrasts: Contrasts, part: str) -> float:

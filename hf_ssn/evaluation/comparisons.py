@@ -62,10 +62,10 @@ def _workbook(rows: Sequence[Sequence[str]], letters: str) -> Workbook:
 
 def write_comparison(contexts: Sequence[str], replies: Mapping[str, Sequence[str]], sheet: Path, key: Path) -> None:
     """Each system's reply to each context, in an order that nothing but the key tells."""
-    chance, batch, systems, rows = random.SystemRandom(), secrets.token_hex(2), {}, []
-    for number, row in enumerate(chance.sample(range(len(contexts)), len(contexts)), start=1):
+    rng, batch, systems, rows = random.SystemRandom(), secrets.token_hex(2), {}, []
+    for number, row in enumerate(rng.sample(range(len(contexts)), len(contexts)), start=1):
         item = f"x{batch}-{number}"  # No spreadsheet takes this for a number or a date.
-        systems[item] = chance.sample(list(replies), len(replies))
+        systems[item] = rng.sample(list(replies), len(replies))
         rows.append([item, contexts[row], *(replies[name][row] for name in systems[item])])
     with whole_or_nothing(sheet) as new_sheet, whole_or_nothing(key) as new_key:
         new_sheet.write_bytes(workbook_bytes(_workbook(rows, ascii_uppercase[: len(replies)])))

@@ -7,7 +7,8 @@ from random import Random
 import numpy as np
 from tqdm.auto import tqdm
 
-from hf_ssn.data_scripts import corruptions
+from hf_ssn.data_scripts.corruptions import CORRUPTIONS
+from hf_ssn.data_scripts.corruptions.base import Corpus
 
 ScoreFunction = Callable[[Sequence[Sequence[str]]], Mapping[str, Sequence[float | None]]]
 """From dialogues to the values of their last utterances, by the name of each part of the score."""
@@ -24,12 +25,12 @@ class Contrasts:
     Attributes:
         kinds: `TRUE`, and then each kind of wrong reply.
         values: For each part, [replies, kinds], with NaN where a reply has no negative of a kind, or no score.
-        owners: [replies], the dialogue of each.
+        dialogue_index: [replies], the dialogue of each.
     """
 
     kinds: list[str]
     values: dict[str, np.ndarray]
-    owners: np.ndarray
+    dialogue_index: np.ndarray
 
     def weights(self) -> np.ndarray:
         """[replies, kinds], summing to 1: half on true replies, a quarter on random ones, and a quarter on the rest.
@@ -47,20 +48,12 @@ def contrast(
     scorer: ScoreFunction, dialogues: Sequence[Sequence[str]], generic: Sequence[str], limit: int = MAX_REPLIES
 ) -> Contrasts:
     """The negatives follow from the dialogues alone, so every scorer gets the same."""
-    kinds: dict[str, corruptions.Negative] = {
-        "random": corruptions.from_another(dialogues),
-        "elsewhere": corruptions.elsewhere,
-        "echo": corruptions.echo,
-        "generic": corruptions.one_of(generic),
-        "scrambled": corruptions.scrambled,
-        "repeated": corruptions.repeated,
-        "keyword": corruptions.Keyword(text for dialogue in dialogues for text in dialogue),
-    }
-    random = Random(0)
-    order = random.sample(range(len(dialogues)), len(dialogues))  # Turns of a dialogue stay together, to share work.
+    corpus, rng = Corpus(dialogues, generic), Random(0)
+    kinds = {kind.name: kind(corpus) for kind in CORRUPTIONS if kind.evaluated}
+    order = rng.sample(range(len(dialogues)), len(dialogues))  # Turns of a dialogue stay together, to share work.
     targets = [(row, turn) for row in order for turn in range(1, len(dialogues[row]))]
     runs = [targets[start : start + REPLIES_A_CALL] for start in range(0, len(targets), REPLIES_A_CALL)]
-    runs = random.sample(runs, min(len(runs), -(-limit // REPLIES_A_CALL)))
+    runs = rng.sample(runs, min(len(runs), -(-limit // REPLIES_A_CALL)))
     values: dict[str, list[np.ndarray]] = {}
     for run in tqdm(runs, desc="Scoring true and wrong replies", leave=False):
         exchanges, present = [], []
@@ -68,7 +61,7 @@ def contrast(
             dialogue = dialogues[row]
             texts = [
                 dialogue[turn],
-                *(corruptions.wrong_reply(kind, dialogue, turn, random) for kind in kinds.values()),
+                *(kind(dialogue, turn, rng) for kind in kinds.values()),
             ]
             exchanges += [[*dialogue[max(0, turn - MAX_CONTEXT) : turn], text] for text in texts if text is not None]
             present.append([text is not None for text in texts])

@@ -21,7 +21,7 @@ REQUESTS = 4000
 REPLIES_PER_BATCH = 128
 GREEDY = {"do_sample": False, "num_beams": 1, "no_repeat_ngram_size": 0}
 PLAIN_SAMPLING = {"do_sample": True, "top_k": 0, "no_repeat_ngram_size": 0}
-"""Measures are of the model's own distribution, as the papers' are, whatever its generation config says."""
+"""Metrics are of the model's own distribution, as the papers' are, whatever its generation config says."""
 
 
 def each_act_in_turn(prompts: Sequence[Prompt], acts: Sequence[str]) -> list[Prompt]:
@@ -42,7 +42,7 @@ def seeded_replies(
         ]
 
 
-def control_measures(requests: Sequence[Prompt], replies: Sequence[str], judge: ActJudge) -> dict[str, Any]:
+def control_metrics(requests: Sequence[Prompt], replies: Sequence[str], judge: ActJudge) -> dict[str, Any]:
     """Of replies to `each_act_in_turn`. One stock phrase for each act would show in `commonest_reply_share`."""
     acts = list(dict.fromkeys(prompt.act for prompt in requests))
     hits = [found == prompt.act for found, prompt in zip(judge(replies), requests, strict=True)]

@@ -13,22 +13,21 @@ from datasets import Dataset, DatasetDict
 from tqdm.auto import tqdm
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_ssn.data_scripts.corruptions import generic_replies
+from hf_ssn.data_scripts.corruptions.generic import generic_replies
 from hf_ssn.data_scripts.examples import ActExamples, turns_of
 from hf_ssn.data_scripts.schema import act_names, all_utterances, column, named_acts, without_blank_turns
 from hf_ssn.data_scripts.splits import without_copies
-from hf_ssn.evaluation.control import GREEDY, PLAIN_SAMPLING, control_measures, each_act_in_turn, seeded_replies
+from hf_ssn.evaluation.control import GREEDY, PLAIN_SAMPLING, control_metrics, each_act_in_turn, seeded_replies
 from hf_ssn.evaluation.judge import ActJudge
-from hf_ssn.evaluation.scorers import scorer_measures
+from hf_ssn.evaluation.scorers import scorer_metrics
 from hf_ssn.evaluation.statistics import Estimate, mean_by_dialogue
 from hf_ssn.metrics import load_metric
 from hf_ssn.modeling.encoding import encode_prompts, encode_replies, to_device
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.modeling_ssn import SSNModel
-from hf_ssn.modeling.modeling_tagger import ActTagger, act_probabilities
+from hf_ssn.modeling.modeling_tagger import ActTagger
 from hf_ssn.modeling.prompts import Prompt
-from hf_ssn.modeling.replying import GENERATORS
-from hf_ssn.modeling.reranking import discriminate
+from hf_ssn.modeling.replying import Generator
+from hf_ssn.modeling.scorer import Scorer, ScoringModel
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +49,7 @@ def report(
 ) -> dict[str, Any]:
     """Measure a model on the dialogues of a held-out split, by default those with no copy in the training split.
 
-    `scoring` are the options of `scorer_measures`.
+    `scoring` are the options of `scorer_metrics`.
     """
     data = DatasetDict({name: without_blank_turns(data[name]) for name in ("train", split)})
     fresh = without_copies(data[split], data["train"])
@@ -60,20 +59,20 @@ def report(
             f"The {split} split has no dialogue with a reply, apart from copies of training dialogues."
         )
     model.eval()
-    if isinstance(model, SSNModel):
+    if isinstance(model, ScoringModel):
         generic = generic_replies(all_utterances(data["train"]))
-        measures = scorer_measures(model, tokenizer, dialogues["utterances"][:], generic, **scoring)
-    elif isinstance(model, GENERATORS):
-        measures = generator_measures(model, tokenizer, dialogues, data["train"])
+        metrics = scorer_metrics(Scorer(model, tokenizer), dialogues["utterances"][:], generic, **scoring)
+    elif isinstance(model, Generator):
+        metrics = generator_metrics(model, tokenizer, dialogues, data["train"])
     elif isinstance(model, ActTagger):
-        measures = tagger_measures(model, tokenizer, dialogues)
+        metrics = tagger_metrics(model, tokenizer, dialogues)
     else:
-        measures = discriminator_measures(model, tokenizer, dialogues)
+        metrics = discriminator_metrics(model, tokenizer, dialogues)
     return {
         "split": split,
         "dialogues": len(dialogues),
         "copies_kept" if keep_copies else "copies_left_out": len(data[split]) - len(fresh),
-        **measures,
+        **metrics,
     }
 
 
@@ -115,38 +114,38 @@ def perplexity(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, dialo
         reply_ids, reply_mask = (tensor.to(model.device) for tensor in encode_replies(tokenizer, model.config, texts))
         logps += model.per_token_logps(state, reply_ids, reply_mask)[reply_mask.bool()].tolist()
         lengths += reply_mask.sum(dim=1).tolist()
-    mean = mean_by_dialogue(logps, ActExamples(dialogues, 0).owners.repeat(lengths))
+    mean = mean_by_dialogue(logps, ActExamples(dialogues, 0).dialogue_index.repeat(lengths))
     return Estimate(math.exp(-mean.value), np.exp(-mean.resampled))
 
 
-def generator_measures(
+def generator_metrics(
     model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dataset, training: Dataset
 ) -> dict[str, Any]:
-    """The perplexity of people's replies, and measures of the greedy replies that are asked for the same acts."""
+    """The perplexity of people's replies, and metrics of the greedy replies that are asked for the same acts."""
     asked, references = ActExamples(dialogues, model.config.context_window).columns()
     replies = seeded_replies(model, tokenizer, asked, **GREEDY)
     acts = [prompt.act for prompt in asked] if model.config.acts else []
     judge = fit_judge(training) if any(acts) else None
-    measures: dict[str, Any] = {"replies": len(replies), "perplexity": perplexity(model, tokenizer, dialogues).value}
+    metrics: dict[str, Any] = {"replies": len(replies), "perplexity": perplexity(model, tokenizer, dialogues).value}
     if judge is None and any(acts):
         logger.warning("Act accuracy is not measured: the training split has no acts to fit a judge to.")
     elif judge is not None:
-        measures |= _act_accuracy(acts, judge(replies))
-        measures["judge_accuracy"] = _act_accuracy(acts, judge(references))["act_accuracy"]
+        metrics |= _act_accuracy(acts, judge(replies))
+        metrics["judge_accuracy"] = _act_accuracy(acts, judge(references))["act_accuracy"]
         balanced = cast(ActJudge, fit_judge(training, balanced=True))
-        measures["balanced_judge_act_accuracy"] = _act_accuracy(acts, balanced(replies))["act_accuracy"]
+        metrics["balanced_judge_act_accuracy"] = _act_accuracy(acts, balanced(replies))["act_accuracy"]
         requests = each_act_in_turn(asked, [act for act in balanced.acts if act in model.config.acts])
         sampled = seeded_replies(model, tokenizer, requests, **PLAIN_SAMPLING)
-        measures["each_act_sampled"] = control_measures(requests, sampled, balanced)
+        metrics["each_act_sampled"] = control_metrics(requests, sampled, balanced)
     return {
-        **measures,
+        **metrics,
         **load_metric("bleu").compute(predictions=replies, references=references),
         **load_metric("distinct").compute(predictions=replies),
         "mean_words": fmean(len(reply.split()) for reply in replies),
     }
 
 
-def discriminator_measures(
+def discriminator_metrics(
     model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dataset
 ) -> dict[str, Any]:
     """How often people's replies are taken for human, and how often the act head, if any, names their act."""
@@ -154,7 +153,7 @@ def discriminator_measures(
     found: list[str] = []
     accepted: list[bool] = []
     for prompts, texts in example_batches(dialogues, model.config.context_window):
-        output = discriminate(model, tokenizer, prompts, texts)
+        output = model.discriminate(tokenizer, list(zip(prompts, texts, strict=True)))
         accepted += (output.logits > 0).tolist()
         if getattr(model.config, "acts", None):
             found += [model.config.acts[label] for label in output.act_logits.argmax(dim=1).tolist()]
@@ -162,10 +161,10 @@ def discriminator_measures(
     return {"replies": len(accepted), "taken_for_human": fmean(accepted), **_act_accuracy(acts, found)}
 
 
-def tagger_measures(model: ActTagger, tokenizer: PreTrainedTokenizerBase, dialogues: Dataset) -> dict[str, Any]:
+def tagger_metrics(model: ActTagger, tokenizer: PreTrainedTokenizerBase, dialogues: Dataset) -> dict[str, Any]:
     """How often the tagger names the act, of every utterance that has one."""
     window = model.config.context_window
     turns = [turn for row in dialogues for turn in turns_of(row["utterances"], row["speakers"], window)]
-    found = [model.config.acts[label] for label in act_probabilities(model, tokenizer, turns).argmax(dim=1).tolist()]
+    found = [model.config.acts[label] for label in model.act_probabilities(tokenizer, turns).argmax(dim=1).tolist()]
     gold = named_acts(list(chain.from_iterable(column(dialogues, "acts"))), act_names(dialogues))
     return {"utterances": len(turns), **_act_accuracy(gold, found)}

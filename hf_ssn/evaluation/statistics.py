@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.stats import spearmanr
+from sklearn.metrics import roc_auc_score
 
 RESAMPLES = 1000
 
@@ -18,34 +20,26 @@ class Estimate(NamedTuple):
         return np.quantile(self.resampled, [0.025, 0.975]).round(4).tolist()
 
 
-def ranks(values: np.ndarray) -> np.ndarray:
-    """From 1, with ties sharing their mean rank."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (counts.cumsum() - (counts - 1) / 2)[places]
-
-
 def spearman(first: np.ndarray, second: np.ndarray) -> float:
-    """It is 0 if either side is constant."""
-    left, right = (ranks(side) - (len(side) + 1) / 2 for side in (first, second))
-    return float(left @ right / max(np.sqrt((left @ left) * (right @ right)), 1e-12))
+    """It is 0 if either side is constant, as a small resample may be."""
+    return float(spearmanr(first, second).statistic) if np.ptp(first) and np.ptp(second) else 0.0
 
 
-def auc(good: np.ndarray, bad: np.ndarray) -> float:
-    """How often a good value is above a bad one, with a tie as half."""
-    total = ranks(np.concatenate([good, bad]))[: len(good)].sum()
-    return float((total - len(good) * (len(good) + 1) / 2) / (len(good) * len(bad)))
+def auc(is_good: np.ndarray, scores: np.ndarray) -> float:
+    """How often a good item scores above a bad one. It is 0.5 if all are of one kind, as in a small resample."""
+    return float(roc_auc_score(is_good, scores)) if 0 < is_good.sum() < len(is_good) else 0.5
 
 
 def bootstrap(statistic: Callable[[np.ndarray], float], size: int, seed: int = 0) -> Estimate:
     """`statistic` takes the numbers of the items to use, of which there are `size`."""
-    random = np.random.default_rng(seed)
-    resampled = [statistic(random.integers(size, size=size)) for _ in range(RESAMPLES)]
+    rng = np.random.default_rng(seed)
+    resampled = [statistic(rng.integers(size, size=size)) for _ in range(RESAMPLES)]
     return Estimate(statistic(np.arange(size)), np.array(resampled))
 
 
-def mean_by_dialogue(values: Any, owners: Any) -> Estimate:
+def mean_by_dialogue(values: Any, dialogue_index: Any) -> Estimate:
     """A mean whose bootstrap draws whole dialogues, since the turns of one are not independent."""
-    dialogues = np.unique(owners, return_inverse=True)[1]
+    dialogues = np.unique(dialogue_index, return_inverse=True)[1]
     sums, counts = np.bincount(dialogues, values), np.bincount(dialogues)
     return bootstrap(lambda rows: float(sums[rows].sum() / counts[rows].sum()), len(counts))
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from math import comb
 from typing import Any
 
 import numpy as np
+from scipy.stats import binomtest
 
 from hf_ssn.evaluation.statistics import mean_by_dialogue
 
 
 def sign_test(wins: int, losses: int) -> float:
     """The exact two-sided p-value."""
-    return min(1.0, 2 * sum(comb(wins + losses, n) for n in range(min(wins, losses) + 1)) / 2 ** (wins + losses))
+    return float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
 
 
 def agreement(counts: np.ndarray) -> dict[str, float | None]:
@@ -27,14 +27,14 @@ def agreement(counts: np.ndarray) -> dict[str, float | None]:
     return {"agreement": round(observed, 4), "fleiss_kappa": kappa}
 
 
-def vote_measures(sheets: Sequence[Mapping[str, str]], systems: Sequence[str]) -> dict[str, Any]:
+def vote_metrics(sheets: Sequence[Mapping[str, str]], systems: Sequence[str]) -> dict[str, Any]:
     """Each sheet names the winner of some items. Votes on one item are not independent, so the test counts items."""
     items = sorted({item for sheet in sheets for item in sheet})
     counts = np.array(
         [[sum(sheet.get(item) == name for sheet in sheets) for name in systems] for item in items], dtype=int
     )
-    owners, winners = zip(*(vote for sheet in sheets for vote in sheet.items()), strict=True)
-    rates = {name: mean_by_dialogue([winner == name for winner in winners], owners) for name in systems}
+    voted_items, winners = zip(*(vote for sheet in sheets for vote in sheet.items()), strict=True)
+    rates = {name: mean_by_dialogue([winner == name for winner in winners], voted_items) for name in systems}
     tests = []
     for first, second in combinations(range(len(systems)), 2):
         margins = counts[:, first] - counts[:, second]

@@ -1,4 +1,4 @@
-"""`evaluate` metrics, and the reports that `hf-ssn evaluate` prints."""
+"""The `evaluate` metrics."""
 
 import evaluate
 

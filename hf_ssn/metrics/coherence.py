@@ -7,10 +7,9 @@ import datasets
 import evaluate
 
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.loading import load_model, on_best_device
-from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.prompts import Prompt
-from hf_ssn.modeling.scorer import Scorer, mean_score
+from hf_ssn.modeling.scorer import mean_score
+from hf_ssn.scoring.scorer import CoherenceScorer
 
 USAGE = """
 Args:
@@ -52,5 +51,5 @@ class Coherence(evaluate.Metric):
         if model is None:
             raise InputError("The coherence metric needs a trained SSN: pass model=FOLDER to compute().")
         dialogues = [[*context, reply] for context, reply in zip(contexts, predictions, strict=True)]
-        scores = Scorer(*on_best_device(*load_model(model, SSNModel))).score_replies(dialogues)
+        scores = CoherenceScorer(model).score_replies(dialogues)
         return {"coherence": mean_score(scores), "coherence_scores": scores}

@@ -9,26 +9,25 @@ from transformers import PreTrainedTokenizerBase, TrainingArguments
 
 from hf_ssn.data_scripts.examples import meta_values
 from hf_ssn.data_scripts.schema import act_names, column
-from hf_ssn.modeling.configuration import ActGeneratorConfig, ConditionalConfig, TokenDiscriminatorConfig
-from hf_ssn.modeling.errors import InputError, check_shares
+from hf_ssn.modeling.configuration import ConditionalConfig
+from hf_ssn.modeling.errors import InputError, check_shares, require
 from hf_ssn.modeling.loading import load_encoder, load_model
 from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator
-from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
-from hf_ssn.modeling.modeling_generator import ActGenerator
-from hf_ssn.modeling.modeling_ssn import SSNModel
-from hf_ssn.modeling.replying import GENERATORS, Generator
+from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator, TokenDiscriminatorConfig
+from hf_ssn.modeling.modeling_generator import ActGenerator, ActGeneratorConfig
+from hf_ssn.modeling.replying import Generator
+from hf_ssn.modeling.scorer import ScoringModel
 from hf_ssn.recipes.generators import CONTEXT_SETTINGS, TRAINERS, new_generator, pretrainer
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import EmbeddingSettings, Recipe, Settings, TokenizerSettings
 from hf_ssn.recipes.unused import Unused, keys, of_adversarial
-from hf_ssn.training.gan_arguments import DialogueGANArguments
-from hf_ssn.training.gan_trainer import DialogueGANTrainer
+from hf_ssn.training.gan.arguments import DialogueGANArguments
+from hf_ssn.training.gan.rewards.base import Reward
+from hf_ssn.training.gan.rewards.local import LocalReward
+from hf_ssn.training.gan.rewards.rollout import RolloutReward
+from hf_ssn.training.gan.rewards.ssn import SSNReward
+from hf_ssn.training.gan.trainer import DialogueGANTrainer
 from hf_ssn.training.generator_trainer import GeneratorTrainer
-from hf_ssn.training.lora import Lora, lora_config
-from hf_ssn.training.rewards.base import Reward
-from hf_ssn.training.rewards.local import LocalReward
-from hf_ssn.training.rewards.rollout import RolloutReward
-from hf_ssn.training.rewards.ssn import SSNReward
 from hf_ssn.training.vector_file import copy_vectors
 from hf_ssn.training.word_vectors import principal_components
 
@@ -74,7 +73,7 @@ class RewardSettings:
 def has_backbone(settings: Settings) -> bool:
     start = StartSettings(**settings["start"])
     if start.generator:
-        return isinstance(load_model(start.generator, *GENERATORS)[0], BackboneGenerator)
+        return isinstance(load_model(start.generator, Generator)[0], BackboneGenerator)
     return bool(start.backbone)
 
 
@@ -111,25 +110,30 @@ def _reward(settings: RewardSettings, discriminator: str | Path, ssn: str | None
         swap_share=settings.swap_share,
     )
     if ssn:
-        reward = reward + settings.ssn_weight * SSNReward(*load_model(ssn, SSNModel))
+        reward = reward + settings.ssn_weight * SSNReward(*load_model(ssn, ScoringModel))
     return RolloutReward(reward, settings.rollouts) if settings.rollouts else reward
+
+
+def _lora_config(rank: int) -> Any:
+    require("peft", "lora")
+    from peft import LoraConfig
+
+    return LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
 
 
 def _check_start(run: Run, start: StartSettings, acts: list[str]) -> None:
     if start.backbone and start.generator:
         raise InputError("Pass --backbone to make a new generator, or --start.generator to go on with one, not both.")
-    if start.lora_rank:
-        lora_config(start.lora_rank)
-        if not has_backbone(run.settings):
-            raise InputError("--lora-rank is for a pretrained model: pass --backbone, or a generator made from one.")
-    for path, kinds in (
-        (start.generator, GENERATORS),
-        (start.discriminator, (TokenDiscriminator,)),
-        (start.ssn, (SSNModel,)),
+    if start.lora_rank and not has_backbone(run.settings):
+        raise InputError("--lora-rank is for a pretrained model: pass --backbone, or a generator made from one.")
+    for path, kind in (
+        (start.generator, Generator),
+        (start.discriminator, TokenDiscriminator),
+        (start.ssn, ScoringModel),
     ):
         if not path:
             continue
-        known = getattr(run.starting_config(path, *kinds), "acts", acts)
+        known = getattr(run.starting_config(path, kind), "acts", acts)
         if missing := [act for act in acts if act not in known]:
             raise InputError(f"{path} does not know the data's act {missing[0]!r}. Its acts are: {', '.join(known)}.")
 
@@ -171,28 +175,27 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     _check_start(run, start, acts)
     labels = {"acts": acts, "meta_values": meta_values(data["train"])}
 
-    def adapters(model: Any) -> list[Lora]:
-        return [Lora(model, start.lora_rank)] if start.lora_rank else []
+    peft_config = _lora_config(start.lora_rank) if start.lora_rank else None
 
     def likelihood() -> GeneratorTrainer:
         model, tokenizer = _starting_generator(run, start, labels, data["train"])
         args = run.arguments("likelihood")
         return GeneratorTrainer(
-            model, args, processing_class=tokenizer, callbacks=adapters(model), **splits_for(args, data)
+            model, args, processing_class=tokenizer, peft_config=peft_config, **splits_for(args, data)
         )
 
     def pretraining() -> DialogueGANTrainer:
-        model, tokenizer = load_model(generator, *GENERATORS)
+        model, tokenizer = load_model(generator, Generator)
         resumed = run.resumed("pretraining", TokenDiscriminator, name=LocalReward.folder)
         critic = resumed or _new_discriminator(settings, model, tokenizer)
         return pretrainer(run, data, model, tokenizer, LocalReward(*critic, swap_share=rewards.swap_share))
 
     def adversarial() -> DialogueGANTrainer:
-        model, tokenizer = load_model(generator, *GENERATORS)
+        model, tokenizer = load_model(generator, Generator)
         reward = _reward(rewards, discriminator, start.ssn)
         args = run.arguments("adversarial")
         return DialogueGANTrainer(
-            model, args, reward=reward, processing_class=tokenizer, callbacks=adapters(model), **splits_for(args, data)
+            model, args, reward=reward, processing_class=tokenizer, peft_config=peft_config, **splits_for(args, data)
         )
 
     run.open(OUTPUTS)

@@ -17,7 +17,7 @@ from hf_ssn.booking.agent import Agent
 from hf_ssn.booking.curves import plot_curves, write_curve
 from hf_ssn.booking.data.schema import BookingData
 from hf_ssn.booking.dialogue import Dialogue, Domain
-from hf_ssn.booking.playing import Policy, greedy, measures, play, rule_policy
+from hf_ssn.booking.playing import Policy, greedy, metrics, play, rule_policy
 from hf_ssn.booking.settings import BookingSettings
 from hf_ssn.data_scripts.io.writing import whole_or_nothing
 from hf_ssn.modeling.errors import InputError
@@ -33,7 +33,7 @@ FILES = ("curve.csv", "curve.png", "dialogues.txt")
 
 
 def _evaluation(domain: Domain, settings: BookingSettings, policy: Policy) -> list[Dialogue]:
-    """With chance of its own, so that training is the same however often it is evaluated."""
+    """With random numbers of its own, so that training is the same however often it is evaluated."""
     return play(domain, settings.eval_dialogues, policy, Random(f"evaluation {settings.seed}"))
 
 
@@ -68,7 +68,7 @@ def _learn(run: Run, agent: Agent) -> list[dict[str, Any]]:
         logs.append(agent.train_epoch())
         if epoch % settings.eval_every and epoch < settings.epochs:
             continue
-        found = measures(_evaluation(agent.domain, settings, greedy(agent.network)))
+        found = metrics(_evaluation(agent.domain, settings, greedy(agent.network)))
         point, logs = {"epoch": epoch, **found, "real_transitions": agent.real_transitions, **_summary(logs)}, []
         curve.append(point)
         progress.set_postfix({name: point[name] for name in ("success", "acceptance") if name in point})
@@ -100,7 +100,7 @@ def train(run: Run, data: BookingData) -> dict[str, Any]:
     run.open(outputs := [*models, *FILES])
     curve = _learn(run, agent) if agent else []
     dialogues = _evaluation(domain, settings, greedy(agent.network) if agent else rule_policy)
-    curve = curve or [{"epoch": 0, **measures(dialogues)}]
+    curve = curve or [{"epoch": 0, **metrics(dialogues)}]
     write_curve(curve, run.folder / "curve.csv")
     _plot(curve, settings.agent, run.folder / "curve.png")
     samples = "\n\n".join(dialogue.transcript() for dialogue in dialogues[:SAMPLES])

@@ -12,20 +12,17 @@ from hf_ssn.data_scripts.corpora.ratings import read_ratings, without_rated
 from hf_ssn.data_scripts.io.columns import columns_are_fixed
 from hf_ssn.data_scripts.schema import column
 from hf_ssn.data_scripts.splits import assign_split, split_key, text_key, without_copies
-from hf_ssn.modeling.configuration import SSNConfig
 from hf_ssn.modeling.errors import InputError, check_shares
 from hf_ssn.modeling.loading import load_encoder
-from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.modeling_matcher import MatchingSSN, MatchingSSNConfig
 from hf_ssn.recipes.run import Run
 from hf_ssn.recipes.settings import EncoderSettings, Recipe
-from hf_ssn.recipes.unused import keys
 from hf_ssn.training.coherence_trainer import CoherenceTrainer
 
 logger = logging.getLogger(__name__)
 
 MIN_REPLIES = {"training": 500, "held-out": 50}
 HOLD_OUT_SEED = -1
-UNUSED = keys("ssn", "embedding_size token_dropout word_loss_weight", "a pretrained encoder replaces the pair LSTM")
 
 
 @dataclass
@@ -80,8 +77,8 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
 
     def joint() -> CoherenceTrainer:
         backbone, tokenizer = load_encoder(name)
-        model = SSNModel.from_encoder(backbone, **run.settings["ssn"])
-        model, tokenizer = run.resumed("joint", SSNModel, backbone) or (model, tokenizer)
+        model = MatchingSSN.from_encoder(backbone, **run.settings["ssn"])
+        model, tokenizer = run.resumed("joint", MatchingSSN, backbone) or (model, tokenizer)
         splits = {"train_dataset": training, "eval_dataset": held_out}
         return CoherenceTrainer(model, run.arguments("joint"), processing_class=tokenizer, **splits, **options)
 
@@ -91,9 +88,8 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
 
 COHERENCE = Recipe(
     name="coherence",
-    sections={"start": EncoderSettings, "ssn": SSNConfig, "data": SampleSettings, "joint": TrainingArguments},
+    sections={"start": EncoderSettings, "ssn": MatchingSSNConfig, "data": SampleSettings, "joint": TrainingArguments},
     train=train,
-    unused=lambda settings: UNUSED,
     outputs=lambda settings: ["ssn"],
     trainers={"joint": CoherenceTrainer},
     mixed_precision=True,

@@ -6,16 +6,15 @@ from datasets import Dataset, DatasetDict
 from transformers import PreTrainedTokenizerBase
 
 from hf_ssn.data_scripts.schema import column
-from hf_ssn.modeling.configuration import ActGeneratorConfig
-from hf_ssn.modeling.modeling_generator import ActGenerator
+from hf_ssn.modeling.modeling_generator import ActGenerator, ActGeneratorConfig
 from hf_ssn.modeling.replying import Generator
 from hf_ssn.modeling.tokenization import train_tokenizer
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import Settings
-from hf_ssn.training.gan_arguments import DialogueGANArguments
-from hf_ssn.training.gan_trainer import DialogueGANTrainer
+from hf_ssn.training.gan.arguments import DialogueGANArguments
+from hf_ssn.training.gan.rewards.base import Reward
+from hf_ssn.training.gan.trainer import DialogueGANTrainer
 from hf_ssn.training.generator_trainer import GeneratorTrainer
-from hf_ssn.training.rewards.base import Reward
 from hf_ssn.training.vector_file import copy_vectors
 
 NO_REPEATS = 3

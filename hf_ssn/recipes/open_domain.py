@@ -1,4 +1,12 @@
-"""The `open-domain` recipe: section 3.3.1 of "Self-Supervised Dialogue Learning", and the baselines of section 4.2."""
+"""The `open-domain` recipe: section 3.3.1 of "Self-Supervised Dialogue Learning", and the baselines of section 4.2.
+
+A generator with no acts is trained by likelihood, and then in turns with the method's discriminator:
+
+    ssn     REINFORCE on Eq. 5. The SSN reads the newest 21 utterances, is pre-trained on order, and learns by Eq. 6.
+    regs    REINFORCE on a hierarchical LSTM's P(human), given the history.
+    ael     The gradient of a CNN's P(human) for the reply alone, through mean embeddings in place of words.
+    mle     Likelihood alone, for as many updates: the control.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,26 +15,28 @@ from typing import Any
 from datasets import DatasetDict
 from transformers import PreTrainedTokenizerBase, TrainingArguments
 
-from hf_ssn.modeling.configuration import ActGeneratorConfig, HistoryDiscriminatorConfig, TokenDiscriminatorConfig
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model
-from hf_ssn.modeling.modeling_generator import ActGenerator
+from hf_ssn.modeling.modeling_discriminator import TokenDiscriminatorConfig
+from hf_ssn.modeling.modeling_generator import ActGenerator, ActGeneratorConfig
+from hf_ssn.modeling.modeling_history_discriminator import HistoryDiscriminatorConfig
 from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.scorer import ScoringModel
 from hf_ssn.recipes import ssn
 from hf_ssn.recipes.generators import CONTEXT_SETTINGS, TRAINERS, new_generator, pretrainer
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import EPOCHS, Recipe, Settings
 from hf_ssn.recipes.unused import Unused, keys, of_adversarial
-from hf_ssn.training.gan_arguments import DialogueGANArguments
-from hf_ssn.training.gan_trainer import DialogueGANTrainer
+from hf_ssn.training.gan.arguments import DialogueGANArguments
+from hf_ssn.training.gan.rewards.approximate import ApproximateEmbeddingReward
+from hf_ssn.training.gan.rewards.base import ModelReward, Reward
+from hf_ssn.training.gan.rewards.fixed import ConstantReward
+from hf_ssn.training.gan.rewards.history import HistoryReward
+from hf_ssn.training.gan.rewards.rollout import RolloutReward
+from hf_ssn.training.gan.rewards.ssn import SSNReward
+from hf_ssn.training.gan.rewards.value import ValueReward
+from hf_ssn.training.gan.trainer import DialogueGANTrainer
 from hf_ssn.training.generator_trainer import GeneratorTrainer
-from hf_ssn.training.rewards.approximate import ApproximateEmbeddingReward
-from hf_ssn.training.rewards.base import ModelReward, Reward
-from hf_ssn.training.rewards.fixed import ConstantReward
-from hf_ssn.training.rewards.history import HistoryReward
-from hf_ssn.training.rewards.rollout import RolloutReward
-from hf_ssn.training.rewards.ssn import SSNReward
-from hf_ssn.training.rewards.value import ValueReward
 
 SCORERS: dict[str, type[ModelReward]] = {"ssn": SSNReward, "regs": HistoryReward, "ael": ApproximateEmbeddingReward}
 METHODS = (*SCORERS, "mle")
@@ -72,7 +82,7 @@ def _unused_in_pretraining(start: StartSettings, method: str) -> Unused:
     if start.generator and "order" in found:
         found |= dict.fromkeys(["tokenizer", "embeddings"], "no model starts with a new vocabulary")
     found |= keys("ael", f"reads_context {CONTEXT_SETTINGS}", "AEL's discriminator reads the reply alone")
-    return found | ssn.UNUSED | keys("generator", "condition_dropout", "the generator has no acts or meta")
+    return found | keys("generator", "condition_dropout", "the generator has no acts or meta")
 
 
 def unused(settings: Settings) -> Unused:
@@ -80,7 +90,7 @@ def unused(settings: Settings) -> Unused:
     method, adversarial = reward.method, settings["adversarial"]
     learns = method != "mle"
     if method == "ssn" and start.ssn and reward.rollouts:
-        learns = not load_model(start.ssn, SSNModel)[0].config.matches_replies
+        learns = isinstance(load_model(start.ssn, ScoringModel)[0], SSNModel)
     values = {**adversarial, "likelihood_share": 1} if method == "mle" else adversarial
     found = _unused_in_pretraining(start, method) | of_adversarial(values, "", learns)
     if method in ("ael", "mle"):

@@ -33,8 +33,8 @@ from hf_ssn.modeling.loading import load_model
 from hf_ssn.recipes.places import Places
 from hf_ssn.recipes.settings import Recipe, Settings
 from hf_ssn.recipes.unused import Unused, of_stage, used_only
-from hf_ssn.training.checkpoints import last_checkpoint
 from hf_ssn.training.processes import on_main_process, process_count
+from hf_ssn.training.saving.checkpoints import last_checkpoint
 
 logger = logging.getLogger(__name__)
 
@@ -98,7 +98,7 @@ class Run:
         except json.JSONDecodeError:  # A kill cut it short, before anything trained.
             return False
         theirs, ours = (
-            record | {"settings": used_only(_recorded(record["settings"]), self.unused)}
+            record | {"settings": used_only(_recorded(record["settings"]), self.recipe.sections, self.unused)}
             for record in (stored, self.identity)
         )
         return theirs == ours
@@ -112,11 +112,11 @@ class Run:
         """Whether the folder holds this very run, finished, and it is not to be trained again."""
         return self.finished and self.started_alike and not self.overwrite
 
-    def starting_config(self, path: str, *kinds: type[PreTrainedModel]) -> Any:
+    def starting_config(self, path: str, kind: type[PreTrainedModel]) -> Any:
         """The config of a trained model to start from, which is checked before anything trains."""
         if Path(path).resolve().is_relative_to(self.folder.resolve()):
             raise InputError(f"{path} is inside this run's own working folder. Choose another --output-dir.")
-        return load_model(path, *kinds)[0].config
+        return load_model(path, kind)[0].config
 
     def reopen_if_unmeasured(self) -> None:
         """Format 1 marked a run as finished before measuring it. One killed then has a bare copy as its first model."""

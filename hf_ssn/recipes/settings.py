@@ -49,7 +49,7 @@ class Recipe:
     name: str
     sections: Sections
     train: Callable[..., dict[str, Path]]
-    unused: Callable[[Settings], dict[str, str]]
+    unused: Callable[[Settings], dict[str, str]] = lambda settings: {}
     outputs: Callable[[Settings], Sequence[str]] = lambda settings: ()
     trainers: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     mixed_precision: bool = False
@@ -95,7 +95,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return content
 
 
-def _fields(section: type) -> dict[str, dataclasses.Field[Any]]:
+def settable_fields(section: type) -> dict[str, dataclasses.Field[Any]]:
     fields = {field.name: field for field in dataclasses.fields(section) if field.init}
     if issubclass(section, PreTrainedConfig):
         fixed = SET_BY_THE_DATA | {field.name for field in dataclasses.fields(PreTrainedConfig)}
@@ -116,7 +116,7 @@ def change(settings: Settings, sections: Sections, name: str, value: Any) -> Cha
         raise InputError(f"The run sets {key} itself. To resume a stopped run, repeat its command as it was.")
     if key == "push_to_hub" or key.startswith("hub_"):
         raise InputError(f"A stage has no {key}. The options are --push-to-hub, --hub-model-id and --hub-private-repo.")
-    fields = {part: _fields(sections[part]) for part in ([section] if section else sections)}
+    fields = {part: settable_fields(sections[part]) for part in ([section] if section else sections)}
     targets = [part for part in fields if key in fields[part]]
     if not targets:
         raise InputError(f"Unknown setting {name!r}.{_suggestion(key, {k for part in fields.values() for k in part})}")

@@ -7,20 +7,17 @@ from datasets import Dataset, DatasetDict
 from transformers import PreTrainedTokenizerBase, TrainingArguments
 
 from hf_ssn.data_scripts.schema import all_utterances, column
-from hf_ssn.modeling.configuration import SSNConfig
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.modeling_ssn import SSNModel
+from hf_ssn.modeling.modeling_ssn import SSNConfig, SSNModel
 from hf_ssn.modeling.tokenization import train_tokenizer
 from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import EmbeddingSettings, Recipe, TokenizerSettings
-from hf_ssn.recipes.unused import keys
 from hf_ssn.training.ssn_trainer import SSNTrainer
 from hf_ssn.training.vector_file import copy_vectors
 from hf_ssn.training.word_vectors import word_vectors
 
 MIN_TURNS = 200
-UNUSED = keys("ssn", "matcher_hidden_size matching_window", "only the coherence recipe matches replies")
 
 
 @dataclass
@@ -70,7 +67,6 @@ SSN = Recipe(
         "order": TrainingArguments,
     },
     train=train,
-    unused=lambda settings: UNUSED,
     outputs=lambda settings: ["ssn"],
     trainers={"order": SSNTrainer},
 )

@@ -6,13 +6,11 @@ from datasets import DatasetDict
 from transformers import TrainingArguments
 
 from hf_ssn.data_scripts.schema import act_names
-from hf_ssn.modeling.configuration import ActTaggerConfig
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_encoder
-from hf_ssn.modeling.modeling_tagger import ActTagger
+from hf_ssn.modeling.modeling_tagger import ActTagger, ActTaggerConfig
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import EncoderSettings, Recipe
-from hf_ssn.recipes.unused import keys
 from hf_ssn.training.tagger_trainer import TaggerTrainer
 
 
@@ -35,7 +33,6 @@ TAGGER = Recipe(
     name="tagger",
     sections={"start": EncoderSettings, "tagger": ActTaggerConfig, "tagging": TrainingArguments},
     train=train,
-    unused=lambda settings: keys("tagger", "embedding_size initializer_range", "the encoder is pretrained"),
     outputs=lambda settings: ["tagger"],
     trainers={"tagging": TaggerTrainer},
     mixed_precision=True,

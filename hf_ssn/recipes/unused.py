@@ -6,8 +6,8 @@ from typing import Any
 from transformers import TrainingArguments
 
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.recipes.settings import EPOCHS, Change, Settings
-from hf_ssn.training.gan_arguments import DialogueGANArguments
+from hf_ssn.recipes.settings import EPOCHS, Change, Sections, Settings, settable_fields
+from hf_ssn.training.gan.arguments import DialogueGANArguments
 from hf_ssn.training.processes import process_count
 from hf_ssn.training.unusable import UNUSABLE, is_default
 
@@ -100,11 +100,17 @@ def why_unused(unused: Unused, section: str, key: str) -> str | None:
     return unused.get(section) or unused.get(f"{section}.{key}")
 
 
-def used_only(settings: Settings, unused: Unused) -> Settings:
-    return {
-        section: {key: value for key, value in values.items() if not why_unused(unused, section, key)}
-        for section, values in settings.items()
-    }
+def used_only(settings: Settings, sections: Sections, unused: Unused) -> Settings:
+    """The settings that have an effect. Those that format 1 stored may have keys that their section lacks."""
+    used: Settings = {}
+    for section, kind in sections.items():
+        known = settable_fields(kind)
+        used[section] = {
+            key: value
+            for key, value in settings.get(section, {}).items()
+            if key in known and not why_unused(unused, section, key)
+        }
+    return used
 
 
 def refuse_unused(changes: Iterable[Change], unused: Unused) -> None:

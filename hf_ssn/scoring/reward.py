@@ -7,12 +7,12 @@ from os import PathLike
 from typing import Any
 
 from accelerate import PartialState
+from accelerate.state import is_initialized
 
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.loading import load_model
-from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.prompts import Prompt
-from hf_ssn.modeling.scorer import Score, Scorer
+from hf_ssn.modeling.scorer import Score
+from hf_ssn.scoring.scorer import CoherenceScorer
 
 logger = logging.getLogger(__name__)
 
@@ -39,8 +39,8 @@ class CoherenceReward:
         self._scorer  # noqa: B018  A wrong path should fail now, not after the first generations.
 
     @cached_property
-    def _scorer(self) -> Scorer:
-        return Scorer(*load_model(self.path, SSNModel))
+    def _scorer(self) -> CoherenceScorer:
+        return CoherenceScorer(self.path, device="cpu")
 
     def __getstate__(self) -> dict[str, str]:
         return {"path": self.path}
@@ -48,7 +48,7 @@ class CoherenceReward:
     def __call__(self, prompts: Sequence[Any], completions: Sequence[Any], **columns: Any) -> list[Score]:
         if len(prompts) != len(completions):
             raise InputError(f"Expected a completion for each of {len(prompts)} prompts, not {len(completions)}.")
-        if PartialState._shared_state:  # A trainer has chosen this process's device.
+        if is_initialized():  # A trainer has chosen this process's device.
             self._scorer.model.to(PartialState().device)
         replies = [_spoken(completion or "") for completion in completions]
         dialogues = [
@@ -58,6 +58,6 @@ class CoherenceReward:
         if None in scores and not any(scores):
             logger.warning(
                 f"No completion of this batch could be judged, so it teaches nothing. This scorer needs a prompt of "
-                f"{self._scorer.min_context} or more messages, where a string is one, and a completion with text."
+                f"{self._scorer.model.min_context} or more messages, where a string is one, and a completion with text."
             )
         return scores

@@ -13,10 +13,9 @@ from transformers.integrations import is_deepspeed_zero3_enabled
 from hf_ssn.data_scripts.loading import provenance
 from hf_ssn.data_scripts.schema import without_blank_turns
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.modeling_generator import IGNORED_LABEL
 from hf_ssn.training.processes import SeedEachProcess, join_processes, summed
 from hf_ssn.training.samplers import Order, SeededSampler
-from hf_ssn.training.saving_trainer import SavingTrainer
+from hf_ssn.training.saving.trainer import SavingTrainer
 from hf_ssn.training.unusable import OWN_LOSS, UNUSABLE, WHOLE_MODEL, check_arguments, check_optimizer_settings
 
 
@@ -40,7 +39,7 @@ class DialogueTrainer(SavingTrainer):
         check_arguments(args, self.unusable)
         if kwargs.get("compute_loss_func"):
             raise InputError(f"compute_loss_func cannot be used: {OWN_LOSS}. To change that, override mean_loss.")
-        join_processes(args)
+        args = join_processes(args)
         self.processing_class = processing_class
         self.provenance = {} if train_dataset is None else provenance(train_dataset)
         train_rows, eval_rows = map(self._rows, (train_dataset, eval_dataset))
@@ -75,7 +74,7 @@ class DialogueTrainer(SavingTrainer):
 
     def order(self, rows: Any, step_size: int) -> Order:
         """How an epoch is shuffled, given the number of rows in an update."""
-        return lambda generator: torch.randperm(len(rows), generator=generator)
+        return lambda rng: torch.randperm(len(rows), generator=rng)
 
     def mean_loss(self, model: nn.Module, inputs: dict[str, Any]) -> Tensor:
         """The training loss of a batch."""
@@ -93,11 +92,15 @@ class DialogueTrainer(SavingTrainer):
         """For `compute_metrics` and `predict`: what the model gives, and the labels, both [batch, terms, ...]."""
         raise NotImplementedError
 
-    def _get_train_sampler(self, train_dataset: Any = None) -> Sampler[int]:
+    @property
+    def step_size(self) -> int:
+        """The rows of one update, in all processes together. `auto_find_batch_size` may have lowered it."""
+        return self._train_batch_size * self.args.gradient_accumulation_steps * self.args.world_size
+
+    def _get_train_sampler(self, train_dataset: Any = None) -> Any:
         args, rows = self.args, self.train_dataset if train_dataset is None else train_dataset
         seed = args.seed if args.data_seed is None else args.data_seed
-        order = self.order(rows, self._train_batch_size * args.gradient_accumulation_steps * args.world_size)
-        return SeededSampler(len(rows), order, lambda: seed + int(self.state.epoch or 0))
+        return SeededSampler(len(rows), self.order(rows, self.step_size), lambda: seed + int(self.state.epoch or 0))
 
     def _get_eval_sampler(self, eval_dataset: Any) -> Sampler[int]:
         return SequentialSampler(eval_dataset)
@@ -143,8 +146,3 @@ class DialogueTrainer(SavingTrainer):
         rows = torch.stack([part.float() for part in self.row_losses(inputs)], dim=1)
         self._eval_totals += self.accelerator.gather_for_metrics(rows).sum(dim=0).cpu()
         return (None, None, None) if prediction_loss_only else (None, *self.predictions(inputs))
-
-
-def by_row(values: Tensor, sizes: list[int]) -> Tensor:
-    """[terms, ...] to [batch, most terms, ...], padded as `Trainer` pads."""
-    return nn.utils.rnn.pad_sequence(list(values.split(sizes)), batch_first=True, padding_value=IGNORED_LABEL)

@@ -6,34 +6,23 @@ from typing import Any
 
 import torch
 from datasets import Dataset
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 from transformers import PreTrainedTokenizerBase, TrainingArguments
 
-from hf_ssn.data_scripts import corruptions
-from hf_ssn.data_scripts.examples import Window, Windows
+from hf_ssn.data_scripts.corruptions.base import Corpus
+from hf_ssn.data_scripts.corruptions.generic import generic_replies
 from hf_ssn.data_scripts.schema import all_utterances, column, without_blank_turns
 from hf_ssn.data_scripts.splits import split_key
+from hf_ssn.data_scripts.windows import Windows
 from hf_ssn.evaluation.calibration import fit_score_weights
 from hf_ssn.modeling.encoding import to_device
-from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.matching import matching_losses
-from hf_ssn.modeling.modeling_ssn import SSNModel
-from hf_ssn.modeling.ssn_inputs import encode_ssn
+from hf_ssn.modeling.errors import InputError, check_class
+from hf_ssn.modeling.modeling_matcher import MatchingSSN, matching_losses
 from hf_ssn.modeling.utterance_encoder import encode_utterances, utterance_rows
-from hf_ssn.training.base import by_row
-from hf_ssn.training.encoder_trainer import WINDOW_TURNS, EncoderTrainer
-from hf_ssn.training.ssn_trainer import window_triples
+from hf_ssn.training.collators import Batch, MatchingCollator
+from hf_ssn.training.window_trainer import ENCODER_WINDOW_TURNS, EncoderTrainer, by_row, row_sums
 
-DAMAGE = (
-    corruptions.scrambled,
-    corruptions.scrambled,
-    corruptions.repeated,
-    corruptions.stuttered,
-    corruptions.partial_echo,
-)
-GENERIC_A_BATCH = 12
-SHORTENED_SHARE = 0.3
 CENTRE_TEXTS = 500
 HELD_OUT_SHARE, FEWEST_HELD_OUT, MOST_HELD_OUT = 0.1, 2, 1000
 CHECKPOINT_REPLIES = 300
@@ -62,7 +51,7 @@ def _few(dialogues: list[list[str]]) -> list[list[str]]:
 
 
 class CoherenceTrainer(EncoderTrainer):
-    """Trains `SSNModel.from_encoder(...)`, and fits its score whenever it saves and when training ends.
+    """Trains a `MatchingSSN`, and fits its score whenever it saves and when training ends.
 
     The score is fitted to the `eval_dataset`. Without one, a tenth of the training dialogues is held out for that.
 
@@ -77,7 +66,7 @@ class CoherenceTrainer(EncoderTrainer):
 
     def __init__(
         self,
-        model: SSNModel,
+        model: MatchingSSN,
         args: TrainingArguments | None = None,
         *,
         processing_class: PreTrainedTokenizerBase,
@@ -88,8 +77,7 @@ class CoherenceTrainer(EncoderTrainer):
         keyword_share: float = 0.6,
         **kwargs: Any,
     ) -> None:
-        if not model.config.matches_replies:
-            raise InputError("CoherenceTrainer needs a model from SSNModel.from_encoder. For this one, use SSNTrainer.")
+        check_class(self, model, MatchingSSN)
         fitted_to = eval_dataset
         if eval_dataset is None and train_dataset is not None:
             train_dataset, fitted_to = _hold_out(train_dataset)
@@ -99,23 +87,31 @@ class CoherenceTrainer(EncoderTrainer):
         ]
         self.config = model.config
         self._last_fit: tuple[int, list[float]] | None = None
-        self.samples, self.damaged_share, self.keyword_share = samples, damaged_share, keyword_share
         counted = parts[0] if train_dataset is None else train_dataset
-        self.generic = [] if counted is None else corruptions.generic_replies(all_utterances(counted))
-        self.keyword = corruptions.Keyword([] if counted is None else all_utterances(counted))
+        self.generic = [] if counted is None else generic_replies(all_utterances(counted))
+        collator = MatchingCollator(
+            processing_class,
+            model.config,
+            Corpus([] if counted is None else counted["utterances"], self.generic),
+            samples=samples,
+            damaged_share=damaged_share,
+            keyword_share=keyword_share,
+        )
         splits = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
-        super().__init__(model, args=args, processing_class=processing_class, **splits, **kwargs)
+        super().__init__(
+            model, args=args, processing_class=processing_class, data_collator=collator, **splits, **kwargs
+        )
         if train_dataset is not None and not model.centre.any():
             self._centre(model, list(islice(all_utterances(train_dataset), CENTRE_TEXTS)))
 
     @torch.no_grad()
-    def _centre(self, model: SSNModel, texts: list[str]) -> None:
+    def _centre(self, model: MatchingSSN, texts: list[str]) -> None:
         inputs = utterance_rows(self.processing_class, texts, self.config.max_utterance_tokens)[0]
         vectors = encode_utterances(model.backbone.eval(), **to_device(inputs, model.device))
         model.centre.copy_(vectors.mean(dim=0))
 
     def derive(self, dialogues: Dataset) -> Windows:
-        if not len(rows := Windows(dialogues, WINDOW_TURNS, shortest=2)):
+        if not len(rows := Windows(dialogues, ENCODER_WINDOW_TURNS, shortest=2)):
             raise InputError("Learning coherence takes dialogues of 2 or more utterances, and there are none.")
         return rows
 
@@ -139,45 +135,17 @@ class CoherenceTrainer(EncoderTrainer):
             self.config.score_weights = fit_score_weights(model, self.processing_class, dialogues, self.generic)
             self._last_fit = fit
 
-    def count(self, inputs: dict[str, Any]) -> int:
-        return sum(len(row.utterances) - 1 for row in inputs["rows"])
-
-    def mean_loss(self, model: nn.Module, inputs: dict[str, Any]) -> Tensor:
-        return model(**self._encode(inputs["rows"], self.args.seed, self.state.global_step)[1]).loss
-
-    def row_losses(self, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
-        owners, encoded = self._encode(inputs["rows"])
+    def row_losses(self, inputs: Batch) -> tuple[Tensor, Tensor]:
+        encoded, terms = inputs["inputs"], inputs["terms"]
         output = self.model(**encoded)
-        counts = torch.tensor([len(row.utterances) - 1 for row in inputs["rows"]], device=owners.device)
-        losses = matching_losses(output.matching_logits, encoded["replies"])
-        totals = losses.new_zeros(len(counts)).index_add(0, torch.repeat_interleave(counts), losses)
+        totals = row_sums(matching_losses(output.matching_logits, encoded["replies"]), terms.tolist())
         if output.logits is not None:
-            order = F.binary_cross_entropy_with_logits(
-                output.logits.float(), encoded["labels"].float(), reduction="none"
-            )
-            totals.index_add_(0, owners, order * (counts.sum() / len(order)))
-        return totals, counts
+            logits, labels = output.logits.float(), encoded["labels"].float()
+            order = F.binary_cross_entropy_with_logits(logits, labels, reduction="none")
+            totals.index_add_(0, inputs["dialogue_index"], order * (terms.sum() / len(order)))
+        return totals, terms
 
-    def predictions(self, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
+    def predictions(self, inputs: Batch) -> tuple[Tensor, Tensor]:
         """For each reply, the text of the batch that matches its context best, and its own, as places in the batch."""
-        encoded, sizes = self._encode(inputs["rows"])[1], [len(row.utterances) - 1 for row in inputs["rows"]]
+        encoded, sizes = inputs["inputs"], inputs["terms"].tolist()
         return by_row(self.model(**encoded).matching_logits.argmax(dim=1), sizes), by_row(encoded["replies"], sizes)
-
-    def _encode(self, rows: list[Window], *seed: int) -> tuple[Tensor, dict[str, Tensor]]:
-        chance = random.Random(hash((*seed, rows[0].first)))
-        exchanges, wrong = [], ["", *chance.sample(self.generic, min(GENERIC_A_BATCH, len(self.generic)))]
-        for dialogue in (row.utterances for row in rows):
-            for turn in range(1, len(dialogue)):
-                # Callers often have only the last utterance or two, from the middle of a dialogue.
-                start = max(0, turn - chance.randint(1, 2)) if chance.random() < SHORTENED_SHARE else 0
-                exchanges.append(dialogue[start : turn + 1])
-                if chance.random() < self.damaged_share:
-                    wrong.append(corruptions.wrong_reply(chance.choice(DAMAGE), dialogue, turn, chance) or "")
-                if chance.random() < self.keyword_share:
-                    wrong.append(corruptions.wrong_reply(self.keyword, dialogue, turn, chance) or "")
-        owners, triples, labels = window_triples(rows, self.config, self.samples, seed)
-        dialogues = [row.utterances for row in rows]
-        inputs = encode_ssn(
-            self.processing_class, self.config, dialogues, owners, triples, exchanges=exchanges, negatives=wrong
-        )
-        return owners.to(self.args.device), self._prepare_inputs({**inputs, "labels": labels})

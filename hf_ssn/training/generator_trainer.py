@@ -1,118 +1,93 @@
-"""Training the generator by likelihood."""
+"""Training a generator by likelihood, and what adversarial training shares with that."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable
 from typing import Any, ClassVar
 
-import torch
 from datasets import Dataset
 from torch import Tensor, nn
-from transformers import PreTrainedTokenizerBase, TrainingArguments
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainerCallback, TrainingArguments
 
-from hf_ssn.data_scripts.examples import ActExamples, Example
-from hf_ssn.data_scripts.schema import all_utterances
-from hf_ssn.modeling.configuration import ConditionalConfig
-from hf_ssn.modeling.encoding import Tokens, encode_prompts, encode_replies
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.modeling_generator import IGNORED_LABEL
-from hf_ssn.modeling.replying import Generator
 from hf_ssn.training.base import DialogueTrainer
-from hf_ssn.training.samplers import Order, by_dialogue, by_length
-from hf_ssn.training.token_store import TokenStore
+from hf_ssn.training.collators import Batch
+from hf_ssn.training.gan.policies import policy_for
+from hf_ssn.training.gan.policies.base import Policy, TokenizedExamples
+from hf_ssn.training.samplers import Order
 from hf_ssn.training.unusable import UNUSABLE
 
-TokenizedExample = tuple[Example, Tokens]
+
+class MergeAdapters(TrainerCallback):
+    """When training ends, so that the result loads without peft."""
+
+    def __init__(self, merge: Callable[[], object]) -> None:
+        self.merge = merge
+
+    def on_train_end(self, *args: Any, **kwargs: Any) -> None:
+        self.merge()
 
 
-class TokenizedExamples(torch.utils.data.Dataset[TokenizedExample]):
-    """Each act example, with the ids of its texts."""
-
-    def __init__(self, dialogues: Dataset, context_window: int, tokenizer: PreTrainedTokenizerBase, limit: int) -> None:
-        self.examples = ActExamples(dialogues, context_window)
-        self.tokens = TokenStore(tokenizer, all_utterances(dialogues), limit)
-
-    def __len__(self) -> int:
-        return len(self.examples)
-
-    def __getitem__(self, index: int) -> TokenizedExample:
-        prompt, reply = example = self.examples[index]
-        return example, self.tokens.known(self.examples.places[index] - len(prompt.context), [*prompt.context, reply])
-
-
-@dataclass
-class ExampleCollator:
-    """Act examples to the generator's inputs and labels."""
-
-    tokenizer: PreTrainedTokenizerBase
-    config: ConditionalConfig
-
-    def __call__(self, rows: Sequence[TokenizedExample]) -> dict[str, Any]:
-        prompts, replies = zip(*(example for example, _ in rows), strict=True)
-        known = {text: ids for _, tokens in rows for text, ids in tokens.items()}
-        inputs = encode_prompts(self.tokenizer, self.config, prompts, known)
-        reply_ids, reply_mask = encode_replies(self.tokenizer, self.config, replies, known)
-        return {**inputs, "labels": reply_ids.masked_fill(reply_mask == 0, IGNORED_LABEL)}
-
-
-class ExampleTrainer(DialogueTrainer):
-    """A trainer on act examples, batched as the generator's encoder reads them fastest."""
+class PolicyTrainer(DialogueTrainer):
+    """A trainer on act examples, batched as its policy reads them fastest."""
 
     unusable: ClassVar = {name: why for name, why in UNUSABLE.items() if name != "include_num_input_tokens_seen"}
-    generator: Any
-    context_window: int
+
+    def __init__(
+        self,
+        policy: Policy,
+        build: Callable[[], nn.Module],
+        context_window: int,
+        peft_config: Any,
+        **kwargs: Any,
+    ) -> None:
+        """`build` makes the module to train, once the generator has any adapters."""
+        self.policy, self.context_window = policy, context_window
+        merge = None if peft_config is None else policy.add_adapters(peft_config)
+        super().__init__(model=build(), processing_class=policy.tokenizer, data_collator=policy.collator(), **kwargs)
+        if merge:
+            self.add_callback(MergeAdapters(merge))
 
     def derive(self, dialogues: Dataset) -> TokenizedExamples:
-        limit = self.generator.config.max_context_tokens
-        examples = TokenizedExamples(dialogues, self.context_window, self.processing_class, limit)
-        if not len(examples):
+        if not len(examples := self.policy.examples(dialogues, self.context_window)):
             raise InputError("Learning to reply takes dialogues of 2 or more utterances, and there are none.")
         return examples
 
     def order(self, rows: TokenizedExamples, step_size: int) -> Order:
-        config, examples, offsets = self.generator.config, rows.examples, rows.tokens.offsets
-        if getattr(config, "context_encoder", None) == "hierarchical":
-            return partial(by_dialogue, torch.from_numpy(examples.turns))
-        lengths = offsets[examples.places] - offsets[examples.places - examples.turns.clip(max=config.context_window)]
-        return partial(by_length, torch.from_numpy(lengths.clip(max=config.max_context_tokens)), step_size)
+        return self.policy.order(rows, step_size)
 
-    def count(self, inputs: dict[str, Any]) -> Tensor | int:
-        return (inputs["labels"] != IGNORED_LABEL).sum()
+    def count(self, inputs: Batch) -> Tensor | int:
+        return self.policy.people(inputs)[1].sum()
 
-    def row_losses(self, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
-        generator, mask = self.generator, inputs["labels"] != IGNORED_LABEL
-        state = generator.initial_state(generator.read_context(**inputs), inputs["act_ids"], inputs["meta_ids"])
-        return -generator.per_token_logps(state, inputs["labels"], mask).sum(dim=1), mask.sum(dim=1)
+    def row_losses(self, inputs: Batch) -> tuple[Tensor, Tensor]:
+        ids, mask = self.policy.people(inputs)
+        state = self.policy.start(self.policy.read(inputs), inputs)
+        return -self.policy.logps(state, ids, mask).sum(dim=1), mask.sum(dim=1)
 
-    def predictions(self, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
+    def predictions(self, inputs: Batch) -> tuple[Tensor, Tensor]:
         """The ids of the generated replies, and of people's."""
-        prompt = {name: value for name, value in inputs.items() if name not in ("labels", "prompts")}
-        return self.generator.generate(**prompt), inputs["labels"]
+        return self.policy.generate(inputs), inputs["labels"]
 
 
-class GeneratorTrainer(ExampleTrainer):
-    """Trains a generator on the likelihood of people's replies, Eq. 16."""
+class GeneratorTrainer(PolicyTrainer):
+    """Trains a generator on the likelihood of people's replies, Eq. 16.
+
+    Args:
+        peft_config: A `peft.LoraConfig`, to train a backbone through adapters, which are merged when training ends.
+    """
 
     def __init__(
         self,
-        model: Generator,
+        model: PreTrainedModel,
         args: TrainingArguments | None = None,
         *,
         processing_class: PreTrainedTokenizerBase,
         train_dataset: Dataset | None = None,
         eval_dataset: Dataset | None = None,
+        peft_config: Any = None,
         **kwargs: Any,
     ) -> None:
-        self.generator, self.context_window = model, model.config.context_window
-        super().__init__(
-            model=model,
-            args=args,
-            processing_class=processing_class,
-            data_collator=ExampleCollator(processing_class, model.config),
-            train_dataset=train_dataset,
-            eval_dataset=eval_dataset,
-            **kwargs,
-        )
+        policy = policy_for(model, processing_class)
+        splits = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
+        super().__init__(policy, lambda: model, policy.context_window, peft_config, args=args, **splits, **kwargs)
 
-    def mean_loss(self, model: nn.Module, inputs: dict[str, Any]) -> Tensor:
-        return model(**inputs).loss
+    def mean_loss(self, model: nn.Module, inputs: Batch) -> Tensor:
+        return model(**self.policy.inputs(inputs), labels=inputs["labels"]).loss

@@ -1,5 +1,6 @@
 """What training needs when `torchrun` or `accelerate launch` starts several processes."""
 
+import dataclasses
 import logging
 import os
 from collections.abc import Callable
@@ -20,17 +21,16 @@ def process_count() -> int:
     return int(os.environ.get("WORLD_SIZE", "1"))
 
 
-def join_processes(args: TrainingArguments) -> None:
-    """Give each launched process one device, and connect them."""
+def join_processes(args: TrainingArguments) -> TrainingArguments:
+    """The arguments with which each launched process has one device, and is connected to the others."""
     if process_count() > args.world_size and not torch.accelerator.is_available():
         # accelerate joins CPU processes only under `use_cpu`. Without it, each would train alone in the same folder.
-        args.use_cpu = True
-        del args._setup_devices  # A cached property, which reading `device` evaluates again.
-        _ = args.device
+        args = dataclasses.replace(args, use_cpu=True)
     if args.n_gpu > 1:
         # Trainer would use DataParallel, which cuts every input along its first axis. Ours are not all batches.
         logger.warning(f"Training on one of {args.n_gpu} GPUs. To use them all, start with torchrun or accelerate.")
-        args._n_gpu = 1
+        args._n_gpu = 1  # `n_gpu` has no setter, and Trainer limits itself in the same way.
+    return args
 
 
 def summed(tensor: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ An order depends only on the seed and the epoch, so a run resumed in mid-epoch s
 length grouping draws from the global random state.
 """
 
+import math
 from collections.abc import Callable, Iterator
 
 import torch
@@ -16,22 +17,22 @@ TURNS_PER_RUN = 16
 Order = Callable[[torch.Generator], Tensor]
 
 
-def by_length(lengths: Tensor, batch_size: int, generator: torch.Generator) -> Tensor:
+def by_length(lengths: Tensor, batch_size: int, rng: torch.Generator) -> Tensor:
     """Shuffled batches of rows with like lengths."""
-    pools = torch.randperm(len(lengths), generator=generator).split(BATCHES_PER_POOL * batch_size)
+    pools = torch.randperm(len(lengths), generator=rng).split(BATCHES_PER_POOL * batch_size)
     rows = torch.cat([pool[lengths[pool].argsort(stable=True)] for pool in pools])
     whole = len(rows) - len(rows) % batch_size  # A short batch must come last, or it would shift the rest.
     batches = rows[:whole].view(-1, batch_size)
-    return torch.cat([batches[torch.randperm(len(batches), generator=generator)].flatten(), rows[whole:]])
+    return torch.cat([batches[torch.randperm(len(batches), generator=rng)].flatten(), rows[whole:]])
 
 
-def by_dialogue(turns: Tensor, generator: torch.Generator) -> Tensor:
+def by_dialogue(turns: Tensor, rng: torch.Generator) -> Tensor:
     """Shuffled runs of consecutive examples, which share their history. `turns` counts from 1 in each dialogue.
 
     A long dialogue is cut into several runs, or it would fill whole batches by itself.
     """
     runs = ((turns - 1) % TURNS_PER_RUN == 0).cumsum(dim=0) - 1
-    return torch.randperm(int(runs[-1]) + 1, generator=generator)[runs].argsort(stable=True)
+    return torch.randperm(int(runs[-1]) + 1, generator=rng)[runs].argsort(stable=True)
 
 
 class SeededSampler(Sampler[int]):
@@ -45,3 +46,18 @@ class SeededSampler(Sampler[int]):
 
     def __iter__(self) -> Iterator[int]:
         yield from map(int, self.order(torch.Generator().manual_seed(self.seed())).numpy())
+
+
+class SamplerWithSteps(Sampler[tuple[int, int, int]]):
+    """Gives each row's number with the seed and the step that will train on it, from which a collator draws."""
+
+    def __init__(self, sampler: SeededSampler, step_size: int, seed: int, epoch: Callable[[], int]) -> None:
+        self.sampler, self.step_size, self.seed, self.epoch = sampler, step_size, seed, epoch
+
+    def __len__(self) -> int:
+        return len(self.sampler)
+
+    def __iter__(self) -> Iterator[tuple[int, int, int]]:
+        first_step = self.epoch() * math.ceil(len(self) / self.step_size)
+        for place, row in enumerate(self.sampler):
+            yield row, self.seed, first_step + place // self.step_size

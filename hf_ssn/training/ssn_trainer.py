@@ -3,30 +3,20 @@
 from typing import Any
 
 from datasets import Dataset
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 from transformers import PreTrainedTokenizerBase, TrainingArguments
 
-from hf_ssn.data_scripts.examples import Window, Windows, order_triples
 from hf_ssn.data_scripts.schema import all_utterances
-from hf_ssn.modeling.configuration import SSNConfig
-from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.modeling_ssn import SSNModel
-from hf_ssn.modeling.ssn_inputs import encode_ssn
+from hf_ssn.data_scripts.windows import Window, Windows
+from hf_ssn.modeling.errors import InputError, check_class
+from hf_ssn.modeling.modeling_ssn import SSNConfig, SSNModel
 from hf_ssn.modeling.triples import order_turns
-from hf_ssn.training.base import DialogueTrainer, by_row
-from hf_ssn.training.encoder_trainer import collate_windows
+from hf_ssn.training.collators import Batch, OrderCollator
 from hf_ssn.training.token_store import TokenStore
+from hf_ssn.training.window_trainer import WindowTrainer, by_row, row_sums
 
 WINDOW_TURNS = 40
-
-
-def window_triples(
-    rows: list[Window], config: SSNConfig, samples: int, seed: tuple[int, ...]
-) -> tuple[Tensor, Tensor, Tensor]:
-    """A window's triples follow from the seed and its place, whichever batch or process it is in."""
-    seeds = [hash((*seed, row.first)) for row in rows]
-    return order_triples([row.utterances for row in rows], config.sampling, config.context_window, samples, seeds)
 
 
 class TokenizedWindows(Windows):
@@ -34,13 +24,13 @@ class TokenizedWindows(Windows):
         super().__init__(dialogues, WINDOW_TURNS, shortest=order_turns(0, config.sampling).start + 1)
         self.tokens = TokenStore(tokenizer, all_utterances(dialogues), config.max_utterance_tokens)
 
-    def __getitem__(self, index: int) -> Window:
-        window = super().__getitem__(index)
+    def __getitem__(self, key: int | tuple[int, ...]) -> Window:
+        window = super().__getitem__(key)
         window.known = self.tokens.known(window.first, window.utterances)
         return window
 
 
-class SSNTrainer(DialogueTrainer):
+class SSNTrainer(WindowTrainer):
     """Trains an `SSNModel` by Eq. 2. A batch holds whole dialogues, so each pair is encoded once for many triples.
 
     Args:
@@ -58,14 +48,13 @@ class SSNTrainer(DialogueTrainer):
         samples: int = 2,
         **kwargs: Any,
     ) -> None:
-        if model.config.matches_replies:
-            raise InputError("This SSN has a pretrained encoder. Train it with CoherenceTrainer.")
-        self.config, self.samples = model.config, samples
+        check_class(self, model, SSNModel)
+        self.config = model.config
         super().__init__(
             model=model,
             args=args,
             processing_class=processing_class,
-            data_collator=collate_windows,
+            data_collator=OrderCollator(processing_class, model.config, samples),
             train_dataset=train_dataset,
             eval_dataset=eval_dataset,
             **kwargs,
@@ -78,27 +67,12 @@ class SSNTrainer(DialogueTrainer):
             raise InputError(f"Learning order takes dialogues of {needed} or more utterances, and there are none.")
         return rows
 
-    def count(self, inputs: dict[str, Any]) -> int:
-        return sum(len(order_turns(len(row.utterances), self.config.sampling)) for row in inputs["rows"])
+    def row_losses(self, inputs: Batch) -> tuple[Tensor, Tensor]:
+        logits, labels = self.model(**inputs["inputs"]).logits.float(), inputs["inputs"]["labels"].float()
+        losses = F.binary_cross_entropy_with_logits(logits, labels, reduction="none")
+        return row_sums(losses, inputs["terms"].tolist()), inputs["terms"]
 
-    def mean_loss(self, model: nn.Module, inputs: dict[str, Any]) -> Tensor:
-        return model(**self._encode(inputs["rows"], self.args.seed, self.state.global_step)[1]).loss
-
-    def row_losses(self, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
-        owners, encoded = self._encode(inputs["rows"])
-        logits = self.model(**encoded).logits.float()
-        losses = F.binary_cross_entropy_with_logits(logits, encoded["labels"].float(), reduction="none")
-        return losses.new_zeros(len(inputs["rows"])).index_add(0, owners, losses), owners.bincount()
-
-    def predictions(self, inputs: dict[str, Any]) -> tuple[Tensor, Tensor]:
+    def predictions(self, inputs: Batch) -> tuple[Tensor, Tensor]:
         """Each triple's log-odds of being misordered, and whether it is."""
-        owners, encoded = self._encode(inputs["rows"])
-        sizes = owners.bincount().tolist()
-        return by_row(self.model(**encoded).logits.float(), sizes), by_row(encoded["labels"].long(), sizes)
-
-    def _encode(self, rows: list[Window], *seed: int) -> tuple[Tensor, dict[str, Tensor]]:
-        config, dialogues = self.config, [row.utterances for row in rows]
-        owners, triples, labels = window_triples(rows, config, self.samples, seed)
-        known = {text: ids for row in rows for text, ids in row.known.items()}
-        inputs = encode_ssn(self.processing_class, config, dialogues, owners, triples, known=known)
-        return owners.to(self.args.device), self._prepare_inputs({**inputs, "labels": labels})
+        logits, sizes = self.model(**inputs["inputs"]).logits.float(), inputs["terms"].tolist()
+        return by_row(logits, sizes), by_row(inputs["inputs"]["labels"].long(), sizes)

@@ -21,7 +21,7 @@ UNUSABLE = {
     },
     "use_cache": "training uses no cache",
     "neftune_noise_alpha": "only the tagger's embeddings take NEFTune's noise",
-    "include_num_input_tokens_seen": "a batch holds dialogues as text",
+    "include_num_input_tokens_seen": "a batch holds each distinct text once",
     "include_for_metrics": "compute_metrics gets the predictions and the labels alone",
 }
 """Each name, and why."""

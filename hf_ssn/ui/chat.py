@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 
 import gradio as gr
 import torch
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_ssn.modeling.encoding import encode_replies
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.replying import generate_replies
-from hf_ssn.modeling.reranking import Reranker
-from hf_ssn.modeling.scorer import Scorer
-from hf_ssn.training.replies import Replies
-from hf_ssn.training.rewards.local import LocalReward
+from hf_ssn.training.gan.replies import Replies
+from hf_ssn.training.gan.rewards.local import LocalReward
+from hf_ssn.ui.contents import Models
 from hf_ssn.ui.markup import ON_CLICK, block, button, escaped, tinted
 
 EVERY_ACT, ANY_ACT = -2, -1
@@ -49,26 +49,27 @@ class Chat:
         return "".join(parts)
 
 
-def rewards_tokens(models: dict[str, Reranker]) -> bool:
+def rewards_tokens(models: Models) -> bool:
     """AEL's discriminator, which reads the reply alone, never trains its per-token head."""
-    return "discriminator" in models and models["discriminator"][0].config.reads_context
+    return models.discriminator is not None and models.discriminator[0].config.reads_context
 
 
 @torch.no_grad()
-def rewarded_tokens(models: dict[str, Reranker], prompt: Prompt, reply: str) -> list[tuple[str, float]]:
+def rewarded_tokens(models: Models, prompt: Prompt, reply: str) -> list[tuple[str, float]]:
     """The reply cut into the discriminator's tokens, each with its local reward. The end token's text is the rest."""
-    model, tokenizer = models["discriminator"]
+    assert models.generator and models.discriminator
+    model, tokenizer = models.discriminator
     ids, mask = (part.to(model.device) for part in encode_replies(tokenizer, model.config, [reply]))
-    replies = Replies([prompt], ids, mask.bool(), tokenizer, models["generator"][0], torch.empty(0))
+    replies = Replies([prompt], ids, mask.bool(), tokenizer, models.generator[0], torch.empty(0))
     rewards = LocalReward(model, tokenizer).per_token(replies)[0].tolist()
     spans = tokenizer(reply, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
     ends = [*(end for _, end in spans[: len(rewards) - 1]), len(reply)]
     return [(reply[start:end], reward) for start, end, reward in zip([0, *ends], ends, rewards, strict=False)]
 
 
-def offer(models: dict[str, Reranker], prompt: Prompt, reply: str) -> str:
+def offer(models: Models, prompt: Prompt, reply: str) -> str:
     label, shown = prompt.act or "any act", escaped(reply)
-    if "ssn" in models and (score := Scorer(*models["ssn"]).score_replies([[*prompt.context, reply]])[0]) is not None:
+    if models.scorer and (score := models.scorer.score_replies([[*prompt.context, reply]])[0]) is not None:
         label += f" · coherence {score:.2f}"
     if rewards_tokens(models):
         tokens = rewarded_tokens(models, prompt, reply)
@@ -76,14 +77,14 @@ def offer(models: dict[str, Reranker], prompt: Prompt, reply: str) -> str:
     return f"<small>{escaped(label)}</small><div>{shown}</div>"
 
 
-def chat_tab(models: dict[str, Reranker]) -> None:
-    acts = models["generator"][0].config.acts
+def chat_tab(generator: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, models: Models) -> None:
+    acts = generator.config.acts
 
     def send(chat: Chat, text: str, act: int, sample: bool) -> tuple[str, str]:
         if text.strip():
             asked = acts if act == EVERY_ACT else [None if act == ANY_ACT else acts[act]]
             prompts = [Prompt.parse({"context": [*chat.utterances(), text], "act": name}) for name in asked]
-            replies = generate_replies(*models["generator"], prompts, do_sample=sample)
+            replies = generate_replies(generator, tokenizer, prompts, do_sample=sample)
             offers = [(reply, offer(models, prompt, reply)) for prompt, reply in zip(prompts, replies, strict=True)]
             chat.turns.append(Turn(text, offers))
         return chat.html(), ""
@@ -101,8 +102,10 @@ def chat_tab(models: dict[str, Reranker]) -> None:
         options = [("every act", EVERY_ACT), ("any act", ANY_ACT), *((act, place) for place, act in enumerate(acts))]
         act = gr.Radio(options, value=EVERY_ACT if acts else ANY_ACT, label="Act", visible=bool(acts), scale=4)
         sample, again = gr.Checkbox(label="Sample"), gr.Button("Start again")
-    tint = "A token is red for a reward of 0, and green for 3: point at it for the figure. " * rewards_tokens(models)
-    gr.Markdown(tint + "Click the reply that the chat should go on from." * bool(acts))
+    if rewards_tokens(models):
+        gr.Markdown("A token is red for a reward of 0, and green for 3: point at it for the figure.")
+    if acts:
+        gr.Markdown("Click the reply that the chat should go on from.")
     text.submit(send, [chat, text, act, sample], [shown, text])
     shown.click(choose, chat, shown)
     again.click(lambda: (Chat(), ""), None, [chat, shown])

@@ -3,18 +3,21 @@
 import csv
 import json
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
-from hf_ssn.modeling.modeling_ssn import SSNModel
-from hf_ssn.modeling.replying import GENERATORS
-from hf_ssn.modeling.reranking import Reranker
-from hf_ssn.training.checkpoints import last_checkpoint
+from hf_ssn.modeling.replying import Generator
+from hf_ssn.modeling.scorer import ScoringModel
+from hf_ssn.scoring.scorer import CoherenceScorer
+from hf_ssn.training.saving.checkpoints import last_checkpoint
 
-ROLES = {"generator": GENERATORS, "discriminator": (TokenDiscriminator,), "ssn": (SSNModel,)}
+USUAL_FOLDERS = ("generator", "discriminator", "ssn")
 NOT_CURVES = ("step", "epoch")
 
 Curves = dict[str, list[tuple[float, float]]]
@@ -27,18 +30,37 @@ def _json(path: Path) -> Any:
         raise InputError(f"{path}: this is not valid JSON: {error}.") from None
 
 
-def find_models(folder: Path) -> dict[str, Reranker]:
-    """By role, the model in the folder or else the first within it."""
+@dataclass
+class Models:
+    """The generator and the discriminator come with their tokenizers."""
+
+    generator: tuple[PreTrainedModel, PreTrainedTokenizerBase] | None = None
+    discriminator: tuple[PreTrainedModel, PreTrainedTokenizerBase] | None = None
+    scorer: CoherenceScorer | None = None
+
+
+def _model_types(base: type[PreTrainedModel]) -> set[str]:
+    """Those of this class and of all that derive from it."""
+    own = {base.config_class.model_type} if base.config_class else set()
+    return own.union(*map(_model_types, base.__subclasses__()))
+
+
+def find_models(folder: Path) -> Models:
+    """Of each kind, the model in the folder or else the first within it."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder.")
-    inner = sorted(folder.glob("*/config.json"), key=lambda path: (path.parent.name not in ROLES, path))
-    models: dict[str, Reranker] = {}
-    for path in (*folder.glob("config.json"), *inner):
-        model_type = _json(path).get("model_type")
-        for role, kinds in ROLES.items():
-            if role not in models and any(kind.config_class.model_type == model_type for kind in kinds):
-                models[role] = on_best_device(*load_model(path.parent, *kinds))
-    return models
+    inner = sorted(folder.glob("*/config.json"), key=lambda path: (path.parent.name not in USUAL_FOLDERS, path))
+    types = {path.parent: _json(path).get("model_type") for path in (*folder.glob("config.json"), *inner)}
+
+    def first(kind: type[PreTrainedModel]) -> Path | None:
+        return next((path for path, name in types.items() if name in _model_types(kind)), None)
+
+    generator, discriminator, scorer = map(first, (Generator, TokenDiscriminator, ScoringModel))
+    return Models(
+        on_best_device(*load_model(generator)) if generator else None,
+        on_best_device(*load_model(discriminator)) if discriminator else None,
+        CoherenceScorer(scorer) if scorer else None,
+    )
 
 
 def find_curves(folder: Path) -> Curves:

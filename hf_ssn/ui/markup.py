@@ -33,7 +33,8 @@ def tinted(text: str, share: float, title: str) -> str:
     return f'<span style="background: hsl({120 * share:.0f} 80% 50% / .35)" title="{title}">{escaped(text)}</span>'
 
 
-def button(content: str, place: int, attributes: str = "") -> str:
+def button(content: str, place: int, attributes: str, disabled: bool = False) -> str:
+    attributes += " disabled" if disabled else ""
     return f'<button data-place="{place}" {attributes}>{content}</button>'
 
 

@@ -22,15 +22,15 @@ def curves_tab(curves: Curves) -> None:
 
 def build(folder: Path) -> gr.Blocks:
     models, curves = find_models(folder), find_curves(folder)
-    if not (curves or models.keys() & {"generator", "ssn"}):
+    if not (curves or models.generator or models.scorer):
         raise InputError(f"{folder}: there is no generator, SSN or training log here. `hf-ssn demo` makes all three.")
     with gr.Blocks(title="hf-ssn", analytics_enabled=False) as page:
-        if "generator" in models:
+        if models.generator:
             with gr.Tab("Chat"):
-                chat_tab(models)
-        if "ssn" in models:
+                chat_tab(*models.generator, models)
+        if models.scorer:
             with gr.Tab("Coherence"):
-                scores_tab(models["ssn"])
+                scores_tab(models.scorer)
         if curves:
             with gr.Tab("Training"):
                 curves_tab(curves)

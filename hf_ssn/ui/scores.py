@@ -9,7 +9,6 @@ import gradio as gr
 from hf_ssn.data_scripts.io.files import files_in
 from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.reranking import Reranker
 from hf_ssn.modeling.scorer import Scorer, mean_score
 from hf_ssn.ui.markup import ON_CLICK, block, button, escaped, tinted
 
@@ -21,17 +20,16 @@ def turns_in(text: str) -> list[str]:
     return [line.strip() for line in text.splitlines() if line.strip()]
 
 
-def scored(ssn: Reranker, text: str) -> str:
+def scored(scorer: Scorer, text: str) -> str:
     if len(turns := turns_in(text)) > MAX_TURNS:
         return f"This page takes up to {MAX_TURNS} turns, and there are {len(turns):,}. Use <code>hf-ssn score</code>."
-    scorer = Scorer(*ssn)
     [scores] = scorer.score_turns([turns])
     if (total := mean_score(scores)) is None:
-        return f"This model scores dialogues of {scorer.min_context + 1} turns or more."
+        return f"This model scores dialogues of {scorer.model.min_context + 1} turns or more."
     rows = [f"<h3>Coherence {total:.2f}</h3>"]
     for place, (turn, score) in enumerate(zip(turns, scores, strict=True)):
-        up = button("▲", place - 1, 'aria-label="Move up"' + " disabled" * (place == 0))
-        down = button("▼", place, 'aria-label="Move down"' + " disabled" * (place == len(turns) - 1))
+        up = button("▲", place - 1, 'aria-label="Move up"', disabled=place == 0)
+        down = button("▼", place, 'aria-label="Move down"', disabled=place == len(turns) - 1)
         figure = "<span>–</span>" if score is None else tinted(f"{score:.2f}", score, "coherence")
         rows.append(block("turn", [up, down, figure, f"<span>{escaped(turn)}</span>"]))
     return "".join(rows)
@@ -48,7 +46,7 @@ def uploaded(path: Path, number: int) -> str:
     return "\n".join(" ".join(utterance.split()) or BLANK_TURN for utterance in dialogue["utterances"])
 
 
-def scores_tab(ssn: Reranker) -> None:
+def scores_tab(scorer: Scorer) -> None:
     def swap(text: str, click: gr.EventData) -> str:
         turns, pair = turns_in(text), slice(click.place, click.place + 2)
         turns[pair] = turns[pair][::-1]
@@ -71,7 +69,7 @@ def scores_tab(ssn: Reranker) -> None:
             problem = gr.HTML()
         with gr.Column(scale=3):
             shown = gr.HTML(js_on_load=ON_CLICK, elem_id="scores")
-    text.change(lambda value: scored(ssn, value), text, shown, show_progress="hidden")
+    text.change(lambda value: scored(scorer, value), text, shown, show_progress="hidden")
     shown.click(swap, text, text)
     shuffle.click(lambda value: "\n".join(random.sample(turns := turns_in(value), len(turns))), text, text)
     gr.on([file.change, number.change], read, [file, number], [text, problem])

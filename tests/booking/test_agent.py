@@ -10,7 +10,7 @@ from hf_ssn.booking.agent import Agent
 from hf_ssn.booking.dialogue import SPARE_PLACE, Dialogue
 from hf_ssn.booking.gate import admitted
 from hf_ssn.booking.moves import ACTIONS
-from hf_ssn.booking.playing import greedy, measures, play, rule_policy
+from hf_ssn.booking.playing import greedy, metrics, play, rule_policy
 from hf_ssn.booking.settings import BookingSettings
 from hf_ssn.booking.simulator import outcome, world_inputs
 from hf_ssn.booking.updates import policy_losses, td_targets
@@ -106,9 +106,7 @@ def test_the_ssn_reads_the_users_utterances_alone(domain):
     judge = judges.UtteranceJudge(domain, 4)
     dialogue = play(domain, 1, rule_policy, Random(0))[0]
     spoken = ["", *(dialogue.text(place) for place in range(len(dialogue.moves)))]
-    assert_close(
-        judge.logits(dialogue.transitions()[-1:]), judges.reply_logits(judge.model, judge.tokenizer, [spoken])[0]
-    )
+    assert_close(judge.logits(dialogue.transitions()[-1:]), judge.model.reply_logits(judge.tokenizer, [spoken]))
 
 
 def test_a_judge_learns_to_refuse_an_untrained_world_model_and_attempts_are_capped(domain):
@@ -137,5 +135,5 @@ def test_a_fixed_judge_is_pretrained_and_then_left(domain):
 
 def test_an_agent_learns_to_beat_the_rule_policy(domain):
     agent, _ = trained(domain, 150, agent="ddq")
-    learned, rule = (measures(play(domain, 200, policy, Random(0))) for policy in (greedy(agent.network), rule_policy))
+    learned, rule = (metrics(play(domain, 200, policy, Random(0))) for policy in (greedy(agent.network), rule_policy))
     assert learned["success"] > rule["success"] + 0.2

@@ -100,8 +100,17 @@ def test_the_world_models_classes_can_say_every_real_reply(domain):
         assert all(move_bits(reply_move(step.reply, step.constraints)) == step.moves[-1] for step in steps)
 
 
-def test_the_rule_policy_takes_its_eight_actions(domain):
-    assert play(domain, 1, rule_policy, Random(0))[0].actions == [19, 21, 25, 22, 20, 23, 11, 2]
+def test_the_rule_policy_asks_six_questions_books_and_says_thanks(domain):
+    *questions, booking, thanks = play(domain, 1, rule_policy, Random(0))[0].moves[1::2]
+    assert {move.request for move in questions} == {
+        "moviename",
+        "starttime",
+        "city",
+        "date",
+        "theater",
+        "numberofpeople",
+    }
+    assert ("taskcomplete" in booking.inform, thanks.act) == (True, "thanks")
 
 
 def test_text_comes_from_a_template_if_one_fits():

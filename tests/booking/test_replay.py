@@ -9,7 +9,7 @@ from hf_ssn.booking.data.files import load_booking
 from hf_ssn.booking.dialogue import STATE_WIDTH, Dialogue, Domain
 from hf_ssn.booking.knowledge_base import KnowledgeBase
 from hf_ssn.booking.moves import features
-from hf_ssn.booking.playing import measures, play, rule_policy
+from hf_ssn.booking.playing import metrics, play, rule_policy
 
 
 class ForcedTies(KnowledgeBase):
@@ -51,7 +51,7 @@ def test_every_recorded_step_replays_exactly(real_data):
                 assert (dialogue.rewards[-1], dialogue.done, picks) == (base.step["reward"], base.step["done"], [])
                 check_user(dialogue, base.step)
                 steps += 1
-            assert measures([dialogue]) == {
+            assert metrics([dialogue]) == {
                 "success": trace["success"],
                 "reward": trace["return"],
                 "turns": trace["turns"],
@@ -60,7 +60,7 @@ def test_every_recorded_step_replays_exactly(real_data):
 
 
 def test_the_rule_policy_succeeds_as_often_as_in_the_reference(real_data):
-    found = measures(play(Domain(load_booking(real_data / "movie_booking")), 4000, rule_policy, Random(0)))
+    found = metrics(play(Domain(load_booking(real_data / "movie_booking")), 4000, rule_policy, Random(0)))
     assert found["success"] == pytest.approx(0.414, abs=0.02)
     assert found["reward"] == pytest.approx(120 * found["success"] - 39 - found["turns"] / 2, abs=0.01)
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from hf_ssn.cli.main import main
-from hf_ssn.cli.scoring import chosen
 from hf_ssn.data_scripts.corpora.demo import demo_dialogues
+from hf_ssn.scoring.filtering import chosen
 
 
 @pytest.fixture(scope="module")
@@ -42,14 +42,14 @@ def run(capsys):
 
 
 def test_the_scorer_learns_both_parts_and_is_calibrated(run, trained, chats, encoder_folder):
-    measures = json.loads(run("evaluate", trained, "--data", chats, "--cosine", encoder_folder).out)
-    assert measures["order_accuracy"] > 0.8
-    assert measures["true_over_random"] > 0.8 > measures["parts"]["cosine"]["true_over_random"]
-    assert measures["true_over_echo"] > 0.9
-    assert measures["calibration_error"] < 0.08
-    low, high = measures["intervals"]["true_over_random"]
-    assert low < measures["true_over_random"] < high
-    assert set(measures["parts"]) == {"matching", "cosine"}
+    metrics = json.loads(run("evaluate", trained, "--data", chats, "--cosine", encoder_folder).out)
+    assert metrics["order_accuracy"] > 0.8
+    assert metrics["true_over_random"] > 0.8 > metrics["parts"]["cosine"]["true_over_random"]
+    assert metrics["true_over_echo"] > 0.9
+    assert metrics["calibration_error"] < 0.08
+    low, high = metrics["intervals"]["true_over_random"]
+    assert low < metrics["true_over_random"] < high
+    assert set(metrics["parts"]) == {"matching", "cosine"}
 
 
 def test_evaluate_correlates_with_a_user_s_ratings(run, trained, write_jsonl):

@@ -1,11 +1,14 @@
 """The commands as a user runs them, on the models of one real `hf-ssn demo` from a wheel."""
 
+import io
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -13,11 +16,16 @@ from transformers import pipeline
 
 from hf_ssn import load_dialogues
 from hf_ssn.cli.main import main
+from hf_ssn.data_scripts.corpora.demo import demo_dialogues
 from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS as ACTS
 from hf_ssn.evaluation.reports import fit_judge
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SHORTENED = {
+    "train": ["--max-steps", "1", "--max-utterance-tokens", "8"],
+    "booking": ["--epochs", "1", "--eval-dialogues", "2"],
+}
 
 
 def succeed(*command, **options):
@@ -126,7 +134,7 @@ def test_train_takes_any_training_argument_and_prints_only_its_result(run, corpu
     ("command", "message"),
     [
         ("reply {models}/generator --act joke Hi.", "inform, question, directive, commissive"),
-        ("reply {models}/ssn Hi.", "expected ActGenerator or BackboneGenerator, but the model is SSNModel"),
+        ("reply {models}/ssn Hi.", "expected a generator, but the model is SSNModel"),
         ("reply {models} Hi.", "Models within it"),
         ("score {models}/missing demo", "cannot load a model"),
         ("score {models}/ssn missing.jsonl", "missing.jsonl: no such file"),
@@ -141,14 +149,43 @@ def test_bad_input_exits_2_with_one_message(models, corpus_file, capsys, command
     assert message in output.err.splitlines()[-1]
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
-)
-def test_the_python_in_the_docs_runs(models, monkeypatch, capsys, page):
-    monkeypatch.chdir(models.parents[1])
-    for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
-        exec(block, {})
-    assert capsys.readouterr().out
+@pytest.fixture
+def reader(models, tmp_path, monkeypatch, write_jsonl):
+    """A reader's folder, with the files and the runs that the manual names. Its chats are synthetic."""
+    shutil.copytree(models, tmp_path / "runs/demo", ignore=shutil.ignore_patterns("training"))
+    shutil.copytree(models / "generator", tmp_path / "runs/other/generator")
+    write_jsonl(demo_dialogues(260))
+    context = ["Good morning.", "Hello, what can I get you?", "A tea, please."]
+    ratings = {"Small or large?": 5, "Good morning.": 2, "": 1}
+    write_jsonl([{"context": context, "reply": r, "rating": n} for r, n in ratings.items()], "ratings.jsonl")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("backbone", ["t5"], indirect=True)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manual_s_commands_and_python_run(page, reader, hub, backbone, tokenizer, encoder_folder, run, monkeypatch):
+    for part in (backbone, tokenizer):
+        part.save_pretrained("t5")
+    monkeypatch.setattr("hf_ssn.evaluation.control.REQUESTS", 8)
+    stand_ins = {"dailydialog": "chats.jsonl", "movie-booking": "demo", "google/flan-t5-small": "t5"}
+    blocks = re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.DOTALL)
+    for language, block in blocks:
+        if language == "python":
+            with redirect_stdout(printed := io.StringIO()):
+                exec(block, {})
+            assert printed.getvalue()
+            continue
+        for program, *words in (shlex.split(line, comments=True) for line in block.splitlines()):
+            if program == "make":
+                assert f"\n{words[0]}:" in (ROOT / "Makefile").read_text()
+                continue
+            assert program == "hf-ssn"
+            words, target = (words[:-2], words[-1]) if ">" in words else (words, os.devnull)
+            words = [stand_ins.get(word, word) for word in words] + SHORTENED.get(words[0], [])
+            if words[:2] in (["train", "coherence"], ["train", "tagger"]):
+                words += ["--encoder", encoder_folder]
+            Path(target).write_text(output := run(*words))
+            assert output.strip() or words[0] == "reply"  # A generator of one step may say nothing.
 
 
 def test_every_command_takes_columns_and_evaluate_can_keep_copies(run, models, data, write, tmp_path):
@@ -158,8 +195,8 @@ def test_every_command_takes_columns_and_evaluate_can_keep_copies(run, models, d
     assert len(run("score", models / "ssn", *source).splitlines()) == 2
     shown = json.loads(run("data", *source, "--output", tmp_path / "out.parquet", "--export", "examples"))
     assert (shown["overlap"]["test_in_train"], shown["skipped"]["a row with no text"]["count"]) == (1, 2)
-    measures = json.loads(run("evaluate", models / "ssn", *source[:2], "--data", source[2], "--keep-copies"))
-    assert (measures["dialogues"], measures["copies_kept"]) == (1, 1)
+    metrics = json.loads(run("evaluate", models / "ssn", *source[:2], "--data", source[2], "--keep-copies"))
+    assert (metrics["dialogues"], metrics["copies_kept"]) == (1, 1)
 
 
 def test_a_greedy_reply_does_not_loop(models):

@@ -8,7 +8,7 @@ import torch
 
 from hf_ssn.cli.main import main
 from hf_ssn.evaluation.comparisons import read_key, write_comparison
-from hf_ssn.evaluation.votes import agreement, sign_test, vote_measures
+from hf_ssn.evaluation.votes import agreement, sign_test, vote_metrics
 
 KEY = {"format_version": 1, "items": {"xa-1": ["old", "new"], "xa-2": ["new", "old"], "xa-3": ["new", "old"]}}
 
@@ -88,4 +88,4 @@ def test_the_statistics_match_values_worked_by_hand():
     found = agreement(np.array([[3, 0], [2, 1], [0, 3], [1, 0]]))
     assert found == pytest.approx({"agreement": 7 / 9, "fleiss_kappa": (63 - 41) / (81 - 41)}, abs=1e-4)
     sheets = [{"1": "a", "2": "a"}, {"1": "a", "2": "b"}]
-    assert vote_measures(sheets, ["a", "b"])["sign_tests"][0]["items_won"] == [1, 0]
+    assert vote_metrics(sheets, ["a", "b"])["sign_tests"][0]["items_won"] == [1, 0]

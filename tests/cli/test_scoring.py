@@ -125,5 +125,5 @@ def test_ratings_take_columns_and_leave_out_totals_and_what_cannot_be_judged(run
     words = ["evaluate", SCORER, "--ratings", write("mine.csv", "\n".join(rows))]
     assert "--columns context=NAME,rating=NAME" in run(*words, status=2)
     assert "Unknown column role 'text'" in run(*words, "--columns", "text=Said", status=2)
-    measures = json.loads(run(*words, "--columns", "context=Asked,reply=Said,rating=Stars"))
-    assert (measures["mine/auc"], measures["unscored_ratings"]) == (1, {"mine": 1})
+    metrics = json.loads(run(*words, "--columns", "context=Asked,reply=Said,rating=Stars"))
+    assert (metrics["mine/auc"], metrics["unscored_ratings"]) == (1, {"mine": 1})

@@ -9,6 +9,7 @@ import pytest
 from transformers import pipeline
 
 from hf_ssn.cli.main import main
+from hf_ssn.data_scripts.schema import act_names, named_acts
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +52,7 @@ def test_tag_fills_in_missing_acts_as_the_pipeline_does_and_says_so(tagger, data
     )
     assert (first["acts"], first["acts_from"]) == ([result["act"] for result in results], "model-labelled")
     assert (second["acts"], second["acts_from"]) == (["mine", first["acts"][1]], "partly model-labelled")
-    assert all(0.25 <= result["score"] <= 1 for result in results)
+    assert [result["act"] for result in results] == named_acts(data["test"][0]["acts"], act_names(data["test"]))
 
 
 def test_the_example_goes_from_raw_logs_to_a_generator(tagger, data, write_jsonl, tmp_path, monkeypatch):

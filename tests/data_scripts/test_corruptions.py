@@ -2,42 +2,45 @@ from random import Random
 
 import pytest
 
-from hf_ssn.data_scripts import corruptions
+from hf_ssn.data_scripts.corruptions import CORRUPTIONS
+from hf_ssn.data_scripts.corruptions.base import Corpus
+from hf_ssn.data_scripts.corruptions.generic import generic_replies
 
 DIALOGUE = ["Shall we take the early boat today?", "Only if the wind drops first.", "It will.", "我们明天再去吧。"]
 
 
-def draws(kind, turn, dialogue=DIALOGUE):
-    return {corruptions.wrong_reply(kind, dialogue, turn, Random(seed)) for seed in range(30)}
+def draws(name, turn, dialogue=DIALOGUE, others=()):
+    [corruption] = (kind(Corpus([dialogue, others])) for kind in CORRUPTIONS if kind.name == name)
+    return {corruption(dialogue, turn, Random(seed)) for seed in range(30)}
 
 
 @pytest.mark.parametrize("turn", [1, 3])
 def test_scrambling_keeps_the_words_and_the_closing_mark(turn):
-    texts = draws(corruptions.scrambled, turn) - {None}
+    texts = draws("scrambled", turn) - {None}
     assert len(texts) > 20
     assert all(sorted(text) == sorted(DIALOGUE[turn]) and text[-1] == DIALOGUE[turn][-1] for text in texts)
 
 
 def test_each_kind_gives_what_it_says():
-    assert draws(corruptions.elsewhere, 1) == set(DIALOGUE[2:])
-    assert draws(corruptions.echo, 3) == set(DIALOGUE[1:3])
-    assert draws(corruptions.repeated, 2) == {"It will. It will.", "It will. It will. It will."}
-    assert all(text in DIALOGUE[0] for text in draws(corruptions.partial_echo, 1))
-    assert all(len(text) > len(DIALOGUE[1]) for text in draws(corruptions.stuttered, 1))
-    assert draws(corruptions.from_another([DIALOGUE, ["Tea?", "Please."]]), 1) == {"Please.", None}
+    assert draws("elsewhere", 1) == set(DIALOGUE[2:])
+    assert draws("echo", 3) == set(DIALOGUE[1:3])
+    assert draws("repeated", 2) == {"It will. It will.", "It will. It will. It will."}
+    assert all(text in DIALOGUE[0] for text in draws("partial_echo", 1))
+    assert all(len(text) > len(DIALOGUE[1]) for text in draws("stuttered", 1))
+    assert draws("random", 1, others=["Tea?", "Please."]) == {"Please.", None}
 
 
 def test_a_keyword_negative_has_an_uncommon_word_of_the_context_and_comes_from_elsewhere():
     boats = {"Boat for sale.", "I missed my boat!", "A paper boat?"}
     rest = [f"Take the number {number} bus." for number in range(1000)]
-    keyword = corruptions.Keyword([*DIALOGUE, *sorted(boats), "The wind is cold.", *rest])
-    assert draws(keyword, 1) == draws(keyword, 2) == boats
-    assert draws(keyword, 3) == {None}
+    others = [*sorted(boats), "The wind is cold.", *rest]
+    assert draws("keyword", 1, others=others) == draws("keyword", 2, others=others) == boats
+    assert draws("keyword", 3, others=others) == {None}
 
 
 def test_the_true_reply_is_never_its_own_negative():
-    assert draws(corruptions.echo, 1, ["Bye!", "bye."]) == draws(corruptions.elsewhere, 3) == {None}
+    assert draws("echo", 1, ["Bye!", "bye."]) == draws("elsewhere", 3) == {None}
 
 
 def test_generic_replies_are_the_commonest_short_ones():
-    assert corruptions.generic_replies(["No.", "OK.", "OK.", "", "", "", *["long " * 20] * 5]) == ["OK.", "No."]
+    assert generic_replies(["No.", "OK.", "OK.", "", "", "", *["long " * 20] * 5]) == ["OK.", "No."]

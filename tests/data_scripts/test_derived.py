@@ -1,8 +1,9 @@
 import pytest
 
-from hf_ssn.data_scripts.examples import ActExamples, meta_values, order_triples
+from hf_ssn.data_scripts.examples import ActExamples, meta_values
 from hf_ssn.data_scripts.loading import find_builder, load_dialogues
 from hf_ssn.data_scripts.schema import without_blank_turns
+from hf_ssn.data_scripts.triples import order_triples
 from hf_ssn.modeling.prompts import Prompt
 
 
@@ -50,8 +51,8 @@ def test_models_learn_from_no_blank_reply():
 
 
 def test_order_triples_are_balanced_over_every_turn_that_can_be_judged():
-    owners, triples, misordered = order_triples(["abc", "abcde", "abcd"], "strict", 21, samples=1)
-    assert owners.tolist() == [1, 1, 1, 1, 2, 2]
+    dialogue_index, triples, misordered = order_triples(["abc", "abcde", "abcd"], "strict", 21, samples=1)
+    assert dialogue_index.tolist() == [1, 1, 1, 1, 2, 2]
     assert triples[:, 0, 1:].tolist() == [[1, 3], [3, 1], [2, 4], [4, 2], [1, 3], [3, 1]]
     assert misordered.tolist() == [False, True] * 3
 

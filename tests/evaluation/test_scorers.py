@@ -1,15 +1,11 @@
 import numpy as np
 import pytest
 
-from hf_ssn import load_metric
 from hf_ssn.data_scripts.corpora.ratings import Rated
+from hf_ssn.evaluation.agreement import rating_metrics
 from hf_ssn.evaluation.calibration import calibration_error
 from hf_ssn.evaluation.contrasts import Contrasts, contrast
-from hf_ssn.evaluation.scorers import rating_measures
 from hf_ssn.evaluation.statistics import auc, mean_by_dialogue, spearman
-from hf_ssn.modeling.auto import MODELS
-from hf_ssn.modeling.loading import load_model
-from hf_ssn.modeling.scorer import Scorer
 
 
 def by_length(dialogues):
@@ -20,7 +16,7 @@ def test_rank_statistics_by_hand():
     assert spearman(np.array([1, 2, 3, 4]), np.array([10, 30, 20, 99])) == pytest.approx(0.8)
     assert spearman(np.array([1, 1, 2]), np.array([1, 2, 3])) == pytest.approx(3**0.5 / 2)
     assert spearman(np.array([1, 1]), np.array([1, 2])) == 0
-    assert auc(np.array([3, 2]), np.array([2, 1])) == 3.5 / 4
+    assert auc(np.array([1, 1, 0, 0]), np.array([3, 2, 2, 1])) == 3.5 / 4
 
 
 def test_an_interval_counts_dialogues_not_turns():
@@ -53,14 +49,7 @@ def test_ratings_give_spearman_by_set_or_auc_if_they_are_binary():
     ]
     rated += [Rated("g", ["", "x" * n], int(n > 1)) for n in range(4)]
     rated += [Rated("h", ["", "x" * (9 - n), "x" * 3 * n], n, whole=True) for n in range(4)]
-    values = {name: estimate.value for name, estimate in rating_measures(by_length, rated)[0]["length"].items()}
+    values = {name: estimate.value for name, estimate in rating_metrics(by_length, rated)[0]["length"].items()}
     assert values == pytest.approx(
         {"f/up/spearman": 1, "f/down/spearman": -1, "f/mean_spearman": 0, "g/auc": 1, "h/spearman": 1}
     )
-
-
-def test_the_coherence_metric_gives_the_model_s_scores(scorer_folder):
-    expected = Scorer(*load_model(scorer_folder, *MODELS)).score_replies([["Tea?", "Please."], ["Tea?", ""]])
-    contexts = [["Tea?"], [{"role": "user", "content": "Tea?"}]]
-    result = load_metric("coherence").compute(predictions=["Please.", ""], contexts=contexts, model=scorer_folder)
-    assert result == {"coherence": pytest.approx(sum(expected) / 2), "coherence_scores": expected}

@@ -1,15 +1,13 @@
+import json
 import math
 from pathlib import Path
 
 import evaluate
 import pytest
 import sacrebleu
-import torch
 
 import hf_ssn
 from hf_ssn import load_metric
-from hf_ssn.evaluation.judge import ActJudge
-from hf_ssn.evaluation.reports import generator_measures
 
 
 def test_bleu_matches_a_value_worked_by_hand():
@@ -58,20 +56,13 @@ def test_an_unknown_metric_is_refused_with_the_names():
         load_metric("rouge")
 
 
-def test_the_judge_learns_acts_from_wording():
-    things = ["tea", "jam", "rice", "soup", "cake", "milk"]
-    texts = [f"Is there {thing}?" for thing in things] + [f"Bring some {thing}." for thing in things]
-    judge = ActJudge(texts, ["ask"] * 6 + ["order"] * 6)
-    assert judge(["Is there bread?", "Bring bread."]) == ["ask", "order"]
-    assert judge([""]) in (["ask"], ["order"])
-
-
-def test_a_uniform_generator_has_its_vocabulary_size_as_perplexity(generator, tokenizer, data):
-    with torch.no_grad():
-        generator.head.weight.zero_()
-        generator.token_bias.zero_()
-    measures = generator_measures(generator, tokenizer, data["test"], data["train"])
-    assert measures["perplexity"] == pytest.approx(len(tokenizer), rel=1e-4)
-    assert measures["replies"] == sum(len(utterances) - 1 for utterances in data["test"]["utterances"])
-    assert sorted(measures["act_accuracy_by_act"].values()) == [0, 0, 0, 1]  # It says nothing, whatever is asked.
-    assert measures["judge_accuracy"] > 0.8
+def test_the_coherence_metric_averages_the_replies_that_can_be_judged():
+    stored = Path(__file__).parents[1] / "checkpoints/v1"
+    context = ["Hello.", "Hi, what can I get you?", "A tea, please.", "Small or large?", "Large.", "With milk?"]
+    contexts = [context, [{"role": "user", "content": "Tea?"}], []]
+    result = load_metric("coherence").compute(
+        predictions=["Yes.", "", "Hi."], contexts=contexts, model=stored / "coherence"
+    )
+    score = json.loads((stored / "outputs.json").read_text())["coherence"]
+    assert result["coherence_scores"] == [pytest.approx(score, abs=1e-4), 0, None]
+    assert result["coherence"] == pytest.approx(score / 2, abs=1e-4)

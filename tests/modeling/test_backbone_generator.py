@@ -7,7 +7,7 @@ from transformers import pipeline
 import hf_ssn
 from hf_ssn.modeling.encoding import encode_prompts, encode_replies
 from hf_ssn.modeling.replying import generate_replies
-from hf_ssn.training.sampling import complete, sample
+from hf_ssn.training.gan.policies import policy_for
 
 
 @pytest.fixture
@@ -45,11 +45,11 @@ def test_greedy_replies_follow_those_log_probabilities(generator, tokenizer, pro
 
 def test_a_rollout_keeps_its_prefix_and_samples_the_rest(generator, tokenizer, prompts):
     state = state_of(generator, tokenizer, prompts[:1] * 20)
-    ids, _ = complete(generator, state, torch.tensor([[5, 6, 7]] * 20), torch.tensor([3, 1] * 10))
+    ids, _ = policy_for(generator, tokenizer).complete(state, torch.tensor([[5, 6, 7]] * 20), torch.tensor([3, 1] * 10))
     assert ids[::2, :3].tolist() == [[5, 6, 7]] * 10
     assert ids[1::2, 0].tolist() == [5] * 10
     assert len(ids[1::2, 1].unique()) > 5
-    assert sample(generator, state)[0].max() < len(tokenizer)
+    assert policy_for(generator, tokenizer).sample(state)[0].max() < len(tokenizer)
 
 
 def test_a_saved_generator_gives_the_same_replies_in_the_pipeline(generator, tokenizer, prompts, tmp_path):

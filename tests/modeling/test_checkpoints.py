@@ -9,7 +9,8 @@ from transformers import AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer, pipeli
 
 import hf_ssn
 from hf_ssn.modeling.configuration import FORMAT_VERSION
-from hf_ssn.modeling.encoding import encode_conditions, encode_prompts, encode_replies
+from hf_ssn.modeling.encoding import encode_prompts, encode_replies
+from hf_ssn.modeling.modeling_discriminator import encode_conditions
 from hf_ssn.modeling.modeling_history_discriminator import encode_histories
 from hf_ssn.modeling.prompts import Prompt
 
@@ -50,18 +51,29 @@ def outputs(folder):
     }
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_stored_checkpoint_gives_its_stored_outputs(version):
-    folder = STORED / f"v{version}"
+def test_the_checkpoints_of_format_1_give_their_stored_outputs():
+    folder = STORED / "v1"
     stored = json.loads((folder / "outputs.json").read_text())
     assert outputs(folder) == {name: pytest.approx(value, abs=1e-4) for name, value in stored.items()}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("loader", [AutoModel, hf_ssn.SSNModel, hf_ssn.MatchingSSN])
+def test_the_matcher_of_either_format_gives_the_stored_score_and_is_saved_as_format_2(tmp_path, version, loader):
+    folder = STORED / f"v{version}/coherence"
+    model, tokenizer = loader.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+    score = pipeline("dialogue-coherence", model, tokenizer=tokenizer)({"context": CONTEXT, "reply": "Yes."})["score"]
+    assert score == pytest.approx(json.loads((STORED / "v1/outputs.json").read_text())["coherence"], abs=1e-4)
+    model.save_pretrained(tmp_path)
+    saved = json.loads((tmp_path / "config.json").read_text())
+    assert (type(model), saved["model_type"], saved["format_version"]) == (hf_ssn.MatchingSSN, "matching-ssn", 2)
 
 
 @pytest.mark.parametrize("name", CLASSES)
 def test_a_model_round_trips_through_the_auto_classes(request, tmp_path, name):
     model = request.getfixturevalue(name)
     model.save_pretrained(tmp_path)
-    assert json.loads((tmp_path / "config.json").read_text())["format_version"] == FORMAT_VERSION
+    assert json.loads((tmp_path / "config.json").read_text())["format_version"] == 1
     loaded = (AutoModelForSeq2SeqLM if name == "generator" else AutoModel).from_pretrained(tmp_path)
     assert type(loaded) is CLASSES[name]
     assert_close(loaded.state_dict(), model.state_dict(), rtol=0, atol=0)

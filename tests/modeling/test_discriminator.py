@@ -5,10 +5,9 @@ import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from hf_ssn.modeling.encoding import encode_conditions, encode_replies
-from hf_ssn.modeling.modeling_discriminator import discriminator_loss
+from hf_ssn.modeling.encoding import encode_replies
+from hf_ssn.modeling.modeling_discriminator import discriminator_loss, encode_conditions
 from hf_ssn.modeling.prompts import Prompt
-from hf_ssn.modeling.reranking import discriminate, merits
 
 REPLIES = ["", "I would like a large tea with milk, please.", "Small or large?"]
 
@@ -69,5 +68,5 @@ def test_embeddings_can_replace_ids(discriminator, inputs):
 
 def test_with_no_act_requested_a_replys_merit_is_its_chance_of_being_human(discriminator, tokenizer):
     prompts = [Prompt.parse({"context": ["Tea?"]})] * len(REPLIES)
-    human = discriminate(discriminator, tokenizer, prompts, REPLIES).logits.sigmoid()
-    assert_close(merits(discriminator, tokenizer, list(zip(prompts, REPLIES, strict=True))), human)
+    turns = list(zip(prompts, REPLIES, strict=True))
+    assert_close(discriminator.merits(tokenizer, turns), discriminator.discriminate(tokenizer, turns).logits.sigmoid())

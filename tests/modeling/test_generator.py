@@ -116,8 +116,10 @@ def test_cached_generation_equals_uncached(generator, make_generator, inputs, op
     assert set(widths) == {1}
 
 
-def test_greedy_generation_takes_the_likeliest_token_and_ignores_the_batch(make_generator, tokenizer, prompts, inputs):
-    generator = make_generator(initializer_range=1.5)
+def test_greedy_generation_takes_the_likeliest_token_and_ignores_the_batch(
+    make_generator, generator, tokenizer, prompts, inputs
+):
+    generator = make_generator(initializer_range=1.5, context_encoder=generator.config.context_encoder)
     ids = generator.generate(**inputs)
     likeliest, running = generator(**inputs, decoder_input_ids=ids[:, :-1]).logits.argmax(dim=-1), ids[:, 1:] != 0
     assert torch.equal(likeliest[running], ids[:, 1:][running])

@@ -44,3 +44,11 @@ def test_target_logps_equal_the_cross_entropy(rows):
     sources, targets = operands(rows), torch.randint(7, (rows,))
     plain = -F.cross_entropy(F.linear(*sources), targets, reduction="none")
     assert_same_values_and_gradients(kernels.target_logps(*sources, targets), plain, sources)
+
+
+def test_a_pytorch_without_the_private_product_gets_the_plain_one(monkeypatch):
+    monkeypatch.setattr(kernels, "_onednn", lambda *operands: torch.ops.mkldnn.renamed_product(*operands))
+    monkeypatch.setattr(kernels, "_onednn_works", kernels._onednn_works.__wrapped__)
+    inputs, weight, bias = operands(4)
+    assert_close(kernels.linear(inputs, weight, bias), F.linear(inputs, weight, bias))
+    assert_close(kernels.multiplier(weight, bias)(inputs), F.linear(inputs, weight, bias))

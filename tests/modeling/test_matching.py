@@ -9,13 +9,11 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 from transformers import pipeline
 
-from hf_ssn.data_scripts.examples import order_triples
+from hf_ssn.data_scripts.triples import order_triples
 from hf_ssn.modeling import utterance_encoder
-from hf_ssn.modeling.coherence import score_features
 from hf_ssn.modeling.encoding import pad
-from hf_ssn.modeling.matching import matching_losses
+from hf_ssn.modeling.modeling_matcher import matching_losses
 from hf_ssn.modeling.scorer import Scorer
-from hf_ssn.modeling.ssn_inputs import encode_ssn
 from hf_ssn.modeling.utterance_encoder import utterance_tokens
 
 DIALOGUE = [
@@ -76,7 +74,7 @@ def test_the_matching_loss_by_hand():
 
 
 def test_links_change_sign_when_the_target_is_misordered(scorer, tokenizer):
-    inputs = encode_ssn(tokenizer, scorer.config, [DIALOGUE], *order_triples([DIALOGUE], "strict", 21, 2)[:2])
+    inputs = scorer.encode(tokenizer, [DIALOGUE], *order_triples([DIALOGUE], "strict", 21, 2)[:2])
     vectors = F.normalize(torch.randn(len(inputs["input_ids"]), 32))
     logits = scorer.composer.link_logits(scorer.matcher, vectors, inputs["pairs"], inputs["triples"])
     assert_close(logits[::2], -logits[1::2])
@@ -86,7 +84,7 @@ def test_links_change_sign_when_the_target_is_misordered(scorer, tokenizer):
 def test_the_score_weighs_its_parts_and_one_utterance_is_context_enough(scorer, tokenizer):
     dialogues = [DIALOGUE[:2], DIALOGUE[:5]]
     score, matching = (torch.tensor(part).logit() for part in Scorer(scorer, tokenizer).score_parts(dialogues).values())
-    order = score_features(scorer, tokenizer, dialogues)[:, 3]
+    order = scorer.score_features(tokenizer, dialogues)[:, 3]
     assert order[0] == 0
     assert_close(score, -0.5 + 0.1 * matching + torch.tensor([0, 0.2]) + order, atol=0.01, rtol=0)
 

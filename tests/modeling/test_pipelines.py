@@ -96,5 +96,5 @@ def test_bad_input_is_refused_with_its_cause(replier, record, message):
 
 
 def test_the_wrong_kind_of_model_is_refused(generator, tokenizer):
-    with pytest.raises(ValueError, match=r"needs an SSNModel.*ActGenerator"):
+    with pytest.raises(ValueError, match=r"dialogue-coherence pipeline cannot run.*ActGenerator"):
         pipeline("dialogue-coherence", generator, tokenizer=tokenizer)

@@ -15,7 +15,7 @@ from torch.testing import assert_close
 from transformers import AutoModel, AutoTokenizer, TrainerCallback, TrainingArguments
 
 import hf_ssn
-from hf_ssn.modeling.auto import ALL_MODELS
+from hf_ssn.modeling.saving import SavedModel
 
 STORED = Path(__file__).parents[1] / "checkpoints/v1"
 WITHOUT_THE_PACKAGE = """
@@ -26,6 +26,10 @@ for snippet in sys.argv[2:]:
 import transformers
 transformers.AutoModel.from_pretrained("someone/remote").save_pretrained(sys.argv[1])
 """
+
+
+def descendants(base):
+    return {kind for child in base.__subclasses__() for kind in (child, *descendants(child))}
 
 
 def snippet(card, folder=""):
@@ -43,7 +47,11 @@ def test_each_cards_snippet_gives_the_same_without_the_package(hub, tmp_path, ca
                 part.push_to_hub("remote")
         kinds.add(type(parts[0]))
         snippets.append(snippet((folder / "README.md").read_text(), folder))
-    assert kinds == set(ALL_MODELS)
+    assert kinds == {
+        kind
+        for kind in descendants(SavedModel)
+        if ".modeling_" in kind.__module__ and kind.config_class and kind.config_class.model_type
+    }
     snippets.insert(0, snippet(hub.repos["model", "someone/remote"]["README.md"].decode()))
     capsys.readouterr()
     for code in snippets:
@@ -57,6 +65,13 @@ def test_each_cards_snippet_gives_the_same_without_the_package(hub, tmp_path, ca
     for path in (tmp_path / "again").glob("*.py"):
         assert path.read_bytes() == (tmp_path / "generator" / path.name).read_bytes()
     assert (tmp_path / "again/config.json").read_text() == (tmp_path / "generator/config.json").read_text()
+
+
+@pytest.mark.parametrize("name", ["ssn", "coherence", "generator", "backbone", "tagger", "discriminator", "policy"])
+def test_a_checkpoint_carries_no_other_model_s_code(tmp_path, name):
+    (model := AutoModel.from_pretrained(STORED / name)).save_pretrained(tmp_path)
+    assert [path.stem for path in tmp_path.glob("modeling_*.py")] == [type(model).__module__.rpartition(".")[2]]
+    assert (tmp_path / "kernels.py").exists() == (name not in ("backbone", "tagger", "policy"))
 
 
 def test_a_card_is_renewed_unless_its_text_was_edited(ssn, tmp_path):

@@ -5,11 +5,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from hf_ssn.data_scripts.examples import order_triples
-from hf_ssn.modeling.coherence import coherence
-from hf_ssn.modeling.modeling_ssn import order_loss
+from hf_ssn.data_scripts.triples import order_triples
+from hf_ssn.modeling.modeling_ssn import encode_pairs
+from hf_ssn.modeling.order import coherence, order_loss
 from hf_ssn.modeling.scorer import Scorer
-from hf_ssn.modeling.ssn_inputs import encode_ssn
 
 DIALOGUE = [
     "Hello.",
@@ -33,7 +32,7 @@ def test_coherence_is_the_mean_probability():
 
 def test_shared_encoding_equals_nine_encodings_a_sample(ssn, tokenizer):
     dialogues = [DIALOGUE, DIALOGUE[2:]]
-    owners, triples, _ = order_triples(dialogues, "strict", 21, samples=1)
+    dialogue_index, triples, _ = order_triples(dialogues, "strict", 21, samples=1)
 
     def pair(dialogue, end):
         if end < 0:
@@ -47,9 +46,9 @@ def test_shared_encoding_equals_nine_encodings_a_sample(ssn, tokenizer):
 
     plain = [
         ssn.mlp(torch.cat([triple(dialogues[owner], ends) for ends in sample]))
-        for owner, sample in zip(owners.tolist(), triples.tolist(), strict=True)
+        for owner, sample in zip(dialogue_index.tolist(), triples.tolist(), strict=True)
     ]
-    both = ssn(**encode_ssn(tokenizer, ssn.config, dialogues, owners, triples)).logits, torch.cat(plain)
+    both = ssn(**encode_pairs(tokenizer, ssn.config, dialogues, dialogue_index, triples)).logits, torch.cat(plain)
     assert_close(*both)
     assert_close(*(torch.autograd.grad(logits.square().sum(), list(ssn.parameters())) for logits in both))
 
@@ -87,8 +86,8 @@ def test_a_long_history_scores_as_its_newest_part(ssn, tokenizer):
 
 def test_the_word_loss_guesses_hidden_tokens_and_only_in_training(make_ssn, tokenizer):
     ssn = make_ssn(word_loss_weight=0.5, token_dropout=0.999999)
-    owners, triples, labels = order_triples([DIALOGUE], "strict", 21, samples=1)
-    inputs = encode_ssn(tokenizer, ssn.config, [DIALOGUE], owners, triples)
+    dialogue_index, triples, labels = order_triples([DIALOGUE], "strict", 21, samples=1)
+    inputs = encode_pairs(tokenizer, ssn.config, [DIALOGUE], dialogue_index, triples)
     output = ssn(**inputs, labels=labels)
     assert_close(output.loss, order_loss(output.logits, labels))
 

@@ -7,7 +7,7 @@ from transformers import LlamaConfig, LlamaForCausalLM, Trainer
 
 from hf_ssn import SSNTrainer, load_dialogues, train_tokenizer
 from hf_ssn.cli.main import main
-from hf_ssn.modeling.auto import MODELS
+from hf_ssn.modeling.layers import DialogueModel
 from hf_ssn.modeling.loading import load_model
 from hf_ssn.recipes import launch
 from hf_ssn.recipes.acts import ACTS
@@ -108,7 +108,7 @@ def test_a_model_that_appears_in_training_is_replaced_only_when_asked(train, tmp
     with pytest.raises(ValueError, match="or add --overwrite"):
         train(tmp_path, "ssn")
     assert results(tmp_path) == {"ssn": b"mine"}
-    monkeypatch.delattr(SSNTrainer, "mean_loss")
+    monkeypatch.setattr(SSNTrainer, "mean_loss", None)
     assert train(tmp_path, "ssn", overwrite=True)["ssn"] != b"mine"
 
 
@@ -123,7 +123,7 @@ def test_a_run_killed_while_it_is_measured_finishes_without_training(corpus_file
     if case == "format 1":
         shutil.copytree(tmp_path / "training/ssn/order/model", tmp_path / "ssn")
         (tmp_path / "training/ssn/finished").write_text('["ssn"]')
-    monkeypatch.delattr(SSNTrainer, "mean_loss")
+    monkeypatch.setattr(SSNTrainer, "mean_loss", None)
     assert main(command) == 0
     assert "order_accuracy" in (tmp_path / "ssn/README.md").read_text()
     assert main(command[:8]) == 2
@@ -203,7 +203,7 @@ def test_a_word_vocabulary_starts_from_a_file_of_vectors(train, write, tmp_path,
     vectors = write("glove.txt", "please" + " 9" * 8)
     train(tmp_path, recipe, word_level=True, vectors=str(vectors))
     for name in ["generator", "discriminator"] if recipe == "acts" else ["ssn"]:
-        model, tokenizer = load_model(tmp_path / name, *MODELS)
+        model, tokenizer = load_model(tmp_path / name, DialogueModel)
         assert model.get_input_embeddings().weight[tokenizer.get_vocab()["please"]].min() > 8.5
 
 
@@ -212,7 +212,7 @@ def test_a_backbone_trains_whole_or_through_lora_and_loads_without_it(train, dat
     for part in (backbone, tokenizer):
         part.save_pretrained(tmp_path / "backbone")
     train(tmp_path, backbone=str(tmp_path / "backbone"), lora_rank=rank, rollouts=rank // 2, random_act_share=0.5)
-    before, after = backbone.state_dict(), load_model(tmp_path / "generator", *MODELS)[0].backbone.state_dict()
+    before, after = backbone.state_dict(), load_model(tmp_path / "generator", DialogueModel)[0].backbone.state_dict()
     assert after.keys() == before.keys()
     moved = [name for name in before if not before[name].equal(after[name])]
     assert any(".q" in name for name in moved)

@@ -31,10 +31,7 @@ def run(data, tmp_path, generator, discriminator, tokenizer, scorer_folder):
         "ssn optim=sgd adam-beta1=0.5",
         "ssn lr-scheduler-type=constant warmup-steps=5",
         "ssn max-steps=3 num-train-epochs=2",
-        "ssn matching-window=3",
-        "coherence token-dropout=0.3",
         "coherence neftune-noise-alpha=5",
-        "tagger embedding-size=8",
         "acts activation-checkpointing=true",
         "acts backbone=any decoder-hidden-size=8",
         "acts backbone=any vocab-size=300",
@@ -62,6 +59,20 @@ def test_a_setting_that_the_run_would_not_use_is_refused_by_name(run, command):
     run(rest)
     with pytest.raises(ValueError, match=f"no use for {last.partition('=')[0]}: "):
         run(command)
+
+
+@pytest.mark.parametrize("command", ["ssn matching-window=3", "coherence token-dropout=0.3", "tagger embedding-size=8"])
+def test_a_setting_of_another_kind_of_model_is_unknown(run, command):
+    with pytest.raises(ValueError, match=f"Unknown setting '{command.split()[1].partition('=')[0]}'"):
+        run(command)
+
+
+def test_a_stopped_run_resumes_without_a_setting_that_its_model_no_longer_has(run):
+    stopped = run("ssn")
+    stopped.identity["settings"]["ssn"]["matching_window"] = 3
+    stopped.open(["ssn"])
+    assert run("ssn").started_alike
+    assert not run("ssn token-dropout=0.3").started_alike
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Mixed precision and the accelerator's code paths. The `gpu` cases need CUDA, and the rest run on any CPU."""
 
 import copy
-import math
 
 import pytest
 import torch
@@ -12,11 +11,10 @@ from transformers import AutoModel, TrainingArguments, pipeline
 import hf_ssn
 from hf_ssn.modeling import packing
 from hf_ssn.modeling.encoding import to_device
-from hf_ssn.training import sampling
-from hf_ssn.training.gan import DialogueGAN
-from hf_ssn.training.gan_trainer import PromptCollator
-from hf_ssn.training.generator_trainer import TokenizedExamples
-from hf_ssn.training.replies import Replies
+from hf_ssn.training.gan.policies import policy_for, recurrent
+from hf_ssn.training.gan.policies.base import TokenizedExamples
+from hf_ssn.training.gan.replies import Replies
+from hf_ssn.training.gan.updates import generator_update, reward_update
 
 GPU = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")]
 PRECISIONS = [
@@ -27,36 +25,34 @@ DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": None}
 
 
 @pytest.fixture(params=["hierarchical", "flat"])
-def gan(request, make_generator, make_discriminator, make_ssn, tokenizer):
+def gan(request, make_generator, make_discriminator, make_ssn, make_gan, tokenizer):
     still = {"dropout": 0.0, "condition_dropout": 0.0}
     local = hf_ssn.LocalReward(make_discriminator(**still), tokenizer)
     ssn = hf_ssn.SSNReward(make_ssn(dropout=0.0, token_dropout=0.0), tokenizer)
     generator = make_generator(context_encoder=request.param, **still)
-    return DialogueGAN(generator, tokenizer, local + hf_ssn.RolloutReward(ssn, 1), likelihood_share=0.5).train()
+    return make_gan(generator, local + hf_ssn.RolloutReward(ssn, 1), likelihood_share=0.5).train()
 
 
 @pytest.fixture
 def batch(gan, tokenizer, data):
-    return PromptCollator(tokenizer, gan.generator.config)(
-        list(TokenizedExamples(data["train"].select([0]), 10, tokenizer, 24))
-    )
+    return gan.policy.collator()(list(TokenizedExamples(data["train"].select([0]), 10, tokenizer, 24)))
 
 
 def gradients(gan, batch, device):
     """Of both networks' updates, with greedy replies so that devices agree."""
     gan, tensors = copy.deepcopy(gan).to(device), {name: value for name, value in batch.items() if name != "prompts"}
-    for train_generator in (True, False):
+    for update in (generator_update, reward_update):
         torch.manual_seed(0)
-        gan(train_generator, batch["prompts"], **to_device(tensors, device)).backward()
+        gan(update, batch | to_device(tensors, device)).backward()
     return {name: parameter.grad.cpu() for name, parameter in gan.named_parameters()}
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=GPU)])
 def test_the_accelerators_path_gives_the_cpus_gradients(gan, batch, monkeypatch, device):
-    monkeypatch.setattr(sampling, "draw_tokens", lambda logits: logits.argmax(dim=1))
+    monkeypatch.setattr(recurrent, "draw_tokens", lambda logits: logits.argmax(dim=1))
     expected = gradients(gan, batch, "cpu")
     monkeypatch.setattr(packing, "run_on_cpu", packing.run_stock)
-    monkeypatch.setattr(sampling, "pace", lambda device, pace=sampling.pace: pace(torch.device("cuda")))
+    monkeypatch.setattr(recurrent, "pace", lambda device, pace=recurrent.pace: pace(torch.device("cuda")))
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         assert_close(gradients(gan, batch, device), expected, rtol=1e-3, atol=1e-4)
 
@@ -66,7 +62,9 @@ def test_every_weight_gets_a_gradient_and_logps_and_rewards_are_float32(gan, bat
     with torch.autocast(device, DTYPES[precision], enabled=precision != "fp32"):
         assert all(gradient.isfinite().all() for gradient in gradients(gan, batch, device).values())
         generator, state = gan.to(device).generator, torch.randn(len(batch["prompts"]), 16, device=device)
-        replies = Replies(batch["prompts"], *sampling.sample(generator, state), tokenizer, generator, state)
+        replies = Replies(
+            batch["prompts"], *policy_for(generator, tokenizer).sample(state), tokenizer, generator, state
+        )
         assert generator.per_token_logps(state, replies.ids, replies.mask).dtype == torch.float32
         assert gan.reward(replies).dtype == torch.float32
 
@@ -93,10 +91,11 @@ def test_every_trainer_trains_saves_and_resumes(
         trainer = build(tmp_path / name)
         before = trainer.evaluate()["eval_loss"]
         trainer.train()
+        unbroken = trainer.evaluate()["eval_loss"]
         trainer.train(resume_from_checkpoint=str(tmp_path / name / "checkpoint-3"))
         trainer.save_model()
-        after = trainer.evaluate()["eval_loss"]
-        assert math.isfinite(after) and after != before
+        assert trainer.evaluate()["eval_loss"] == pytest.approx(unbroken, rel=1e-3)
+        assert unbroken < before
 
     record = {"context": data["train"][0]["utterances"][:4]}
     replier = pipeline("dialogue-reply", str(tmp_path / "gan/generator"), device=device)
@@ -120,11 +119,11 @@ class HostWaits(TorchDispatchMode):
         return operation(*args, **kwargs or {})
 
 
-def test_an_accelerator_is_not_waited_for_at_each_token(make_generator, monkeypatch):
+def test_an_accelerator_is_not_waited_for_at_each_token(make_generator, tokenizer, monkeypatch):
     generator = make_generator(max_utterance_tokens=48)
     generator.token_bias.data[generator.config.eos_token_id] = -100
-    monkeypatch.setattr(sampling, "pace", lambda device, pace=sampling.pace: pace(torch.device("cuda")))
+    monkeypatch.setattr(recurrent, "pace", lambda device, pace=recurrent.pace: pace(torch.device("cuda")))
     with HostWaits() as waits:
-        ids, _ = sampling.sample(generator, torch.randn(5, 16))
+        ids, _ = policy_for(generator, tokenizer).sample(torch.randn(5, 16))
     assert ids.shape == (5, 48)
     assert waits.count == 48 // 8 + 1

@@ -84,6 +84,9 @@ def test_ranks_fit_the_same_score(results):
 
 def test_a_recipe_runs_under_accelerate_launch(corpus_file, tmp_path):
     options = [corpus_file, tmp_path, "--max-steps", 4, "--per-device-train-batch-size", 8]
-    assert json.loads(launch("example", *options))["validation"]["perplexity"] > 1
+    printed = json.loads(launch("example", *options))  # One object, since only the first process prints.
+    config = json.loads((tmp_path / "generator/config.json").read_text())
+    assert printed["validation"] == config["provenance"]["results"]
+    assert printed["validation"]["perplexity"] < 0.8 * config["vocab_size"]
     assert (tmp_path / "training/acts/adversarial/checkpoint-4/rng_state_1.pth").exists()
     assert (tmp_path / "discriminator/model.safetensors").exists()

@@ -1,10 +1,11 @@
 import pytest
 from torch.testing import assert_close
 
-from hf_ssn.data_scripts.examples import order_triples
-from hf_ssn.modeling.ssn_inputs import encode_ssn
+from hf_ssn.data_scripts.triples import order_triples
+from hf_ssn.modeling.modeling_ssn import encode_pairs
 from hf_ssn.training import token_store
-from hf_ssn.training.generator_trainer import ExampleCollator, TokenizedExamples
+from hf_ssn.training.collators import ExampleCollator
+from hf_ssn.training.gan.policies.base import TokenizedExamples
 from hf_ssn.training.ssn_trainer import TokenizedWindows
 
 
@@ -17,7 +18,9 @@ def several_calls(monkeypatch):
 def test_stored_tokens_give_the_examples_that_tokenizing_does(make_generator, tokenizer, data, limit):
     collate = ExampleCollator(tokenizer, make_generator(max_context_tokens=limit, max_utterance_tokens=12).config)
     rows = list(TokenizedExamples(data["train"].select([5, 2, 9]), 3, tokenizer, limit))
-    assert_close(collate(rows), collate([(example, {}) for example, _ in rows]))
+    stored, fresh = collate(rows), collate([(example, {}) for example, _ in rows])
+    assert stored.pop("prompts") == fresh.pop("prompts")
+    assert_close(stored, fresh)
     assert {example.reply in known for example, known in rows} == ({True, False} if limit == 16 else {True})
 
 
@@ -26,4 +29,4 @@ def test_stored_tokens_give_the_pairs_that_tokenizing_does(make_ssn, tokenizer, 
     row = TokenizedWindows(data["train"].select([5, 2, 9]), tokenizer, config)[2]
     assert 0 < len(row.known) < len(row.utterances)
     arguments = tokenizer, config, [row.utterances], *order_triples([row.utterances], "strict", 21, samples=1)[:2]
-    assert_close(encode_ssn(*arguments, known=row.known), encode_ssn(*arguments))
+    assert_close(encode_pairs(*arguments, known=row.known), encode_pairs(*arguments))

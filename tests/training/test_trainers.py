@@ -7,7 +7,8 @@ from transformers import AutoModel, AutoTokenizer, TrainerCallback, TrainingArgu
 
 import hf_ssn
 from hf_ssn import ConstantReward, FunctionReward, LocalReward, RolloutReward, SSNReward
-from hf_ssn.evaluation.scorers import order_measures
+from hf_ssn.evaluation.scorers import order_metrics
+from hf_ssn.scoring.scorer import Scorer
 
 
 @pytest.fixture
@@ -42,7 +43,8 @@ def test_the_ssn_learns_order(build, make_ssn, tokenizer, data):
     ssn = make_ssn(initializer_range=0.2, pair_hidden_size=16)
     trainer = build(ssn, dialogues=160, num_train_epochs=6, learning_rate=2e-2)
     trainer.train()
-    assert order_measures(ssn.eval(), tokenizer, data["test"]["utterances"][:])[1]["order_accuracy"].value > 0.8
+    _, metrics = order_metrics(Scorer(ssn.eval(), tokenizer), data["test"]["utterances"][:])
+    assert metrics["order_accuracy"].value > 0.8
     assert trainer.evaluate()["eval_loss"] == trainer.evaluate(data["validation"])["eval_loss"] < 0.5
 
 
@@ -57,7 +59,7 @@ def test_likelihood_training_lowers_the_held_out_loss(build, generator):
 def test_accumulation_equals_one_larger_batch(
     build, make_generator, make_ssn, make_discriminator, tokenizer, monkeypatch, kind
 ):
-    monkeypatch.setattr("hf_ssn.training.sampling.draw_tokens", lambda logits: logits.argmax(dim=1))
+    monkeypatch.setattr("hf_ssn.training.gan.policies.recurrent.draw_tokens", lambda logits: logits.argmax(dim=1))
 
     def train(steps, batch_size, accumulation):
         torch.manual_seed(0)

@@ -56,7 +56,7 @@ def test_uploads_and_limits(run, write, write_jsonl):
     assert uploaded(corpus, 2) == "Two lines.\nYes."
     with pytest.raises(ValueError, match="no dialogue 3"):
         uploaded(corpus, 3)
-    ssn = find_models(run)["ssn"]
+    ssn = find_models(run).scorer
     assert "4 turns or more" in scored(ssn, "")
     assert "up to 200 turns" in scored(ssn, "Hi.\n" * 201)
 

@@ -1,4 +1,14 @@
-"""Movie-ticket booking data, in the files that D3Q and TC-Bot ship: JSON, or pickles from Python 2."""
+"""Movie-ticket booking data, in the files that D3Q and TC-Bot ship: JSON, or pickles from Python 2.
+
+A folder or a zip holds these, each ending in `.json` or `.p`, and of up to 16 MB and 50,000 items:
+
+    movie_kb.1k                                     A list of rows, or rows by id. A row maps slots to values.
+    user_goals_first_turn_template.part.movie.v1    A list of goals. `inform_slots` has the constraints, `moviename`
+                                                    among them, and `request_slots` the wanted slots.
+    dia_act_nl_pairs.v6, optional                   Templates. A move that has none gets a built-in sentence.
+
+A pickle that names any Python object is refused, so none can run code.
+"""
 
 import io
 import json

@@ -1,0 +1,1 @@
+"""The papers' tables, and comparisons of the models' quality. Each module is a command."""

@@ -1,0 +1,1 @@
+"""The models, judges and reports behind the papers' tables."""

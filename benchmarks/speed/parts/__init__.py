@@ -1,0 +1,1 @@
+"""The plain baseline and the clocks that the speed benchmarks use."""

@@ -1,0 +1,31 @@
+# What `__init__.py` loads on first use, for editors and type checkers.
+
+from hf_ssn.data_scripts.loading import load_dialogues as load_dialogues
+from hf_ssn.metrics import load_metric as load_metric
+from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator as BackboneGenerator
+from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator as TokenDiscriminator
+from hf_ssn.modeling.modeling_discriminator import TokenDiscriminatorConfig as TokenDiscriminatorConfig
+from hf_ssn.modeling.modeling_generator import ActGenerator as ActGenerator
+from hf_ssn.modeling.modeling_generator import ActGeneratorConfig as ActGeneratorConfig
+from hf_ssn.modeling.modeling_matcher import MatchingSSN as MatchingSSN
+from hf_ssn.modeling.modeling_matcher import MatchingSSNConfig as MatchingSSNConfig
+from hf_ssn.modeling.modeling_ssn import SSNConfig as SSNConfig
+from hf_ssn.modeling.modeling_ssn import SSNModel as SSNModel
+from hf_ssn.modeling.modeling_tagger import ActTagger as ActTagger
+from hf_ssn.modeling.tokenization import train_tokenizer as train_tokenizer
+from hf_ssn.scoring.reward import CoherenceReward as CoherenceReward
+from hf_ssn.scoring.scorer import CoherenceScorer as CoherenceScorer
+from hf_ssn.training.coherence_trainer import CoherenceTrainer as CoherenceTrainer
+from hf_ssn.training.gan.arguments import DialogueGANArguments as DialogueGANArguments
+from hf_ssn.training.gan.replies import Replies as Replies
+from hf_ssn.training.gan.rewards.base import Reward as Reward
+from hf_ssn.training.gan.rewards.fixed import ConstantReward as ConstantReward
+from hf_ssn.training.gan.rewards.fixed import FunctionReward as FunctionReward
+from hf_ssn.training.gan.rewards.local import LocalReward as LocalReward
+from hf_ssn.training.gan.rewards.rollout import RolloutReward as RolloutReward
+from hf_ssn.training.gan.rewards.ssn import SSNReward as SSNReward
+from hf_ssn.training.gan.rewards.value import ValueReward as ValueReward
+from hf_ssn.training.gan.trainer import DialogueGANTrainer as DialogueGANTrainer
+from hf_ssn.training.generator_trainer import GeneratorTrainer as GeneratorTrainer
+from hf_ssn.training.ssn_trainer import SSNTrainer as SSNTrainer
+from hf_ssn.training.tagger_trainer import TaggerTrainer as TaggerTrainer

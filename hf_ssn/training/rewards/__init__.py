@@ -1,1 +1,0 @@
-"""Plug-in rewards for `DialogueGANTrainer`."""

@@ -1,0 +1,1 @@
+"""How the trainers save, resume and upload."""

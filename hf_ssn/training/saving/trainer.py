@@ -1,0 +1,66 @@
+"""What the trainers change in how `Trainer` saves and resumes."""
+
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+from torch import nn
+from transformers.trainer import TRAINING_ARGS_NAME
+
+from hf_ssn.modeling.saving import SavedModel
+from hf_ssn.modeling.staging import staged
+from hf_ssn.training.processes import wait_for_all
+from hf_ssn.training.saving.checkpoints import last_checkpoint
+from hf_ssn.training.saving.pushing import PushingTrainer
+from hf_ssn.training.saving.restoring import restore_weights
+
+
+def trained_on(data: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
+    """Earlier results no longer hold, but the licences of earlier data do."""
+    last = {name: value for name, value in before.items() if name not in ("results", "earlier")}
+    earlier = [corpus for corpus in (last, *before.get("earlier", [])) if corpus not in ({}, data)]
+    return data | ({"earlier": earlier} if earlier else {})
+
+
+class SavingTrainer(PushingTrainer):
+    provenance: dict[str, Any]
+    """Of the training data, for the cards."""
+
+    def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
+        if resume_from_checkpoint is True:
+            resume_from_checkpoint = last_checkpoint(Path(self.args.output_dir))
+            if resume_from_checkpoint is None:
+                raise ValueError(f"{self.args.output_dir} has no whole checkpoint to resume from.")
+        for module in self.model.modules():
+            if isinstance(module, SavedModel) and any(weight.requires_grad for weight in module.parameters()):
+                module.config.provenance = trained_on(self.provenance, module.config.provenance)
+        return super().train(resume_from_checkpoint, *args, **kwargs)
+
+    def _run_epoch(self, *args: Any, **kwargs: Any) -> None:
+        if self.state.global_step < self.state.max_steps:  # From the last checkpoint, Trainer would take a step more.
+            super()._run_epoch(*args, **kwargs)
+
+    def _save_checkpoint(self, *args: Any, **kwargs: Any) -> None:
+        try:
+            super()._save_checkpoint(*args, **kwargs)
+        except (OSError, RuntimeError, SafetensorError) as error:  # Each writer has its own for a full disk.
+            raise OSError(
+                f"Saving a checkpoint in {self.args.output_dir} failed: {error}. If the disk is full, make room and "
+                "resume: the checkpoint before it is whole."
+            ) from error
+
+    def _save_rng_state(self, output_dir: str) -> None:
+        super()._save_rng_state(output_dir)
+        wait_for_all()  # Next, the main process marks this checkpoint as whole, and deletes the one before.
+
+    def _save(self, output_dir: str | None = None, state_dict: dict[str, Any] | None = None) -> None:
+        if self.args.should_save:
+            with staged(Path(output_dir or self.args.output_dir)) as staging:
+                super()._save(str(staging), state_dict)
+                (staging / TRAINING_ARGS_NAME).unlink()  # Nothing reads this pickle, which has paths and `hub_token`.
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: nn.Module | None = None) -> None:
+        restore_weights(self.model, Path(resume_from_checkpoint))
+
+    def _load_best_model(self) -> None:
+        restore_weights(self.model, Path(self.state.best_model_checkpoint))
