@@ -19,6 +19,7 @@ setup(
     package_data={"": ["*.yaml"], "hf_ssn": ["py.typed"]},
     install_requires=[
         "accelerate>=1.16",
+        "charset-normalizer>=3.5.3",
         "datasets>=5.2",
         "defusedxml>=0.7.1",  # openpyxl uses it, when it is there, to refuse XML entities.
         "evaluate>=0.4.6",
@@ -27,7 +28,7 @@ setup(
         "openpyxl>=3.1.5",
         "pandas>=3.1.2",
         "pyarrow>=27",
-        "pysubs2>=1.8.1",
+        "python-dateutil>=4",
         "pyyaml>=6.0.5",
         "regex>=2026.12.23",
         "sacrebleu>=2.6",

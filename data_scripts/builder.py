@@ -1,4 +1,4 @@
-"""What the `datasets` builders share: the schema, a record of what was skipped, and a cache that follows content."""
+"""The one `datasets` builder: the schema, a record of what was skipped, and a cache that follows content."""
 
 import hashlib
 import json
@@ -7,17 +7,18 @@ import pickle
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
 from datasets import ArrowBasedBuilder, Dataset, DatasetInfo, Split, SplitGenerator
 
+from hf_ssn.data_scripts.assembly.assembler import assemble
 from hf_ssn.data_scripts.io.columns import plain
-from hf_ssn.data_scripts.io.files import File
 from hf_ssn.data_scripts.notes import Notes
+from hf_ssn.data_scripts.reading.base import Call, Format, Message, Thread
+from hf_ssn.data_scripts.reading.parts import Part, Source
 from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS, OPTIONAL_FEATURES, Dialogue, dialogue_features
 from hf_ssn.data_scripts.splits import assign_split, split_key
 from hf_ssn.modeling.errors import InputError
@@ -28,23 +29,6 @@ BATCH_CHARACTERS = 1_000_000
 SKIPPED = "skipped.jsonl"
 PACKAGE = Path(__file__).parents[1]
 READERS = sorted([*PACKAGE.glob("data_scripts/**/*.py"), PACKAGE / "modeling/messages.py"])
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """`columns` has the names that the user gave for each role. An empty list turns a role off."""
-
-    columns: dict[str, list[str]] = field(default_factory=dict)
-    split_seed: int = 0
-
-
-@contextmanager
-def at(place: str) -> Iterator[None]:
-    """Say where an `InputError` arose."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def _file_digest(path: Path) -> bytes:
@@ -65,37 +49,46 @@ def _batches(dialogues: Iterable[Dialogue]) -> Iterator[list[Dialogue]]:
 
 
 class DialogueBuilder(ArrowBasedBuilder):
-    """Builds one table in the files' order, with each dialogue's split as a column. A format implements `read`.
+    """Builds one table in the source's order, with each dialogue's split as a column.
 
     Attributes:
-        source: What messages call the source.
-        files: The files to read.
-        unread: The names of the source's other files, which are reported as skipped.
-        declared_acts: The label map that the source states, if it does. `read` may set it.
-        declared_meta: The meta keys of a known corpus. `read` may set them.
+        source: Its parts, and the user's options.
+        format: That in which they are read.
+        unread: The place and the reason of what was left out when the parts were chosen.
     """
 
-    declared_meta: Sequence[str] = ()
-
-    def __init__(self, source: str, files: Sequence[File], options: ReadOptions, unread: Sequence[str] = ()) -> None:
-        self.source, self.files, self.options, self.unread = source, files, options, unread
-        self.declared_acts: list[str] = []
+    def __init__(self, source: Source, format: Format, unread: Sequence[tuple[str, str]] = ()) -> None:
+        self.source, self.format, self.unread = source, format, unread
         self._reasons: Counter[str] = Counter()
         self._log: IO[str] | None = None
+        source.on_skip = self.skip
         # `datasets` keys its cache on paths, and would serve stale rows after a file or a reader has changed.
-        digest = hashlib.sha256(repr((type(self).__name__, options, unread, [file.name for file in files])).encode())
-        for part in self.content():
-            digest.update(part)
-        for path in READERS:
-            digest.update(_file_digest(path))
+        names = [(part.name, part.title, part.labels) for part in source.parts]
+        digest = hashlib.sha256(ascii((format.name, source.given, source.split_seed, unread, names)).encode())
+        for content in self._content():
+            digest.update(content)
         super().__init__(dataset_name="hf_ssn", config_name=digest.hexdigest()[:32])
 
-    def content(self) -> Iterator[bytes]:
+    def _content(self) -> Iterator[bytes]:
         """What tells this source from any other."""
-        return map(_file_digest, dict.fromkeys(file.origin for file in self.files))
+        yield from map(_file_digest, [*READERS, *dict.fromkeys(file.origin for file in self.source.files)])
+        for part in self.source.parts:
+            if part.container == "memory":
+                yield from (ascii(record.value).encode() for record in part.records())
+
+    def _items(self, parts: Sequence[Part]) -> Iterator[Message | Thread | Call]:
+        for part in parts:
+            yield from self.format.read(part)
+            part.forget()
 
     def read(self) -> Iterator[Dialogue]:
-        raise NotImplementedError
+        """The dialogues, with no word of what was skipped."""
+        parts, self.source.state = self.source.parts, {}
+        for together in [parts] if self.format.spans_parts else ([part] for part in parts):
+            for dialogue in assemble(self._items(together), together[0]):
+                records = dialogue["trace"].records
+                dialogue["split"] = dialogue["split"] or (parts[records[0][0]] if records else together[0]).split
+                yield dialogue
 
     def skip(self, place: str, reason: str) -> None:
         """Record something that is in the source and will not be in the table."""
@@ -120,19 +113,19 @@ class DialogueBuilder(ArrowBasedBuilder):
 
     def _read_all(self) -> Iterator[Dialogue]:
         self._reasons.clear()
-        for name in self.unread:
-            self.skip(name, "not read, being of another kind or split than the rest")
+        for place, reason in self.unread:
+            self.skip(place, reason)
         utterances = 0
-        unseen = {plain(key): key for key in self.options.columns.get("meta", []) if key != "meta"}
+        unseen = {plain(key): key for key in self.source.given.get("meta", []) if key != "meta"}
         for dialogue in self.read():
             for key in dialogue["meta"] if unseen else ():
                 unseen.pop(plain(key), None)
             utterances += len(dialogue["utterances"])
             yield dialogue
         if not utterances:
-            raise InputError(f"{self.source}: there are no utterances. {self._tally()}".strip())
+            raise InputError(f"{self.source.name}: there are no utterances. {self._tally()}".strip())
         if unseen:
-            raise InputError(f"{self.source}: no dialogue has the meta key {min(unseen.values())!r}.")
+            raise InputError(f"{self.source.name}: no dialogue has the meta key {min(unseen.values())!r}.")
 
     def _tally(self) -> str:
         counts = "; ".join(f"{reason} ({count:,})" for reason, count in self._reasons.most_common())
@@ -143,9 +136,11 @@ class DialogueBuilder(ArrowBasedBuilder):
             logger.warning(f"{tally} `hf-ssn data` says where.")
 
     def _label_map(self, found: set[str]) -> list[str]:
-        if found == set(DAILYDIALOG_ACTS) and not self.declared_acts:  # So that JSON Lines gives back the same ids.
+        if (
+            found == set(DAILYDIALOG_ACTS) and not self.source.declared_acts
+        ):  # So that JSON Lines gives back the same ids.
             return DAILYDIALOG_ACTS
-        return [*self.declared_acts, *sorted(found.difference(self.declared_acts))]
+        return [*self.source.declared_acts, *sorted(found.difference(self.source.declared_acts))]
 
     def _info(self) -> DatasetInfo:
         return DatasetInfo()  # The features depend on the acts: `_split_generators` sets them, and the cache has them.
@@ -159,7 +154,9 @@ class DialogueBuilder(ArrowBasedBuilder):
         acts: set[Any] = set()
         keys: set[str] = set()
         count = 0
-        with Path(self._output_dir, SKIPPED).open("w", encoding="utf-8") as self._log:
+        with ExitStack() as on_error, Path(self._output_dir, SKIPPED).open("w", encoding="utf-8") as log:
+            on_error.callback(spool.close)  # Windows cannot delete the folder while the spool is open.
+            self._log = log
             for batch in _batches(self._read_all()):
                 acts.update(*(dialogue["acts"] for dialogue in batch))
                 keys.update(*batch)
@@ -167,15 +164,16 @@ class DialogueBuilder(ArrowBasedBuilder):
                     dialogue.pop("trace", None)
                 pickle.dump(batch, spool)
                 count += 1
+            on_error.pop_all()
         self._log = None
         names = self._label_map(acts - {None})
         self.info.features = dialogue_features(names, keys & OPTIONAL_FEATURES.keys())
-        meta_features = [*self.declared_meta, *self.options.columns.get("meta", [])]
-        Notes(meta_features, self.options.split_seed, self._tally()).write(self.info)
+        meta_features = [*self.source.declared_meta, *self.source.given.get("meta", [])]
+        Notes(meta_features, self.source.split_seed, self._tally()).write(self.info)
         return [SplitGenerator(Split.TRAIN, gen_kwargs={"spool": spool, "count": count, "names": tuple(names)})]
 
     def _generate_tables(self, spool: IO[bytes], count: int, names: Sequence[str]) -> Iterator[tuple[int, pa.Table]]:
-        labels, seed = {name: number for number, name in enumerate(names)}, self.options.split_seed
+        labels, seed = {name: number for number, name in enumerate(names)}, self.source.split_seed
         with spool:
             spool.seek(0)
             for key in range(count):

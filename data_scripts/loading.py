@@ -2,142 +2,128 @@
 
 import hashlib
 import json
-import re
+import logging
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+import pyarrow.compute as pc
 from datasets import Dataset, DatasetDict, load_from_disk
 
-from hf_ssn.data_scripts.builder import DialogueBuilder, ReadOptions
-from hf_ssn.data_scripts.corpora import downloads
-from hf_ssn.data_scripts.corpora.dailydialog import LABEL_FILES, TEXT_FILES, DailyDialogBuilder
-from hf_ssn.data_scripts.corpora.demo import SCRIPTS, DemoBuilder
-from hf_ssn.data_scripts.corpora.swda import SwdaBuilder
-from hf_ssn.data_scripts.formats.json_files import JsonBuilder
-from hf_ssn.data_scripts.formats.records import RecordBuilder
-from hf_ssn.data_scripts.formats.spreadsheets import CsvBuilder, WorkbookBuilder
-from hf_ssn.data_scripts.formats.subtitles import CueBuilder, FilmTextBuilder, OpusBuilder
-from hf_ssn.data_scripts.formats.tables import MemoryBuilder, ParquetBuilder, Rows
+from hf_ssn.data_scripts.builder import DialogueBuilder
+from hf_ssn.data_scripts.corpora import demo, downloads
+from hf_ssn.data_scripts.corpora.dailydialog import LABEL_FILES, TEXT_FILES
+from hf_ssn.data_scripts.detection import detect
 from hf_ssn.data_scripts.io.columns import parse_columns
 from hf_ssn.data_scripts.io.files import File, files_in
 from hf_ssn.data_scripts.notes import Notes
+from hf_ssn.data_scripts.reading import parts
 from hf_ssn.data_scripts.schema import SPLITS
-from hf_ssn.data_scripts.splits import splits_by_name
+from hf_ssn.data_scripts.splits import split_in_name, splits_by_name
 from hf_ssn.modeling.errors import InputError
 
+logger = logging.getLogger(__name__)
+
+Rows: TypeAlias = Dataset | Sequence[Any]
 Source: TypeAlias = str | PathLike[str] | Rows | Mapping[str, Rows]
 Columns = str | Mapping[str, Any] | None
 
-BUILDERS: dict[str, type[DialogueBuilder]] = {
-    **dict.fromkeys([".jsonl", ".json", ".ndjson"], JsonBuilder),
-    **dict.fromkeys([".csv", ".tsv"], CsvBuilder),
-    ".xlsx": WorkbookBuilder,
-    ".parquet": ParquetBuilder,
-    ".xml": OpusBuilder,
-    **dict.fromkeys([".srt", ".vtt"], CueBuilder),
-    ".txt": FilmTextBuilder,
-}
-HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+(:[\w.-]+)?")
 
-KNOWN_CORPORA = {DailyDialogBuilder: downloads.CORPORA["dailydialog"], SwdaBuilder: downloads.CORPORA["swda"]}
-
-
-def _builder_for_files(source: str, files: Sequence[File], options: ReadOptions) -> DialogueBuilder:
-    for corpus in (DailyDialogBuilder, SwdaBuilder):
-        if own := corpus.own_files(files):
-            others = [
-                file.name for file in files if file not in own and file.suffix in BUILDERS and file.suffix != ".txt"
-            ]
-            return corpus(source, own, options, others)
-    chosen = [file for file in files if file.suffix in BUILDERS]
-    chosen = [file for file in chosen if file.suffix != ".txt"] or chosen  # Beside other data, it is a README.
-    if all(issubclass(BUILDERS[file.suffix], RecordBuilder) for file in chosen):
-        splits = splits_by_name([str(file.path) for file in chosen])
-        chosen = [file for file in chosen if str(file.path) in splits or not splits]
-    kinds = {BUILDERS[file.suffix]: file for file in chosen}
-    if not kinds:
-        raise InputError(f"{source}: expected files that end in {', '.join(BUILDERS)}, which may be in .zip or .gz.")
-    if len(kinds) > 1:
-        examples = " and ".join(str(file.path) for file in kinds.values())
-        raise InputError(
-            f"{source}: it holds several formats, as in {examples}. Pass one file, or a folder of one format."
-        )
-    names = {file.name for file in chosen}
-    return kinds.popitem()[0](source, chosen, options, [file.name for file in files if file.name not in names])
-
-
-def _builder_for_rows(source: str, rows: Any, options: ReadOptions) -> DialogueBuilder:
-    splits = rows if isinstance(rows, Mapping) else {"": rows}
-    if not all(isinstance(part, Dataset | list | tuple) for part in splits.values()):
-        raise InputError(
-            f"Expected a path, a name, a Dataset, a list, or a dictionary of splits, not {type(rows).__name__}. "
-            "For a DataFrame, or a dictionary of columns, use Dataset.from_pandas or Dataset.from_dict."
-        )
-    return MemoryBuilder(source, splits, options)
-
-
-def _builder(source: Source, options: ReadOptions) -> DialogueBuilder:
-    if not isinstance(source, str | PathLike):
-        return _builder_for_rows(f"The {type(source).__name__}", source, options)
+def _contents(source: str | PathLike[str]) -> list[File] | Mapping[str, Rows]:
+    """The files, or the splits of the dataset, that a path or a name stands for."""
     name, path = str(source), Path(source).expanduser()
-    if source == "demo":
-        return DemoBuilder(name, files_in(SCRIPTS), options)
     if (path / "dataset_dict.json").is_file() or ((path / "state.json").is_file() and any(path.glob("*.arrow"))):
-        return _builder_for_rows(name, load_from_disk(str(path)), options)
+        return saved if isinstance(saved := load_from_disk(str(path)), Mapping) else {"": saved}
     if name and path.exists():
         if not path.is_file() and not path.is_dir():
             raise InputError(f"{name}: expected a file or a folder. Save what a pipe gives to a file first.")
-        beside = [
-            other
-            for label in sorted(LABEL_FILES)
-            if path.name in TEXT_FILES and (other := path.with_name(label)).exists()
-        ]
-        return _builder_for_files(name, [file for part in (path, *beside) for file in files_in(part)], options)
+        labels = [path.with_name(label) for label in sorted(LABEL_FILES)] if path.name in TEXT_FILES else []
+        return [file for part in (path, *filter(Path.exists, labels)) for file in files_in(part)]
     if isinstance(source, str) and name.lower() in downloads.CORPORA:
-        return _builder_for_files(name, downloads.CORPORA[name.lower()].download(), options)
-    looks_like_a_file = path.suffix.lower() in {*BUILDERS, ".zip", ".gz"} or path.parent.is_dir()
-    if isinstance(source, str) and HUB_ID.fullmatch(name) and not looks_like_a_file:
-        return _builder_for_rows(name, downloads.hub_dataset(name), options)
+        return downloads.CORPORA[name.lower()].download()
+    looks_like_a_file = path.suffix.lower() in {*parts.CONTAINERS, ".zip", ".gz"} or path.parent.is_dir()
+    if isinstance(source, str) and downloads.HUB_ID.fullmatch(name) and not looks_like_a_file:
+        return downloads.hub_dataset(name)
     raise InputError(f"{name}: no such file or folder. The corpora by name are demo, {', '.join(downloads.CORPORA)}.")
 
 
-def find_builder(source: Source, columns: Columns = None, split_seed: int = 0) -> DialogueBuilder:
-    builder = _builder(source, ReadOptions(parse_columns(columns), split_seed))
-    if columns and not isinstance(builder, RecordBuilder):
-        raise InputError(f"{builder.source}: this format has no columns to name.")
-    return builder
+def _memory_parts(source: parts.Source, splits: Mapping[str, Rows]) -> list[parts.Part]:
+    if not all(isinstance(rows, Dataset | list | tuple) for rows in splits.values()):
+        raise InputError(
+            f"{source.name} is no source. Expected a path, a name, a Dataset, a list, or a dictionary of splits. "
+            "For a DataFrame, or a dictionary of columns, use Dataset.from_pandas or Dataset.from_dict."
+        )
+    titles = list(map(str, splits))
+    if len(training := [title for title in titles if split_in_name(title) == "train"]) > 1:
+        rest = training[0].removeprefix("train")
+        chosen = ",".join(title for title in titles if title.endswith(rest) and (rest or title.isalpha()))
+        raise InputError(
+            f"{source.name}: {' and '.join(training)} are different sets of training data. Pass only the splits that "
+            f"you want: in a dictionary, or after a Hub dataset's name, as in owner/name#{chosen}."
+        )
+    if len(titles) > 1 and not splits_by_name(titles):
+        logger.warning(f"{source.name}: {', '.join(titles)} are not train, validation and test, so all are split anew.")
+    return [
+        parts.memory_part(source, f"{source.name}, {title}" if len(titles) > 1 else source.name, title, rows)
+        for title, rows in zip(titles, splits.values(), strict=True)
+    ]
+
+
+def find_builder(
+    source: Source, columns: Columns = None, split_seed: int = 0, format: str | None = None
+) -> DialogueBuilder:
+    """The arguments are those of `load_dialogues`."""
+    name = str(source) if isinstance(source, str | PathLike) else f"The {type(source).__name__}"
+    unread: list[tuple[str, str]] = []
+    opened = parts.Source(name, parse_columns(columns), split_seed, on_skip=lambda *what: unread.append(what))
+    if isinstance(source, str) and source == "demo":
+        if format:
+            raise InputError("demo: it has no file whose format could be chosen.")
+        opened.files, opened.parts, found = files_in(demo.SCRIPTS), [parts.Part(opened, name, "", "files")], demo.FORMAT
+    elif not isinstance(source, str | PathLike):
+        splits: Any = source if isinstance(source, Mapping) else {"": source}
+        found = detect(opened, _memory_parts(opened, splits), format)
+    elif isinstance(contents := _contents(source), Mapping):
+        found = detect(opened, _memory_parts(opened, contents), format)
+    else:
+        opened.files = contents
+        found = detect(opened, [], format)
+    if columns and (found.holds != "records" or (found.export and not found.has_records)):
+        raise InputError(f"{name}: the format {found.name} has no columns to name.")
+    return DialogueBuilder(opened, found, unread)
 
 
 def by_split(dialogues: Dataset) -> DatasetDict:
-    splits, table = dialogues["split"][:], dialogues.remove_columns("split")
-    return DatasetDict(
-        {split: table.select([row for row, name in enumerate(splits) if name == split]) for split in SPLITS}
-    )
+    splits, table = dialogues.with_format("arrow")["split"][:], dialogues.remove_columns("split")
+    return DatasetDict({split: table.select(np.flatnonzero(pc.equal(splits, split))) for split in SPLITS})
 
 
-def load_dialogues(source: Source, *, columns: Columns = None, split_seed: int = 0) -> DatasetDict:
+def load_dialogues(
+    source: Source, *, columns: Columns = None, split_seed: int = 0, format: str | None = None
+) -> DatasetDict:
     """Load `train`, `validation` and `test` dialogues, with `id`, `utterances`, `speakers`, `acts` and `meta`.
 
     Args:
         source: A file, a folder or an archive in one of the formats of docs/data.md; "demo", "dailydialog" or "swda";
             a Hub dataset; or a `Dataset`, a list, or a dictionary of either for each split.
         columns: The columns whose names are not usual ones, as in `{"text": "Unit", "act": ["act_a", "act_b"]}`. The
-            roles are dialogue, text, speaker, act, order, split, group and meta. None turns a role off. A model
-            learns only the meta columns, or keys of a record's `meta`, that are named here.
+            roles are dialogue, text, response, speaker, act, order, id, parent, split, group and meta. None turns a
+            role off. A model learns only the meta columns, or keys of a record's `meta`, that are named here.
         split_seed: Seeds the split of data that states none.
+        format: The name of the format, such as "whatsapp". By default, the content tells.
 
     Raises:
         ValueError: The source cannot be read. The message names the file, the place and the cause.
     """
-    builder = find_builder(source, columns, split_seed)
+    builder = find_builder(source, columns, split_seed, format)
     dialogues = builder.build()
-    if corpus := KNOWN_CORPORA.get(type(builder)):
+    if corpus := downloads.CORPORA.get(builder.format.name):
         dialogues.info.citation, dialogues.info.license = f"files in the form of {corpus.credit}", corpus.licence
-    elif isinstance(builder, DemoBuilder):
+    elif builder.format is demo.FORMAT:
         dialogues.info.citation, dialogues.info.license = "hf-ssn's synthetic, model-written corpus", "Apache-2.0"
-    elif isinstance(builder, MemoryBuilder) and isinstance(source, str) and not Path(source).expanduser().exists():
+    elif not builder.source.files and isinstance(source, str) and not Path(source).expanduser().exists():
         dialogues.info.citation = f"the Hub dataset {source}"
     return by_split(dialogues)
 

@@ -20,27 +20,42 @@ DAILYDIALOG_ACTS = ["inform", "question", "directive", "commissive"]
 OPTIONAL_FEATURES = {"references": List(List(Value("string"))), "group": Value("string")}
 
 
+Address = tuple[int, int]
+"""The number of a file or sheet, and that of a record in it, both from 0."""
+
+
 class Trace(NamedTuple):
     """Where a dialogue stands in its source.
 
     Attributes:
         place: Of its record, or of its first row.
-        spoken: For each of its messages or rows, whether that is one of the utterances.
-        places: Of each row, where the dialogue is not one record.
-        records: The numbers of its records in their file or sheet, from 0.
-        part: The number of that file or sheet.
+        spoken: For each of its messages or rows, in the dialogue's order, whether that is one of the utterances.
+        places: Of each of them, where the dialogue is not one record's list.
+        records: The records that it comes from.
+        positions: Of each of them in the record's list, where that has another order.
+        thread: The id by which its rows were gathered, if they were.
     """
 
     place: str
     spoken: Sequence[bool]
     places: Sequence[str] = ()
-    records: Sequence[int] = ()
-    part: int = 0
+    records: Sequence[Address] = ()
+    positions: Sequence[int] = ()
+    thread: str = ""
 
     def spread(self, values: Sequence[Any]) -> list[Any]:
         """From a value for each utterance, one for each message or row, with None where nobody speaks."""
         rest = iter(values)
-        return [next(rest) if spoken else None for spoken in self.spoken]
+        spread = [next(rest) if spoken else None for spoken in self.spoken]
+        return [spread[turn] for turn in np.argsort(self.positions)] if self.positions else spread
+
+
+class About(NamedTuple):
+    """What a source says of a dialogue as a whole."""
+
+    meta: Mapping[Any, Any] | None = None
+    split: str | None = None
+    group: str = ""
 
 
 class Dialogue(TypedDict):
@@ -72,7 +87,9 @@ def is_missing(value: Any) -> bool:
 def label(value: Any, what: str) -> str:
     """An id, a speaker, an act or a meta value as text. One that is missing is empty."""
     if isinstance(value, str):
-        return checked_text(value, what).strip()
+        return (value if value.isascii() else checked_text(value, what)).strip()
+    if type(value) is int:
+        return str(value)
     if is_missing(value):
         return ""
     if isinstance(value, np.generic):
@@ -84,19 +101,22 @@ def label(value: Any, what: str) -> str:
     return checked_text(json.dumps(value, ensure_ascii=False, default=str), what)
 
 
-def _name(value: Any, what: str) -> str:
+def name_of(value: Any, what: str) -> str:
+    """A speaker or an act as text."""
+    if isinstance(value, str) and value.isascii():
+        return value.strip()
     if isinstance(value, list | tuple | dict):
         raise InputError(f"{what} must be one label, not {reprlib.repr(value)}.")
     return unicodedata.normalize("NFC", label(value, what))
 
 
 def _act(value: Any) -> str | None:
-    name = _name(value, "An act").lower()
+    name = name_of(value, "An act").lower()
     return None if name in ("", "-1") else name  # -1 is how `datasets` writes an unknown label.
 
 
 def utterance(value: Any) -> str:
-    text = checked_text(value, "An utterance").strip()
+    text = (value if isinstance(value, str) and value.isascii() else checked_text(value, "An utterance")).strip()
     if len(text) > limits.MAX_UTTERANCE_CHARACTERS:
         raise InputError(f"An utterance is over the limit of {limits.MAX_UTTERANCE_CHARACTERS:,} characters.")
     return text
@@ -108,36 +128,23 @@ def check_turns(count: int) -> None:
 
 
 def make_dialogue(
-    name: str,
-    texts: Sequence[Any],
-    speakers: Sequence[Any] | None = None,
-    acts: Sequence[Any] | None = None,
-    meta: Mapping[Any, Any] | None = None,
-    split: str | None = None,
-    *,
-    group: str = "",
-    trace: Trace | None = None,
+    name: str, texts: Sequence[Any], speakers: Sequence[str | None], acts: Sequence[Any], about: About, trace: Trace
 ) -> Dialogue:
-    """Check and tidy what a reader found. Without a split, the builder chooses one."""
-    count = len(texts)
-    check_turns(count)
-    for what, values in (("speakers", speakers), ("acts", acts)):
-        if values is not None and len(values) != count:
-            raise InputError(f"{count} utterances, but {len(values)} {what}.")
-    names = ["AB"[turn % 2] for turn in range(count)] if speakers is None else [_name(s, "A speaker") for s in speakers]
+    """Check and tidy what a reader found. Without speakers, A and B alternate. Without a split, the builder chooses."""
     spellings: dict[str, str] = {}  # "Agent" and "agent" are one speaker.
+    names = {who: name_of(who, "A speaker") for who in dict.fromkeys(speakers)}
+    names = {who: spellings.setdefault(name.casefold(), name) for who, name in names.items()}
     dialogue = Dialogue(
         id=name,
-        utterances=[utterance(text) for text in texts],
-        speakers=[spellings.setdefault(speaker.casefold(), speaker) for speaker in names],
-        acts=[None] * count if acts is None else list(map(_act, acts)),
-        meta={label(key, "Meta"): text for key, value in (meta or {}).items() if (text := label(value, "Meta"))},
-        split=split,
+        utterances=list(map(utterance, texts)),
+        speakers=[names[who] for who in speakers] if any(spellings) else ["AB"[n % 2] for n in range(len(texts))],
+        acts=[None if act is None else _act(act) for act in acts],
+        meta={label(key, "Meta"): text for key, value in (about.meta or {}).items() if (text := label(value, "Meta"))},
+        split=about.split,
     )
-    if group:
-        dialogue["group"] = group
-    if trace:
-        dialogue["trace"] = trace
+    if about.group:
+        dialogue["group"] = about.group
+    dialogue["trace"] = trace
     return dialogue
 
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -14,6 +15,7 @@ from hf_ssn.data_scripts.schema import SPLITS, column, label
 from hf_ssn.modeling.errors import InputError
 
 NOT_A_LETTER = regex.compile(r"[^\p{L}\p{M}\p{N}\p{So}]+")  # Vowel signs and emoji count as letters.
+ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 SPLIT_NAMES = {
     **{split: split for split in SPLITS},
     **dict.fromkeys(["valid", "val", "dev", "eval"], "validation"),
@@ -24,7 +26,9 @@ SPLIT_NAMES = {
 
 def text_key(utterances: Sequence[str]) -> bytes:
     """Equal for dialogues that differ only in letter case, spacing and punctuation."""
-    text = unicodedata.normalize("NFC", "".join(utterances)).casefold()
+    if (text := "".join(utterances)).isascii():  # The same result, many times sooner.
+        return hashlib.sha256(text.encode().lower().translate(None, ASCII_MARKS)).digest()
+    text = unicodedata.normalize("NFC", text).casefold()
     return hashlib.sha256(NOT_A_LETTER.sub("", text).encode()).digest()
 
 
@@ -55,15 +59,25 @@ def split_in_name(path: str | PurePosixPath) -> str | None:
     return next((SPLIT_NAMES[word] for word in reversed(words) if word in SPLIT_NAMES), None)
 
 
+def _beside_split(name: str) -> frozenset[str]:
+    """The other words of the file's or folder's name that tells a split."""
+    step = next(step for step in reversed(name.lower().split("/")) if split_in_name(step))
+    return frozenset(re.findall("[a-z]+", step)).difference(SPLIT_NAMES, ["of"])
+
+
 def splits_by_name(names: Sequence[str]) -> dict[str, str]:
-    """The split of each file or sheet that is named after one.
+    """The split of each file or sheet that is named after one. The names have no endings.
 
     One name alone does not count: a lone `train.jsonl` is all the data that there is, and needs splitting. Nor do
-    `dev_team.csv` and `beta_test.csv` among files of which none is for training.
+    `dev_team` and `beta_test` among files of which none is for training. Nor do `staff_training` and `beta_test`, which
+    have nothing else in common.
     """
     splits = {name: split for name in names if (split := split_in_name(name))}
-    found = set(splits.values())
-    return splits if len(found) > 1 and ("train" in found or splits.keys() == set(names)) else {}
+    found, all_named = set(splits.values()), splits.keys() == set(names)
+    rests = {(split, _beside_split(name)) for name, split in splits.items()}
+    alike = any(one[0] != two[0] and (one[1] <= two[1] or two[1] <= one[1]) for one, two in combinations(rests, 2))
+    plainly = all_named and any("train" in re.findall("[a-z]+", name.lower()) for name in names)
+    return splits if len(found) > 1 and (plainly or (alike and (all_named or "train" in found))) else {}
 
 
 def text_keys(dialogues: Dataset) -> list[bytes]:

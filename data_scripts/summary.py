@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain, combinations
+from itertools import chain, combinations, islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,20 @@ from datasets import Dataset, DatasetDict
 from hf_ssn.data_scripts.schema import SPLITS, act_names, all_utterances, column
 from hf_ssn.data_scripts.spacing import WORD
 from hf_ssn.data_scripts.splits import text_keys
+
+SHOWN_DIALOGUES, SHOWN_TURNS, SHOWN_CHARACTERS = 2, 6, 100
+
+
+def preview(dialogues: Dataset) -> list[dict[str, Any]]:
+    """The first turns of the first dialogues, in which a misread shows at a glance."""
+
+    def line(speaker: str, text: str) -> str:
+        return f"{speaker}: {text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + '…'}"
+
+    return [
+        {"id": row["id"], "turns": list(map(line, row["speakers"], row["utterances"][:SHOWN_TURNS]))}
+        for row in islice(dialogues, SHOWN_DIALOGUES)
+    ]
 
 
 def _spread(values: Iterable[int]) -> dict[str, float] | None:

@@ -1,17 +1,40 @@
-"""Chat messages in the `{"role", "content"}` form, as logs and callers supply them."""
+"""Chat messages in the `{"role", "content"}` form, as logs and callers supply them, and what in them is speech."""
 
 import re
 import reprlib
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from .errors import InputError
 
-TOOL_ROLE = re.compile(r"observation|ipython|(tool|function)([_-].*)?")
-UNSPOKEN_ROLE = re.compile(f"system|developer|{TOOL_ROLE.pattern}")
+TOOL_ROLE = re.compile(r"observation|ipython|(tool|function)([_-].*|call|result|response)?")
+UNSPOKEN_ROLE = re.compile(f"system|developer|reasoning|thinking|{TOOL_ROLE.pattern}")
 USER_ROLE = re.compile(r"(end[ _-]?)?user|usr|human|customer|client|guest|visitor|caller|prompter")
+BOT_ROLE = re.compile(r"assistant|ai|gpt|chatgpt|claude|model|(chat)?bot|agent")
 BLANK = re.compile("[\\s\u200b-\u200f\u2060\ufeff]*")
-CALLS = ("tool_calls", "function_call")
+CALLS = ("tool_calls", "function_call", "toolCalls", "toolInvocations")
+MEDIA_KEYS = ("audio", "attachments", "images")
+BESIDE_CONTENT = {"role", "name", "id", "type", "refusal", "audio", "reasoning", "reasoning_content", "thinking"}
+UNSPOKEN_PART = re.compile(r"reasoning.*|.*thinking|thoughts?|summary_text|tool.*|function.*")
+
+# Reasoning opens a reply. Its opening mark may be in the prompt, and its closing mark beyond the limit on tokens.
+REASONING = re.compile(
+    r"\s*<(think|thinking|thought|reasoning)>.*?(</\1>|\Z)"
+    r"|\s*\[THINK\].*?(\[/THINK\]|\Z)"
+    r"|\s*<\|channel\|>analysis.*?(<\|channel\|>final<\|message\|>|\Z)"
+    r"|((?!<think>).)*?(?<![ `'\"])</think>",
+    re.DOTALL,
+)
+LATER_REASONING = re.compile(r"^<(think|thinking)>((?!<\1>).)*?</\1>\s*", re.DOTALL | re.MULTILINE)
+TOOL_USE = re.compile(r"(?<![`'\"])<(tool_call|tool_response|function_calls)>((?!<\1>).)*?</\1>", re.DOTALL)
+MEDIA = "media|image|photo|picture|video|audio|voice message|sticker|gif|file|attachment|document"
+PLACEHOLDER = re.compile(rf"(?i)[<\[]({MEDIA})( omitted| attached)?[>\]]|<attached: [^<>]*>|({MEDIA}) omitted")
+JOINING = re.compile(r"(.{1,60}?) (has )?(?:joined|left|entered) the (chat|conversation|channel|group)\.?")
+NOTICE_ENDS = (
+    *(">", "]", " omitted"),
+    *(f" the {room}{stop}" for room in ("chat", "conversation", "channel", "group") for stop in ("", ".")),
+)
 
 
 def is_blank(text: str) -> bool:
@@ -19,14 +42,24 @@ def is_blank(text: str) -> bool:
     return BLANK.fullmatch(text) is not None
 
 
+@lru_cache(maxsize=1024)
+def kind_of_role(role: str) -> str:
+    """One of "tool", "system", "user" and "bot", or "" for any other name."""
+    kinds = {"tool": TOOL_ROLE, "system": UNSPOKEN_ROLE, "user": USER_ROLE, "bot": BOT_ROLE}
+    return next((kind for kind, names in kinds.items() if names.fullmatch(role.strip().lower())), "")
+
+
 def is_tool(role: str) -> bool:
-    return TOOL_ROLE.fullmatch(role.strip().lower()) is not None
+    return kind_of_role(role) == "tool"
+
+
+def is_unspoken(role: str) -> bool:
+    return kind_of_role(role) in ("tool", "system")
 
 
 def owes_a_reply(speaker: str) -> bool:
     """Whether a blank message of this speaker's is a failed reply. A user's is a slip or an attachment."""
-    name = speaker.strip().lower()
-    return bool(name) and not USER_ROLE.fullmatch(name) and not UNSPOKEN_ROLE.fullmatch(name)
+    return bool(speaker.strip()) and kind_of_role(speaker) in ("bot", "")
 
 
 def checked_text(value: Any, what: str) -> str:
@@ -40,22 +73,80 @@ def checked_text(value: Any, what: str) -> str:
     return value
 
 
+def without_reasoning(text: str) -> str:
+    """A model's text without its `<think>` block, or the like. Text that only mentions such a mark stays as it is."""
+    if "<" not in text and "[THINK]" not in text:
+        return text
+    start = 0
+    while block := REASONING.match(text, start):
+        start = block.end()
+    answer = LATER_REASONING.sub("", text[start:])
+    return text if answer == text else answer.removesuffix("<|return|>").strip()
+
+
+def _is_notice(speaker: str | None, text: str) -> bool:
+    if not (joining := JOINING.fullmatch(text)):
+        return PLACEHOLDER.fullmatch(text) is not None
+    # "She left the group" may well be speech.
+    return speaker in ("", joining[1]) or bool(joining[2] and joining[3] in ("chat", "channel"))
+
+
+def speech(speaker: str | None, text: str) -> str | None:
+    """What is said in a message's text. None for a tool call, its result, a media placeholder or a join notice."""
+    if "<" in text or "[THINK]" in text:
+        is_user = kind_of_role(speaker or "") == "user"
+        text = text if is_user else without_reasoning(text)
+        if (rest := TOOL_USE.sub("", text)) != text:
+            if is_blank(rest):
+                return None
+            text = text if is_user else rest.strip()
+    return None if text.endswith(NOTICE_ENDS) and _is_notice(speaker, text) else text
+
+
+def _part_text(part: Any) -> Any:
+    if not isinstance(part, Mapping):
+        return part
+    kind = part.get("type") or part.get("content_type") or ""
+    if part.get("thought") or UNSPOKEN_PART.fullmatch(str(kind)):
+        return None
+    text = part.get("text")
+    if text is None:
+        text = part.get("content" if kind == "text" else "refusal")
+    return text.get("value") if isinstance(text, Mapping) else text
+
+
+def content_text(content: Any) -> tuple[str, bool]:
+    """The text of a string or of a list of parts, and whether there is more: media, reasoning or a tool's use."""
+    if isinstance(content, Mapping) and {"parts", "type", "content_type", "text"} & content.keys():
+        content = content.get("parts") or [content]
+    if isinstance(content, list) and all(isinstance(part, Mapping | str) for part in content):
+        texts = list(map(_part_text, content))
+        return " ".join(checked_text(text, '"text"') for text in texts if text is not None), None in texts
+    return checked_text("" if content is None else content, '"content"'), False
+
+
+def message_text(message: Mapping[str, Any], role: str, content: Any) -> str | None:
+    """The text of a message that has this role and content, or None if it is blank and is no failed reply."""
+    text, holds_more = content_text(content or message.get("refusal") or content)
+    if is_blank(text) and (holds_more or any(map(message.get, (*CALLS, *MEDIA_KEYS))) or not owes_a_reply(role)):
+        return None
+    return text
+
+
 def spoken_turn(message: Any) -> tuple[str, str] | None:
     """A message's speaker and text, or None if nobody speaks in it: a system prompt, a tool call, its result, or media.
 
-    A bot's message that holds nothing at all is a turn with blank text.
+    A bot's message that holds nothing at all, or only reasoning, is a turn with blank text.
     """
-    if not isinstance(message, Mapping) or "role" not in message or not {"content", *CALLS} & message.keys():
+    keys = message.keys() if isinstance(message, Mapping) else set()
+    if "role" not in keys and "type" in keys and UNSPOKEN_PART.fullmatch(str(message["type"])):
+        return None  # An item of OpenAI's Responses API.
+    if "role" not in keys or not (keys & {"content", "parts", *CALLS} or keys <= BESIDE_CONTENT):
         raise InputError(f'A message needs "role" and "content", but this is {reprlib.repr(message)}.')
     role = checked_text(message["role"], '"role"').strip().lower()
-    if UNSPOKEN_ROLE.fullmatch(role):
+    if is_unspoken(role):
         return None
-    content, holds_more = message.get("content"), any(map(message.get, (*CALLS, "audio")))
-    if isinstance(content, list) and all(isinstance(part, Mapping | str) for part in content):
-        texts = [part if isinstance(part, str) else part.get("text", part.get("refusal")) for part in content]
-        holds_more = holds_more or None in texts
-        content = " ".join(checked_text(text, '"text"') for text in texts if text is not None)
-    text = checked_text(message.get("refusal") or "" if content in (None, "") else content, '"content"')
-    if is_blank(text) and (holds_more or not owes_a_reply(role)):
+    text = message_text(message, role, message.get("content", message.get("parts")))
+    if text is None or (text := speech(role, text)) is None:
         return None
     return checked_text(message.get("name") or role, '"name"'), text

@@ -10,7 +10,7 @@ from transformers import Pipeline, PreTrainedModel
 from .encoding import act_id
 from .errors import InputError
 from .loading import load_model
-from .messages import checked_text
+from .messages import checked_text, without_reasoning
 from .modeling_ssn import SSNModel
 from .modeling_tagger import ActTagger, Turn, act_probabilities
 from .prompts import Prompt
@@ -94,7 +94,7 @@ class CoherencePipeline(DialoguePipeline):
         return {"item": (Prompt.parse(record).context, texts, ranking)}
 
     def _run_batch(self, items: list[tuple[list[str], list[str], bool]], **kwargs: Any) -> list[Any]:
-        dialogues = [[*context, reply] for context, replies, _ in items for reply in replies]
+        dialogues = [[*context, without_reasoning(reply)] for context, replies, _ in items for reply in replies]
         scores = iter(Scorer(self.model, self.tokenizer).score_replies(dialogues, **kwargs))
         results: list[Any] = []
         for _, replies, ranking in items:

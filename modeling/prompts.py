@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .errors import InputError
-from .messages import checked_text, spoken_turn
+from .messages import checked_text, spoken_turn, without_reasoning
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,8 @@ def _parse_context(context: Any) -> tuple[list[str], list[Any]]:
     if any(isinstance(item, Mapping) for item in context):
         turns = [turn for turn in map(spoken_turn, context) if turn is not None]
         return [text for _, text in turns], [speaker for speaker, _ in turns]
-    return [checked_text(text, "A context utterance") for text in context], [turn % 2 for turn in range(len(context))]
+    texts = [without_reasoning(checked_text(text, "A context utterance")) for text in context]
+    return texts, [turn % 2 for turn in range(len(context))]
 
 
 def floor_of(speakers: Sequence[Any], num_utterances: int) -> list[bool]:

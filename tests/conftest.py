@@ -91,8 +91,8 @@ def write(tmp_path):
 def read():
     """A source's dialogues in its own order, with acts by name."""
 
-    def read(source, columns=None):
-        table = find_builder(source, columns).build()
+    def read(source, columns=None, format=None):
+        table = find_builder(source, columns, format=format).build()
         return [row | {"acts": named_acts(row["acts"], act_names(table))} for row in table]
 
     return read
@@ -102,8 +102,8 @@ def read():
 def skipped():
     """What a source skips: each place without its folder, and the reason."""
 
-    def skipped(source, columns=None):
-        (builder := find_builder(source, columns)).build()
+    def skipped(source, columns=None, format=None):
+        (builder := find_builder(source, columns, format=format)).build()
         return {place.rpartition("/")[2]: reason for place, reason in builder.skipped()}
 
     return skipped

@@ -8,8 +8,9 @@ from typing import Any
 
 import yaml
 
-from hf_ssn.data_scripts.builder import DialogueBuilder
-from hf_ssn.data_scripts.schema import Dialogue, make_dialogue
+from hf_ssn.data_scripts.reading.base import Format, Thread, turns
+from hf_ssn.data_scripts.reading.parts import Part
+from hf_ssn.data_scripts.schema import About
 
 SCRIPTS = Path(__file__).with_name("demo.yaml")
 
@@ -70,9 +71,11 @@ def demo_dialogues(count: int = 3000, seed: int = 0) -> list[dict[str, Any]]:
     return dialogues
 
 
-class DemoBuilder(DialogueBuilder):
-    declared_meta = ("domain",)
+def _read(part: Part) -> Iterator[Thread]:
+    part.source.declared_meta = ("domain",)
+    for row in demo_dialogues():
+        messages = turns(row["utterances"], row["speakers"], row["acts"])
+        yield Thread(row["id"], row["id"], messages, about=About(row["meta"]))
 
-    def read(self) -> Iterator[Dialogue]:
-        for row in demo_dialogues():
-            yield make_dialogue(row["id"], row["utterances"], row["speakers"], row["acts"], row["meta"])
+
+FORMAT = Format("demo", lambda part: True, _read, holds="files", has_records=False)

@@ -1,17 +1,22 @@
 """Corpora by name, from their public homes, and datasets from the Hub. The libraries own the downloads and caches."""
 
 import logging
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from datasets import DatasetDict, DownloadConfig, DownloadManager, load_dataset
+from datasets import Dataset, DownloadConfig, DownloadManager, load_dataset
 from huggingface_hub import hf_hub_download
 
 from hf_ssn.data_scripts.io.files import File, files_in
 from hf_ssn.modeling.errors import InputError, first_line
 
 logger = logging.getLogger(__name__)
+
+HUB_ID = re.compile(
+    r"(?P<name>\w[\w.-]*/[\w.-]+)(@(?P<revision>[\w./-]+))?(:(?P<config>[\w.-]+))?(#(?P<splits>[\w.,]+))?"
+)
 
 
 def _from_hub(home: str, name: str) -> str:
@@ -68,12 +73,17 @@ MOVIE_BOOKING = Corpus(
 )
 
 
-def hub_dataset(source: str) -> DatasetDict:
-    """`source` is `owner/name`, or `owner/name:config`. `datasets` runs no loading script."""
-    name, _, config = source.partition(":")
+def hub_dataset(source: str) -> Mapping[str, Dataset]:
+    """`source` is as `HUB_ID` says. `datasets` runs no loading script."""
+    found = HUB_ID.fullmatch(source)
+    assert found is not None
     try:
-        return load_dataset(name, config or None)
+        splits = load_dataset(found["name"], found["config"], revision=found["revision"])
     except Exception as error:
         raise InputError(
             f"{source}: no such file or folder, and it did not load from the Hub ({first_line(error)})."
         ) from None
+    wanted = found["splits"].split(",") if found["splits"] else list(splits)
+    if missing := [split for split in wanted if split not in splits]:
+        raise InputError(f"{source}: there is no split {missing[0]!r}. The splits are: {', '.join(splits)}.")
+    return {split: splits[split] for split in wanted}

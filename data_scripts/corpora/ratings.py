@@ -16,10 +16,10 @@ from typing import Any
 
 from datasets import Dataset
 
-from hf_ssn.data_scripts.builder import at
 from hf_ssn.data_scripts.io.columns import ColumnFinder, Found, cell, check_given, require_columns
 from hf_ssn.data_scripts.io.files import File, files_in
 from hf_ssn.data_scripts.io.json_values import json_values
+from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.io.sheets import Layout
 from hf_ssn.data_scripts.schema import column, is_missing, label, utterance
 from hf_ssn.data_scripts.splits import text_key

@@ -5,11 +5,15 @@ import reprlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from hf_ssn.data_scripts.builder import DialogueBuilder, at
 from hf_ssn.data_scripts.corpora.swda_acts import CONTINUATION, collapse
 from hf_ssn.data_scripts.io.csv_rows import csv_rows
 from hf_ssn.data_scripts.io.files import File
-from hf_ssn.data_scripts.schema import Dialogue, Trace, label, make_dialogue, utterance
+from hf_ssn.data_scripts.io.places import at
+from hf_ssn.data_scripts.reading.base import Format, Message, Thread, turns
+from hf_ssn.data_scripts.reading.fields import person
+from hf_ssn.data_scripts.reading.parts import Part
+from hf_ssn.data_scripts.schema import About, label, utterance
+from hf_ssn.data_scripts.splits import split_in_name
 from hf_ssn.modeling.errors import InputError
 
 # The standard split, by conversation number. All others are for training.
@@ -62,48 +66,47 @@ def _metadata(file: File) -> Iterator[tuple[str, dict[str, str]]]:
         yield number, meta
 
 
-class SwdaBuilder(DialogueBuilder):
-    declared_meta = META
-
-    @staticmethod
-    def own_files(files: Sequence[File]) -> list[File]:
-        conversations = [file for file in files if file.path.name.lower().endswith(".utt.csv")]
-        return conversations and conversations + [file for file in files if file.path.name == METADATA][:1]
-
-    def read(self) -> Iterator[Dialogue]:
-        metadata = dict(item for file in self.files if file.path.name == METADATA for item in _metadata(file))
-        seen = set()
-        for file in self.files:
-            if file.path.name in seen:
-                self.skip(file.name, "a conversation that was read already")
-            elif file.path.name != METADATA:
-                seen.add(file.path.name)
-                yield self._conversation(file, metadata)
-
-    def _conversation(self, file: File, metadata: Mapping[str, dict[str, str]]) -> Dialogue:
-        number = file.path.name
-        turns: list[list[Any]] = []
-        latest: dict[str, list[Any]] = {}
-        for place, (number, tag, caller, text) in _named_rows(file, ["conversation_no", "act_tag", "caller", "text"]):  # noqa: B007
-            with at(place):
-                act, words = collapse(tag), clean(utterance(text))
-            if act == CONTINUATION and caller in latest:
-                latest[caller][0] = f"{latest[caller][0]} {words}"
-            elif act == "non-verbal" and not words:  # The speaker's next continuation is not of a cough.
-                self.skip(place, NO_WORDS)
-            else:
-                latest[caller] = [words, caller, None if act == CONTINUATION else act, place]
-                turns.append(latest[caller])
-        for turn in turns:
-            if not WHOLE_WORD.search(turn[0]):
-                self.skip(turn[3], NO_WORDS)
-        texts, speakers, acts, places = ([t[part] for t in turns if WHOLE_WORD.search(t[0])] for part in range(4))
-        split, trace = SPLIT_OF.get(number, "train"), Trace(file.name, [True] * len(texts), places)
-        with at(file.name):
-            return make_dialogue(number, texts, speakers, acts, metadata.get(number), split, trace=trace)
+def _own_files(files: Sequence[File]) -> list[File]:
+    conversations = [file for file in files if file.path.name.lower().endswith(".utt.csv")]
+    return conversations and conversations + [file for file in files if file.path.name == METADATA][:1]
 
 
-def is_zhao_record(record: Any) -> bool:
+def _conversation(file: File, metadata: Mapping[str, dict[str, str]], part: Part) -> Thread:
+    number = file.path.name
+    said: list[list[Any]] = []
+    latest: dict[str, list[Any]] = {}
+    for place, (number, tag, caller, text) in _named_rows(file, ["conversation_no", "act_tag", "caller", "text"]):  # noqa: B007
+        with at(place):
+            act, words = collapse(tag), clean(utterance(text))
+        if act == CONTINUATION and caller in latest:
+            latest[caller][0] = f"{latest[caller][0]} {words}"
+        elif act == "non-verbal" and not words:  # The speaker's next continuation is not of a cough.
+            part.skip(place, NO_WORDS)
+        else:
+            latest[caller] = [words, caller, None if act == CONTINUATION else act, place]
+            said.append(latest[caller])
+    messages = []
+    for words, caller, act, place in said:
+        if WHOLE_WORD.search(words):
+            messages.append(Message("", caller, words, place=place, act=act))
+        else:
+            part.skip(place, NO_WORDS)
+    return Thread(number, file.name, messages, about=About(metadata.get(number), SPLIT_OF.get(number, "train")))
+
+
+def _read_files(part: Part) -> Iterator[Thread]:
+    part.source.declared_meta, files = META, _own_files(part.source.files)
+    metadata = dict(item for file in files if file.path.name == METADATA for item in _metadata(file))
+    seen = set()
+    for file in files:
+        if file.path.name in seen:
+            part.skip(file.name, "a conversation that was read already")
+        elif file.path.name != METADATA:
+            seen.add(file.path.name)
+            yield _conversation(file, metadata, part)
+
+
+def _is_zhao_record(record: Any) -> bool:
     return (
         isinstance(record, Mapping)
         and isinstance(record.get("utts"), list)
@@ -112,13 +115,27 @@ def is_zhao_record(record: Any) -> bool:
     )
 
 
-def zhao_dialogue(record: Any, name: str, split: str | None) -> Dialogue:
+def _zhao_dialogue(record: Any, split: str | None) -> tuple[list[Message], About]:
     """A turn is its speaker, its text, and its act with sentiment scores."""
-    if not is_zhao_record(record):
+    if not _is_zhao_record(record):
         raise InputError(f'Expected "A", "B" and "utts" of three parts each, not {reprlib.repr(record)}.')
     meta = {"topic": record.get("topic")}
     meta |= {f"{who}.{trait}": record[who].get(trait) for who in CALLERS for trait in ("sex", "education", "age")}
     speakers, texts, labels = ([turn[part] for turn in record["utts"]] for part in range(3))
     acts = [parts[0] if isinstance(parts, list) and parts else None for parts in labels]
     tidy = {key: label(value, "Meta").strip('" ').lower() for key, value in meta.items()}
-    return make_dialogue(name, texts, speakers, acts, tidy, split)
+    return turns(list(map(utterance, texts)), list(map(person, speakers)), acts), About(tidy, split)
+
+
+def _read_records(part: Part) -> Iterator[Thread]:
+    part.source.declared_meta = META
+    for record in part.records():
+        with at(record.place):
+            messages, about = _zhao_dialogue(record.value, split_in_name(part.title))
+        yield Thread(part.default_id(record), record.place, messages, [record.address], about)
+
+
+FILES = Format("swda", lambda part: True, _read_files, holds="files", has_records=False, own_files=_own_files)
+RECORDS = Format(
+    "swda-records", lambda part: not part.given and any(map(_is_zhao_record, part.head[:1])), _read_records
+)

@@ -12,35 +12,8 @@ from hf_ssn.modeling.errors import InputError
 
 Found = dict[str, list[str]]
 
-ROLES = ("dialogue", "text", "speaker", "act", "order", "split", "group", "meta")
+ROLES = ("dialogue", "text", "response", "speaker", "act", "order", "id", "parent", "split", "group", "meta")
 MANY = ("act", "meta")
-
-# For each role, groups of names from the surest to the least sure. Two columns from one group are ambiguous.
-_IDS = "dialogue_id dialog_id conversation_id conv_id convo_id chat_id conversation_no"
-UTTERANCE_COLUMNS = {
-    "dialogue": [_IDS, "dialogue dialog conversation chat", "session_id session thread_id thread ticket_id", "id"],
-    "text": ["text utterance content message", "message_text utterance_text value body sentence"],
-    "speaker": ["speaker", "speaker_id speaker_name", "author sender from", "role", "user user_id username caller"],
-    "act": ["act dialogue_act dialog_act act_tag", "da", "intent"],
-    "order": [
-        "utterance_index utterance_idx position sequence seq",
-        "turn turn_id turn_index turn_idx turn_number turn_no",
-        "order",
-        "timestamp created_at sent_at datetime",
-    ],
-    "split": ["split fold"],
-    "group": ["group"],
-    "meta": ["topic"],
-}
-DIALOGUE_COLUMNS = {
-    "dialogue": [_IDS, "id"],
-    "text": ["messages utterances conversations", "conversation dialog dialogue turns chat texts"],
-    "speaker": ["speakers speaker", "roles role authors senders"],
-    "act": ["acts act dialogue_acts dialogue_act dialog_acts dialog_act", "intents"],
-    "split": ["split fold"],
-    "group": ["group"],
-    "meta": ["topic"],
-}
 
 
 @lru_cache(maxsize=4096)
@@ -83,6 +56,12 @@ def _matches(names: Sequence[str], wanted: Iterable[str]) -> list[str]:
     return [name for name in names if plain(name) in keys]
 
 
+def first_of(names: Iterable[Any], wanted: Iterable[str]) -> str | None:
+    """The column that has the earliest of the wanted names."""
+    spelled = {plain(name): name for name in reversed(list(names)) if isinstance(name, str)}
+    return next((spelled[key] for key in map(plain, wanted) if key in spelled), None)
+
+
 def candidates(names: Sequence[str], role: str, usual: Mapping[str, list[str]], given: Found) -> list[str]:
     """Every column that may have a role, the surest first."""
     groups = [given[role]] if role in given else [group.split() for group in usual.get(role, [])]
@@ -90,7 +69,10 @@ def candidates(names: Sequence[str], role: str, usual: Mapping[str, list[str]], 
 
 
 def find_columns(names: Sequence[str], usual: Mapping[str, list[str]], given: Found) -> Found:
-    """The columns of each role, among `names`. A role that has none has an empty list."""
+    """The columns of each role, among `names`. A role that has none has an empty list.
+
+    For each role, `usual` has groups of names from the surest to the least sure. Two columns of a group are ambiguous.
+    """
     found: Found = {}
     for role, wanted in given.items():
         found[role] = []
@@ -140,14 +122,19 @@ class ColumnFinder:
     """`find_columns` for records whose keys may differ from one to the next."""
 
     def __init__(self, usual: Mapping[str, list[str]], given: Found) -> None:
-        self._find = lru_cache(maxsize=256)(lambda keys: find_columns(keys, usual, given))
+        self._find = lru_cache(maxsize=256)(
+            lambda keys: find_columns([key for key in keys if isinstance(key, str)], usual, given)
+        )
 
     def __call__(self, record: Any) -> Found:
         if not isinstance(record, Mapping):
             raise InputError(f"Expected an object, not {reprlib.repr(record)}.")
-        return self._find(tuple(key for key in record if isinstance(key, str)))
+        return self._find(tuple(record))
 
 
 def cell(record: Mapping[str, Any], names: Sequence[str]) -> Any:
     """The first of these columns' values that is not empty."""
-    return next((record[name] for name in names if not is_missing(record[name])), None)
+    for name in names:
+        if not is_missing(value := record[name]):
+            return value
+    return None

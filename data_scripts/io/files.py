@@ -10,15 +10,15 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from hf_ssn.data_scripts.io import limits
+from hf_ssn.data_scripts.io.encodings import encoding_of, misread_at
 from hf_ssn.modeling.errors import InputError
 
 CHUNK = 1 << 20
-NOT_UTF8 = re.compile("[\udc80-\udcff]")  # What "surrogateescape" makes of stray bytes.
 SYSTEM_PREFIXES = (".", "~$", "__MACOSX")
 
 
@@ -51,30 +51,49 @@ class File:
         except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError) as error:
             raise InputError(f"{self.name}: the archive is damaged or cut short ({error}).") from None
 
-    def pieces(self, size: int) -> Iterator[tuple[int, str]]:
-        """The text in lines, cut after `size` characters, each with its line number."""
-        number = 1
+    @cached_property
+    def encoding(self) -> str:
         with self.open() as stream:
-            text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="surrogateescape")
-            while piece := text.readline(size):
-                if not piece.isascii() and NOT_UTF8.search(piece):
-                    raise InputError(f"{self.line(number)}: this is not UTF-8. Save the file as UTF-8.")
-                if "\0" in piece:
-                    raise InputError(
-                        f"{self.line(number)}: there is a NUL character, as in UTF-16. Save the file as UTF-8."
-                    )
-                yield number, piece
-                number += piece.endswith("\n")
+            return encoding_of(stream)
+
+    def _checked(self, text: str, number: int) -> str:
+        """`text`, which starts on this line, if it was decoded rightly."""
+        if (not text.isascii() or "\0" in text) and (fault := misread_at(text, self.encoding)) is not None:
+            place = self.line(number + text.count("\n", 0, fault))
+            raise InputError(f"{place}: this is not text in UTF-8, UTF-16 or Windows-1252. Save the file as UTF-8.")
+        return text
+
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        with self.open() as stream:
+            try:
+                yield io.TextIOWrapper(stream, encoding=self.encoding, errors="surrogateescape")
+            except UnicodeError as error:  # Only UTF-16 has faults that cannot be escaped.
+                raise InputError(f"{self.name}: the text is damaged or cut short ({error}).") from None
+
+    def chunks(self, size: int) -> Iterator[str]:
+        number = 1
+        with self.text() as text:
+            chunk = text.read(size + 1).removeprefix("\ufeff")
+            while chunk:
+                yield self._checked(chunk, number)
+                number += chunk.count("\n")
+                chunk = text.read(size)
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        for number, line in self.pieces(limits.MAX_RECORD_CHARACTERS + 1):
-            if len(line) > limits.MAX_RECORD_CHARACTERS:
-                raise InputError(f"{self.line(number)}: over the limit of {limits.MAX_RECORD_CHARACTERS:,} characters.")
-            yield number, line
+        """Each line with its number and its line break."""
+        limit = limits.MAX_RECORD_CHARACTERS
+        with self.text() as text:
+            for number, line in enumerate(iter(partial(text.readline, limit + 2), ""), start=1):
+                if not line.isascii() or "\0" in line:
+                    line = self._checked(line.removeprefix("\ufeff"), number)
+                if len(line) > limit and len(line.removesuffix("\n")) > limit:
+                    raise InputError(f"{self.line(number)}: over the limit of {limit:,} characters.")
+                yield number, line
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
-        """Each line that is not blank, stripped. Files that were joined have a byte-order mark in mid-file."""
-        return ((number, text) for number, line in self.lines() if (text := line.lstrip("\ufeff").strip()))
+        """Each line that is not blank, stripped."""
+        return ((number, text) for number, line in self.lines() if (text := line.strip()))
 
 
 class Allowance:

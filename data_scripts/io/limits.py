@@ -3,7 +3,9 @@
 MAX_UTTERANCE_CHARACTERS = 1_000_000
 MAX_TURNS = 100_000
 MAX_RECORD_CHARACTERS = 64_000_000
-"""Of one line of a file, or one value of a JSON array."""
+"""Of one line of a file, or one JSON record."""
+MAX_BRANCHED_TURNS = 10_000_000
+"""Of all the paths through one tree of replies."""
 MAX_NESTING = 100
 """Of JSON values and of XML elements."""
 MAX_ARCHIVE_NESTING = 3

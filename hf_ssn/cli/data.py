@@ -7,22 +7,23 @@ from collections.abc import Iterator
 from hf_ssn.data_scripts.export import check_export_name, export
 from hf_ssn.data_scripts.io.writing import check_output
 from hf_ssn.data_scripts.loading import by_split, find_builder
-from hf_ssn.data_scripts.summary import skipped_by_reason, summary
+from hf_ssn.data_scripts.summary import preview, skipped_by_reason, summary
 from hf_ssn.modeling.errors import InputError
 
 SKIPPED_SHOWN = 20
 
 
 def data(args: Namespace) -> Iterator[str]:
-    """Summarise a corpus, and write it in the common schema, as order triples or as act examples."""
+    """Show how a corpus is read, and write it in the common schema, as order triples or as act examples."""
     if args.output:
         check_export_name(args.output)
         check_output(args.source, args.output, args.overwrite)
     elif args.export:
         raise InputError("--export needs --output FILE.")
-    builder = find_builder(args.source, args.columns, args.split_seed)
+    builder = find_builder(args.source, args.columns, args.split_seed, args.format)
     dialogues = builder.build()
     if args.output:
         export(dialogues, args.output, args.export or "dialogues")
     skipped = skipped_by_reason(builder.skipped(), None if args.all_skipped else SKIPPED_SHOWN)
-    yield json.dumps({**summary(by_split(dialogues)), "skipped": skipped}, indent=2, ensure_ascii=False)
+    shown = {"format": builder.format.name, "first_dialogues": preview(dialogues)}
+    yield json.dumps({**shown, **summary(by_split(dialogues)), "skipped": skipped}, indent=2, ensure_ascii=False)

@@ -18,6 +18,7 @@ from hf_ssn.cli.data import data as data_command
 from hf_ssn.cli.demo import demo as demo_command
 from hf_ssn.cli.streams import OutlivesItsReader, discard
 from hf_ssn.data_scripts.export import KINDS
+from hf_ssn.data_scripts.formats import FORMATS
 from hf_ssn.data_scripts.io.columns import ROLES
 from hf_ssn.modeling.coherence import PARTS
 from hf_ssn.modeling.errors import InputError
@@ -138,6 +139,10 @@ def build_parser() -> argparse.ArgumentParser:
     for sub in (data, train, score, tag, compare):
         sub.add_argument("--columns", metavar="ROLE=NAME,...", help=COLUMNS)
     evaluate.add_argument("--columns", metavar="ROLE=NAME,...", help=f"{COLUMNS}, and in ratings {RATING_ROLES}")
+    for sub in (data, score):
+        sub.add_argument(
+            "--format", choices=FORMATS, metavar="NAME", help=f"{', '.join(FORMATS)}; by default, detected"
+        )
     for sub in (data, train):
         sub.add_argument("--split-seed", type=int, default=0, metavar="N", help="seeds the split of data that has none")
     for sub in (evaluate, compare):

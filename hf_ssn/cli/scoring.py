@@ -10,10 +10,10 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from hf_ssn.data_scripts.formats.subset import check_subset_output, write_subset
 from hf_ssn.data_scripts.io.writing import check_output
 from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.data_scripts.schema import Dialogue, trace_of
+from hf_ssn.data_scripts.subset import check_subset_output, write_subset
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.modeling_ssn import SSNModel
@@ -60,7 +60,7 @@ def score(args: Namespace) -> Iterator[str]:
         raise InputError("To keep dialogues, pass --output FILE together with --min-score or --top-share.")
     if bound is not None and not 0 <= bound <= 1:
         raise InputError(f"--min-score and --top-share run from 0 to 1, so {bound} cannot be one.")
-    builder = find_builder(args.source, args.columns)
+    builder = find_builder(args.source, args.columns, format=args.format)
     if args.output:
         check_output(args.source, args.output, args.overwrite)
         check_subset_output(builder, args.output)

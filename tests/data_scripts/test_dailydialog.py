@@ -56,7 +56,7 @@ def test_spacing_is_restored(spaced, normal):
         ({"acts": "2 1\n3\n"}, "dialogues_train.txt, line 2: 2 utterances, but 1 acts"),
         ({"acts": "2 1\n"}, "has 2 dialogues, but dialogues_act_train.txt has 1"),
         ({"acts": "2 1\n3 7\n"}, "dialogues_act_train.txt, line 2: A DailyDialog act is 1, 2, 3 or 4, not '7'"),
-        ({"text": TEXT.encode("cp1252")}, "dialogues_train.txt, line 1: this is not UTF-8"),
+        ({"text": TEXT.replace("kettle", "чайник").encode("cp1251")}, "dialogues_train.txt, line 1: .*as UTF-8"),
         ({"acts": ""}, "dialogues_act_train.txt is missing or empty"),
     ],
 )

@@ -89,7 +89,7 @@ def test_a_line_may_be_one_utterance(write_jsonl, read):
         ('[\n{"utterances": ["a"]},\n{"utterances": [\n"b" "c"]}]', "line 4: this is not valid JSON"),
         ('[\n{"utterances": ["a"]},\n{"utterances": [7]}]', "line 3: An utterance must be a string"),
         ('[{"utterances": ["a"]}]\n{}', "line 2: .*more follows"),
-        ('[{"question": "a", "answer": "b"}]', "line 1: .*'question', 'answer'.*--columns"),
+        ('[{"asked": "a", "told": "b"}]', "line 1: .*'asked', 'told'.*--columns"),
     ],
 )
 def test_a_bad_array_is_refused_with_the_line(write, text, message):
@@ -108,7 +108,7 @@ def test_a_bad_array_is_refused_with_the_line(write, text, message):
         (b'{"utterances": ["a", "b"], "acts": ["ask"]}', '"acts" has 1 entries for 2 utterances'),
         (b'{"utterances": ["a"], "split": "holdout"}', "A split must be one of"),
         (b'{"utterances": ["\\ud83d"]}', "half of a surrogate pair"),
-        (b'{"utterances": ["caf\xe9"]}', "not UTF-8"),
+        (b'{"utterances": ["caf\xe9", "caf\xc3\xa9"]}', "Save the file as UTF-8"),
         pytest.param(b"[" * 100_000, "nested beyond", id="nested"),
         pytest.param(b"[" * 101 + b"]" * 101, "nested beyond", id="nested a little"),
     ],

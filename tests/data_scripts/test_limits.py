@@ -24,7 +24,7 @@ def low(monkeypatch):
         ("a.csv", "chat,text\n1," + "a" * 101, "line 2: An utterance is over the limit"),
         ("a.jsonl", LINE.replace('"Tea?", ', '"a", ' * 100), "line 1: A dialogue is over the limit of 100 turns"),
         ("a.csv", "chat,text\n" + "1,a\n" * 500, "line 102: A dialogue is over the limit"),
-        ("a.txt", "a\n" * 500, "line 101: A dialogue is over the limit"),
+        ("a.txt", "A: a\nB: b\n" * 250, "line 101: A dialogue is over the limit"),
         ("a.jsonl", LINE + "a" * 20_000, "line 2: over the limit of 10,000 characters"),
         ("a.json", '[\n"' + "a" * 3_000_000, "line 2: over the limit of 10,000 characters"),
         ("a.jsonl.gz", gzip.compress(b"\n" * 3_000_000), "unpacks to more than the limit"),

@@ -94,9 +94,10 @@ def test_class_labels_keep_their_names_and_order():
     ("files", "source", "message"),
     [
         ({}, "missing", "no such file"),
-        ({"a.pdf": "x"}, "a.pdf", "expected files that end in .jsonl"),
+        ({"a.pdf": "x"}, "a.pdf", "Data files end in .jsonl"),
+        ({"a.pdf": "x", "b.png": "x"}, ".", "expected files that end in .jsonl"),
         ({"a.jsonl": ""}, "a.jsonl", "there are no utterances"),
-        ({"a.jsonl": LINE, "b.csv": "id,text"}, ".", "several formats"),
+        ({"a.jsonl": LINE, "b.csv": "chat,text\n1,Hi"}, ".", "several formats"),
         ({"a.parquet": "PAR1 and no more"}, "a.parquet", "a.parquet: the Parquet file is damaged"),
     ],
 )

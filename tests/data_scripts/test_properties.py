@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hf_ssn.data_scripts.corpora.swda import clean
-from hf_ssn.data_scripts.formats.films import spoken_text
-from hf_ssn.data_scripts.io import json_values
+from hf_ssn.data_scripts.io import json_values, json_window
 from hf_ssn.data_scripts.io.files import File
 from hf_ssn.data_scripts.loading import find_builder
+from hf_ssn.data_scripts.reading.films import spoken_text
 from hf_ssn.data_scripts.spacing import respace
 from hf_ssn.modeling.errors import InputError
 
@@ -51,7 +51,7 @@ def folder(tmp_path_factory):
 def test_an_array_gives_its_values_wherever_the_window_ends(items, indent, escaped, chunk):
     content = json.dumps(items, indent=indent, ensure_ascii=escaped).encode()
     file = File("a.json", PurePosixPath("a.json"), Path(), lambda: io.BytesIO(content))
-    with patch.object(json_values, "CHUNK", chunk):
+    with patch.object(json_window, "CHUNK", chunk):
         assert [value for _, value in json_values.json_values(file)] == items
 
 

@@ -91,13 +91,14 @@ def test_all_that_is_skipped_has_a_place_and_a_reason(write, skipped):
         "a.csv, column 'mood'": "a column with no role, which --columns can give",
         "a.csv, line 5": "a row with no text",
         "a.csv, line 6": "the header again",
+        "a.csv, line 7": "the last cells of a row that is shorter than the header",
     }
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("B2,Unit\nx,Hi", "line 1: No column is known .* 'B2', 'Unit'.* --columns dialogue=NAME,text=NAME"),
+        ("B2,Unit\nx,Hi", "line 1: No column is known .* 'B2', 'Unit'.* --columns dialogue=NAME,speaker=NAME,text=NAME"),
         (",who,said\n0,x,Hi", "line 1: No column is known .* 'who', 'said'"),
         ('chat\tturn\ttext\n1\t1\t"Hi\n1\t2\tWhat?\n1\t3\tIt is 12"', "line 2: a quote is not closed"),
         ("chat,text,message\n1,a,b", "line 1: The text may be in any of the columns 'text', 'message'"),
@@ -105,10 +106,12 @@ def test_all_that_is_skipped_has_a_place_and_a_reason(write, skipped):
         ('chat,text\n1,Hi\n1,"Well\n1,Then', "line 3: a quote is not closed"),
         ("chat,text\n1,Hi\n,Bye", "line 3: The row names no dialogue"),
         ("id,text\n1,Hi\n2,Bye", "seems to number the rows"),
-        ("chat,timestamp,text\n1,01/02/2024,Hi", "line 2: The order column 'timestamp' .*'01/02/2024'"),
+        ("chat,timestamp,text\n1,soon,Hi", "line 2: the order must be .*'soon'"),
+        ('chat,speaker,text\n1,a,"I need a TV\n1,b,Which?\n2,a,Hello\n2,b,it is 55"', "line 2: a quote is not closed"),
+        ('text;chat\n"I need a TV;c1\nit is 55";c2', "line 2: a quote is not closed"),
+        ("chat,speaker,text\n1,a,Hi\n1,Bye", "line 3: the row has 2 of the header's 3 cells"),
+        ("chat,text,text\n1,a,b", "line 1: More than one column is named 'text'"),
         ("chat,split,text\n1,train,Hi\n1,test,Bye", "line 3: Dialogue '1' is in two splits"),
-        ("chat,text\n1,café".encode("cp1252"), "line 2: this is not UTF-8"),
-        ("chat,text\n1,Hi".encode("utf-16-le"), "line 1: there is a NUL character"),
     ],
 )
 def test_an_ambiguous_table_is_refused_with_the_cause(write, read, content, message):

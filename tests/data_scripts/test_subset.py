@@ -5,8 +5,8 @@ import openpyxl
 import pytest
 from datasets import Dataset
 
-from hf_ssn.data_scripts.formats.subset import check_subset_output, write_subset
 from hf_ssn.data_scripts.loading import find_builder
+from hf_ssn.data_scripts.subset import check_subset_output, write_subset
 
 RECORDS = [
     f'{{"messages":[{{"role":"system","content":"é"}}, {{"role":"user","content":"{n}"}}], "cost": 1.10}}'
@@ -97,7 +97,7 @@ def test_a_folder_s_records_come_out_whole(write, read, tmp_path, name):
     write("logs/a.json", json.dumps(list(map(json.loads, RECORDS[:2])), indent=2))
     write("logs/b.jsonl", RECORDS[2])
     write_subset(find_builder(tmp_path / "logs"), [True, False, True], tmp_path / name)
-    records = [record for part in find_builder(tmp_path / name).parts() for _, record in part.records]
+    records = [record.value for part in find_builder(tmp_path / name).source.parts for record in part.records()]
     assert records == [json.loads(RECORDS[0]), json.loads(RECORDS[2])]
 
 
@@ -119,13 +119,15 @@ def test_parquet_rows_keep_every_column(tmp_path):
     assert Dataset.from_parquet(str(subset(tmp_path / "a.parquet")))[:] == table[[0, 2, 3]]
 
 
-def test_a_dataset_s_rows_come_out_whole_and_subtitles_in_the_schema(write, tmp_path):
+def test_a_dataset_s_rows_come_out_whole_and_subtitles_as_messages(write, tmp_path):
     records = list(map(json.loads, RECORDS))
     write_subset(find_builder(Dataset.from_list(records)), [False, True, False], tmp_path / "kept.jsonl")
     assert json.loads((tmp_path / "kept.jsonl").read_text()) == records[1]
     film = write("film.srt", "1\n00:00:01,000 --> 00:00:02,000\nIt came from the sea.\n")
     write_subset(find_builder(film), [True], tmp_path / "kept.jsonl")
-    assert json.loads((tmp_path / "kept.jsonl").read_text())["utterances"] == ["It came from the sea."]
+    assert json.loads((tmp_path / "kept.jsonl").read_text())["messages"] == [
+        {"role": "user", "content": "It came from the sea.", "name": "A"}
+    ]
 
 
 def test_the_output_must_have_the_source_s_format(write, tmp_path):

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from hf_ssn import load_dialogues
-from hf_ssn.data_scripts.formats.films import spoken_text
+from hf_ssn.data_scripts.reading.films import spoken_text
 
 LINES = ["I didn't see the boat come in.", "It came in with the tide.", "Then we'll sail it out again."]
 EXPECTED = [LINES[:2], LINES[2:]]
@@ -55,8 +55,8 @@ def test_plain_text_has_a_dialogue_for_each_film_and_lines_of_5_to_50_words(writ
         "films.txt",
         "\n".join([LINES[0], "Four words , no more .", LINES[1], "", " ", "word " * 51, "船是跟着潮水来的。"]),
     )
-    assert [row["utterances"] for row in read(path)] == [LINES[:2], ["船是跟着潮水来的。"]]
-    assert skipped(path) == {
+    assert [row["utterances"] for row in read(path, format="film-text")] == [LINES[:2], ["船是跟着潮水来的。"]]
+    assert skipped(path, format="film-text") == {
         "films.txt, line 2": "a subtitle of under 5 words",
         "films.txt, line 6": "a subtitle of over 50 words",
     }
@@ -85,10 +85,10 @@ def test_noise_is_cleaned():
         ("a.xml", opus()[:-30], "line 7: the XML is broken"),
         ("a.xml", '<!DOCTYPE d [\n<!ENTITY e "word">]><d><s>&e;</s></d>', "line 2: XML entities"),
         ("a.xml", "<a>" * 101, "line 1: nested beyond"),
-        ("a.txt", "chat\ttext", "line 1: .* ends in .tsv"),
+        ("a.txt", "\n".join(LINES), "not a chat in any known form.*--format film-text"),
         ("a.xml", "<chat/>", "expected OPUS subtitles"),
         ("a.srt", SRT.replace("00:00:32,000", "soon"), "line 7: a cue's timing is broken"),
-        ("a.srt", SRT.replace("tide", "marée").encode("cp1252"), "line 5: this is not UTF-8"),
+        ("a.srt", SRT.replace("tide", "прилив").encode("cp1251"), "line 5: .*Save the file as UTF-8"),
     ],
     ids=range(7),
 )

@@ -1,0 +1,134 @@
+"""Gathering loose messages into threads, and cutting an endless chat into sessions."""
+
+import math
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from hf_ssn.data_scripts.assembly.branches import Roots
+from hf_ssn.data_scripts.assembly.ordering import ambiguous, order_of, unreadable
+from hf_ssn.data_scripts.assembly.spool import Groups
+from hf_ssn.data_scripts.io import limits
+from hf_ssn.data_scripts.io.places import at
+from hf_ssn.data_scripts.io.times import Clock, reading
+from hf_ssn.data_scripts.reading.base import Message
+from hf_ssn.data_scripts.schema import About, check_turns
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.messages import is_blank, is_tool
+
+SESSION_PAUSE_SECONDS = 6 * 3600
+SESSION_MESSAGES = 5000
+RUN_MESSAGES = 200
+
+
+def about_rows(name: str, messages: Sequence[Message]) -> About:
+    """The first row that has a value gives it."""
+    if not (abouts := [(message.text is not None, About(*message.about)) for message in messages if message.about]):
+        return About()
+    if len(splits := {about.split for is_turn, about in abouts if is_turn and about.split}) > 1:
+        raise InputError(f"Dialogue {name!r} is in two splits: {' and '.join(sorted(splits))}.")
+    return About(
+        {key: value for is_turn, about in reversed(abouts) if is_turn for key, value in (about.meta or {}).items()},
+        splits.pop() if splits else None,
+        next((about.group for _, about in abouts if about.group), ""),
+    )
+
+
+def without_idle_blanks(messages: list[Message]) -> list[Message]:
+    """A blank row is a turn only if it replies to an earlier turn and calls no tool."""
+    begun = False
+    for number, message in enumerate(messages):
+        text = message.text
+        if text is not None and not text[:1].isalnum() and is_blank(text):
+            following = messages[number + 1].speaker if number + 1 < len(messages) else None
+            if not begun or is_tool(following or ""):
+                messages[number], text = message._replace(text=None), None
+        begun = begun or text is not None
+    return messages
+
+
+def _sessions(messages: Iterable[Message], clock: Clock) -> Iterator[list[Message]]:
+    session: list[Message] = []
+    last = None
+    for message in messages:
+        if message.time is not None and message.text is not None:
+            if session and clock.gap(last, message.time) >= SESSION_PAUSE_SECONDS:
+                yield session
+                session = []
+            last = message.time
+        session.append(message)
+        if len(session) == SESSION_MESSAGES:
+            yield session
+            session = []
+    if session:
+        yield session
+
+
+class Gatherer:
+    """Takes messages in any order, and gives their threads in the order of their first texts."""
+
+    def __init__(self, database: sqlite3.Connection, clock: Clock) -> None:
+        self.clock, self.roots = clock, Roots(database)
+        self.runs, self.chats = Groups(database, "runs"), Groups(database, "chats")
+        self.run: list[Message] = []
+        self.count = 0
+
+    def add(self, message: Message) -> None:
+        if not message.thread:
+            self.roots.add(message)
+            return
+        if self.run and (message.thread != self.run[0].thread or len(self.run) == RUN_MESSAGES):
+            self._end_run()
+        self.run.append(message)
+
+    def _end_run(self) -> None:
+        """A thread's messages mostly come together, and are then stored together."""
+        self.count += 1
+        rank = self.count if any(message.text for message in self.run) else None
+        self.runs.add(self.run[0].thread, rank, list(map(tuple, self.run)))
+        self.run = []
+
+    def _sorted_on_disk(self, messages: Iterable[Message]) -> Iterator[Message]:
+        """For an endless chat, which may be too long to hold."""
+        halves, key, trend = self.clock.readings(), -math.inf, 0
+        for message in messages:
+            if isinstance(message.time, str):
+                if message.text:
+                    raise unreadable(message, message.time)
+            elif message.time is not None:
+                key, last = reading(message.time, halves[0]), key
+                trend += (key > last) - (key < last)
+            self.chats.add(0, 0, tuple(message), key)
+        key = -math.inf
+        for message in map(Message._make, self.chats.drain(backwards=trend < 0)):
+            if isinstance(message.time, int | float | tuple):
+                if (time := reading(message.time, halves[-1])) < key:
+                    raise ambiguous(message)
+                key = time
+            yield message
+
+    def _in_order(self, messages: Iterator[Message]) -> Iterator[Message]:
+        start = list(islice(messages, SESSION_MESSAGES + 1))
+        if start[0].turn:  # The reader has them in order.
+            return chain(start, messages)
+        if len(start) <= SESSION_MESSAGES:
+            return map(start.__getitem__, order_of(start, self.clock))
+        return self._sorted_on_disk(chain(start, messages))
+
+    def threads(self) -> Iterator[tuple[str, list[Message]]]:
+        """Each thread's or session's id, and its messages in order."""
+        for message in self.roots.messages():
+            self.add(message)
+        if self.run:
+            self._end_run()
+        for name, runs in self.runs.groups():
+            messages = map(Message._make, chain.from_iterable(runs))
+            rows = [next(messages)]
+            if rows[0].endless:
+                sessions = _sessions(self._in_order(chain(rows, messages)), self.clock)
+                yield from ((f"{name}-{number}", session) for number, session in enumerate(sessions, start=1))
+                continue
+            rows += islice(messages, limits.MAX_TURNS)
+            with at(rows[-1].place):
+                check_turns(len(rows))
+            yield name, [rows[index] for index in order_of(rows, self.clock)]

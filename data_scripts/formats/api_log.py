@@ -1,0 +1,72 @@
+"""An application's own log, with a record for each call or trace: the request, and the response."""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+from hf_ssn.data_scripts.formats import training_set
+from hf_ssn.data_scripts.io.columns import first_of
+from hf_ssn.data_scripts.io.places import at
+from hf_ssn.data_scripts.reading import fields, names
+from hf_ssn.data_scripts.reading.base import Call, Format, Message
+from hf_ssn.data_scripts.reading.calls import HISTORIES, CallReader, awaits_a_reply, find, make_call
+from hf_ssn.data_scripts.reading.lists import TurnReader
+from hf_ssn.data_scripts.reading.parts import Part
+from hf_ssn.data_scripts.schema import label
+
+REQUESTS = (
+    *("request", "request_body", "req", "messages", "input_messages", "request_messages", "contents", "input"),
+    *("inputs", "kwargs", "params", "payload", "body", *names.PROMPTS),
+)
+RESPONSES = (
+    *("response", "response_body", "res", "output_messages", "output", "outputs", "result", "choices", "candidates"),
+    *names.RESPONSES,
+)
+NO_CALL = "a record that is no call to a model"
+
+
+class Sides:
+    def __init__(self, part: Part) -> None:
+        self.calls = CallReader(TurnReader({}, part.clock))
+        wanted = part.given.get("text", REQUESTS), part.given.get("response", RESPONSES)
+        self.keys = lru_cache(maxsize=256)(lambda keys: [first_of(keys, side) for side in wanted])
+
+    def is_structured(self, value: Mapping[Any, Any]) -> bool:
+        sides = [fields.unpacked(value[key]) for key in (*self.keys(tuple(value)), *HISTORIES) if key in value]
+        return all(self.keys(tuple(value))) and any(isinstance(side, list | Mapping) for side in sides)
+
+    def __call__(self, value: Mapping[Any, Any]) -> tuple[list[Message], list[Message]]:
+        request, response = self.keys(tuple(value))
+        if not request:
+            return [], []
+        history = {key: value[key] for key in HISTORIES if key in value}
+        asked = self.calls.request({**history, "input": value[request]} if history else value[request])
+        reply = {response: value[response]} if response in ("choices", "candidates") else value.get(response)
+        return asked, self.calls.response(reply)
+
+
+def matches(part: Part) -> bool:
+    sides = Sides(part)
+    calls = (sides(value) for value in part.objects if sides.is_structured(value) and "role" not in value)
+    return any(awaits_a_reply(request) and response for request, response in calls) and not training_set.matches(part)
+
+
+def read(part: Part) -> Iterator[Call]:
+    sides = Sides(part)
+    for record in part.records():
+        with at(record.place):
+            value = record.value if isinstance(record.value, Mapping) else {}
+            request, response = sides(value)
+            if not request:
+                part.skip(record.place, NO_CALL)
+                continue
+            call = make_call(part, record, request, response)
+            if not call.session:  # OpenAI's Responses API keeps the history itself.
+                reply = fields.unpacked(value.get(sides.keys(tuple(value))[1]))
+                name = find(reply, ("id",), depth=1) if isinstance(reply, Mapping) else value.get("id")
+                parent = find(value, ("previous_response_id",), depth=2)
+                call = call._replace(id=label(name, "An id"), parent=label(parent, "An id"))
+        yield call
+
+
+FORMAT = Format("api-log", matches, read, spans_parts=True)

@@ -1,0 +1,126 @@
+"""The fields of one message, whatever product wrote it: who speaks, what is said, and when."""
+
+import ast
+import json
+import re
+import reprlib
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from hf_ssn.data_scripts.io.columns import Found, cell, first_of
+from hf_ssn.data_scripts.io.json_values import check_nesting
+from hf_ssn.data_scripts.reading import names
+from hf_ssn.data_scripts.schema import About, label, name_of
+from hf_ssn.data_scripts.splits import stated_split
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.messages import is_unspoken, kind_of_role
+
+ENVELOPES = ("message", "data", "kwargs", "payload")
+NOTICE_KIND = re.compile(
+    r"(system|service|notice|notification|event|trace|typing|conversation_?update|end_?of_?conversation|reaction"
+    r"|(channel|group|member|user|chat)?[_.]?(join|joined|leave|left)|.*_call(_output)?|tool.*)"
+)
+MESSAGE_KIND = re.compile(r"(message|text|chat|default|reply|comment|utterance)?")
+STRUCTURED = re.compile(r"""\s*(\[\s*[\[{"'\]]|\{\s*["'])""")
+LANGCHAIN_CLASS = re.compile(r"(?i)(human|ai|system|tool|function)_?message(chunk)?")
+
+
+class Beside(NamedTuple):
+    """The keys that a message may have beside its text and its speaker."""
+
+    role: str | None
+    kind: str | None
+    time: str | None
+    id: str | None
+    parent: str | None
+
+
+@lru_cache(maxsize=256)
+def keys_beside(keys: tuple[Any, ...]) -> Beside:
+    wanted = names.ROLES, names.KINDS, names.TIMES + names.OTHER_TIMES, names.MESSAGE_IDS, names.PARENTS
+    return Beside(*(first_of(keys, usual) for usual in wanted))
+
+
+def exchange_keys(keys: Collection[Any], given: Found) -> tuple[str, str] | None:
+    """The keys of a message and of its reply, where one record or one item of a list has both."""
+    pairs = [(names.PROMPTS, names.RESPONSES)]
+    if not first_of(keys, names.names_in(names.TEXTS)):
+        pairs.append((names.PROMPTS + names.ASKERS, names.RESPONSES + names.ANSWERERS))
+    for prompts, responses in pairs:
+        response = first_of(keys, given.get("response", responses))
+        if response and (prompt := first_of([key for key in keys if key != response], given.get("text", prompts))):
+            return prompt, response
+    return None
+
+
+def unpacked(value: Any) -> Any:
+    """A list or an object that a cell holds as JSON, or as Python prints it. Any other value is returned as it is."""
+    if isinstance(value, str) and STRUCTURED.match(value):
+        for parse in (json.loads, ast.literal_eval):  # The second reads literals, and runs nothing.
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                parsed = parse(value.strip())
+                check_nesting(parsed, value, "A cell")
+                return parsed
+    return value
+
+
+def unwrapped(message: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """A message whose fields are one level down, as in LangChain's `{"type": "ai", "data": {"content": ...}}`."""
+    for key in ENVELOPES:
+        if isinstance(inner := message.get(key), Mapping) and (text := first_of(inner, ["content", "text", "parts", "utterance"])):  # fmt: skip
+            outer = {name: value for name, value in message.items() if name != key}
+            if first_of(outer, names.names_in(names.TEXTS[:1])):
+                break
+            if isinstance(path := outer.get("id"), list) and path:  # LangChain's path of the class.
+                outer = {"type": path[-1]}
+            elif isinstance(outer.get("turn"), str) and not outer["turn"].isdecimal():  # The Stanford in-car corpus.
+                outer["speaker"] = outer.pop("turn")
+            return {name: value for name, value in inner.items() if value is not None or name == text} | outer
+    return message
+
+
+def identity(value: Any, what: str = "An id") -> str:
+    """An id, which may be that of an object."""
+    return label(value["id"] if isinstance(value, dict) and "id" in value else value, what)
+
+
+def person(value: Any) -> str:
+    """A speaker's name, which may be that of an object."""
+    if isinstance(value, dict) and (keys := [key for key in ("nickname", "name", "username", "role", "type", "id") if key in value]):  # fmt: skip
+        value = cell(value, keys)
+    return name_of(value, "A speaker")
+
+
+def role_in(message: Mapping[Any, Any], key: str | None) -> str:
+    role = message[key] if key else None
+    if isinstance(role, dict):
+        role = role.get("role")
+    return name_of(role, "A role")
+
+
+@lru_cache(maxsize=256)
+def meaning_of_kind(kind: str) -> str | None:
+    """What a message's `type` or `event` says: a role, "system" for a notice, "" for speech, or None if unknown."""
+    kind = found[1].lower() if (found := LANGCHAIN_CLASS.fullmatch(kind)) else kind.lower()
+    if is_unspoken(kind) or kind_of_role(kind):
+        return kind
+    return "system" if NOTICE_KIND.fullmatch(kind) else "" if MESSAGE_KIND.fullmatch(kind) else None
+
+
+def kind_in(message: Mapping[Any, Any], key: str | None) -> str | None:
+    kind = message[key] if key else ""
+    return meaning_of_kind(kind.strip()) if isinstance(kind, str) else ""
+
+
+def about_record(record: Mapping[Any, Any], found: Found, with_meta: bool = True) -> About:
+    """`with_meta`: the record may have an object `meta`, whose keys are meta keys too."""
+    meta = (unpacked(record.get("meta")) or {}) if with_meta else {}
+    if not isinstance(meta, Mapping):
+        raise InputError(f'"meta" must be an object, not {reprlib.repr(meta)}.')
+    return About(
+        {**{name.strip().lower(): record[name] for name in found["meta"] if name != "meta" or not with_meta}, **meta},
+        stated_split(cell(record, found["split"])) if found["split"] else None,
+        label(cell(record, found["group"]), "A group") if found["group"] else "",
+    )

@@ -1,0 +1,254 @@
+"""A source as readers see it: files, sheets and splits, each with its records or its lines."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import groupby, islice
+from typing import Any, NamedTuple
+
+from datasets import Dataset
+
+from hf_ssn.data_scripts.io import arrow, limits
+from hf_ssn.data_scripts.io.columns import Found
+from hf_ssn.data_scripts.io.files import File
+from hf_ssn.data_scripts.io.json_values import Keys, Route, json_outlines, json_records
+from hf_ssn.data_scripts.io.places import at
+from hf_ssn.data_scripts.io.sheets import sheet_name, sheet_rows
+from hf_ssn.data_scripts.io.csv_rows import csv_rows
+from hf_ssn.data_scripts.io.times import Clock
+from hf_ssn.data_scripts.reading.headers import ChatLayout
+from hf_ssn.data_scripts.schema import Address, check_turns
+
+HEAD_RECORDS, HEAD_CHARACTERS = 100, 2_000_000
+TOP_LINES, LONGEST_TOP_LINE = 200, 2000
+CONTAINERS = {
+    **dict.fromkeys([".jsonl", ".json", ".ndjson", ".transcript"], "json"),
+    **dict.fromkeys([".csv", ".tsv"], "csv"),
+    ".xlsx": "xlsx",
+    ".parquet": "parquet",
+    **dict.fromkeys([".txt", ".srt", ".vtt", ".xml", ".log", ".md"], "text"),
+}
+JSON_START = re.compile(r'\s*(\[\s*)*\{\s*"|\s*(\[\s*)+"')
+
+
+Skip = Callable[[str, str], None]
+
+
+def ignore(place: str, reason: str) -> None:
+    pass
+
+
+class Record(NamedTuple):
+    """`keys` lead to it in a JSON file."""
+
+    place: str
+    value: Any
+    address: Address
+    keys: Keys = ()
+
+
+@dataclass
+class Source:
+    """What the parts of a source share.
+
+    Attributes:
+        given: The columns that the user named for each role. An empty list turns a role off.
+        files: All of its files, side files too.
+        parts: Those that are read.
+        on_skip: Is told the place and the reason of whatever is left out.
+        declared_acts: The label map that the source states, if it does. A reader may set it.
+        declared_meta: The meta keys of a known corpus. A reader may set them.
+        state: What a reader keeps from one part to the next.
+    """
+
+    name: str
+    given: Found
+    split_seed: int = 0
+    files: Sequence[File] = ()
+    parts: Sequence["Part"] = ()
+    on_skip: Skip = ignore
+    declared_acts: list[str] = field(default_factory=list)
+    declared_meta: Sequence[str] = ()
+    state: dict[Any, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Part:
+    """A file, a sheet, a split in memory, or one of the lists in a JSON file.
+
+    Attributes:
+        name: What messages call it.
+        title: Its path without an ending, which may tell its split.
+        container: "json", "csv", "xlsx", "parquet", "memory", "text", or "files" for a corpus.
+        rows: Gives its records with their places, unless it is JSON or text.
+        header: Gives the place of a table's header.
+        route: Leads to its records in a JSON file.
+        inside: Leads from each record to the value that is read.
+        labels: The names of the classes of each column that has them.
+        prefix: Keeps its default ids apart from those of other parts.
+    """
+
+    source: Source
+    name: str
+    title: str
+    container: str
+    file: File | None = None
+    rows: Callable[[Skip], Iterable[tuple[str, Any]]] = lambda skip: ()
+    header: Callable[[], str] | None = None
+    sheet: str = ""
+    route: Route = ()
+    inside: tuple[str, ...] = ()
+    labels: Mapping[str, list[str]] = field(default_factory=dict)
+    number: int = 0
+    prefix: str = ""
+    split: str | None = None
+    clock: Clock = field(default_factory=Clock)
+
+    @property
+    def given(self) -> Found:
+        return self.source.given
+
+    def skip(self, place: str, reason: str) -> None:
+        """Record something that is in the source and will be in no dialogue."""
+        self.source.on_skip(place, reason)
+
+    def records(self, quiet: bool = False) -> Iterator[Record]:
+        """`quiet` is for a look at them before they are read, in which nothing counts as skipped."""
+        if self.file and self.container == "json":
+            for number, (place, value, _, keys) in enumerate(json_records(self.file, self.route)):
+                for key in self.inside:
+                    value = value.get(key) if isinstance(value, Mapping) else None
+                if self.route:  # A whole file may be one line.
+                    place = f"{place}, record {number + 1}"
+                yield Record(place, value, (self.number, number), keys)
+        else:
+            for number, (place, value) in enumerate(self.rows(ignore if quiet else self.skip)):
+                yield Record(place, value, (self.number, number))
+
+    @cached_property
+    def head(self) -> list[Any]:
+        """The values of the first records."""
+        if not (self.file and self.container == "json") or self.route or self.inside:
+            return [record.value for record in islice(self.records(quiet=True), HEAD_RECORDS)]
+        values, size = [], 0
+        for value in islice(json_outlines(self.file, HEAD_RECORDS), HEAD_RECORDS):
+            values.append(value.value)
+            if (size := size + len(value.text)) > HEAD_CHARACTERS:
+                break
+        return values
+
+    @property
+    def objects(self) -> list[Mapping[Any, Any]]:
+        """Those of the first records that have keys."""
+        return [value for value in self.head if isinstance(value, Mapping)]
+
+    @property
+    def first_place(self) -> str:
+        """Where its columns are first named."""
+        if self.header:
+            return self.header()
+        if self.file and self.container == "json" and not self.route:
+            return next((value.place for value in json_outlines(self.file, 0)), self.name)
+        return next((record.place for record in self.records(quiet=True)), self.name)
+
+    def has(self, *keys: str) -> bool:
+        """Whether one of the first records has all of these keys."""
+        return any(all(key in value for key in keys) for value in self.objects)
+
+    def lines(self) -> Iterator[tuple[str, str]]:
+        """Each line's place, and its text without the line break."""
+        if file := self.file:
+            for number, line in file.lines():
+                yield f"{file.name}, line {number}", line.removesuffix("\n")
+
+    @cached_property
+    def top(self) -> list[str]:
+        """The first lines of a text."""
+        if self.file is None or self.file.suffix == ".xml":  # XML declares its own encoding.
+            return []
+        return [line[:LONGEST_TOP_LINE] for _, line in islice(self.lines(), TOP_LINES)]
+
+    def blocks(
+        self, is_blank: Callable[[str], bool] = lambda line: not line.strip()
+    ) -> Iterator[list[tuple[str, str]]]:
+        """The runs of lines between blank ones."""
+        for blank, lines in groupby(self.lines(), lambda line: is_blank(line[1])):
+            if not blank:
+                block = list(islice(lines, limits.MAX_TURNS + 1))
+                with at(block[-1][0]):
+                    check_turns(len(block))
+                yield block
+
+    def forget(self) -> None:
+        """Drop the first records and lines, as a source may have thousands of parts."""
+        for name in ("head", "top"):
+            vars(self).pop(name, None)
+
+    def default_id(self, record: Record) -> str:
+        """A record's key in an object of dialogues, or else its number."""
+        keyed = self.route[-1:] == (None,) and isinstance(record.keys[-1], str)
+        return str(record.keys[-1]) if keyed else f"{self.prefix}{record.address[1] + 1}"
+
+
+def as_table(part: Part) -> Part:
+    file = part.file
+    assert file is not None
+    layout = ChatLayout.of(part.given, ignore)
+    return replace(
+        part,
+        container="csv",
+        rows=lambda skip: ChatLayout.of(part.given, skip).csv(file),
+        header=lambda: layout.header_place(csv_rows(file, layout.delimiter(file)[0])),
+    )
+
+
+def _sheet_rows(given: Found, file: File, sheet: Any, skip: Skip) -> Iterable[tuple[str, Any]]:
+    return ChatLayout.of(given, skip).sheet(file, sheet)
+
+
+def _sheet_header(given: Found, file: File, sheet: Any) -> str:
+    return ChatLayout.of(given, ignore).header_place(sheet_rows(file, sheet))
+
+
+def _container(file: File) -> str:
+    """The ending tells what holds the records, unless the content says otherwise."""
+    container = CONTAINERS.get(file.suffix, "text")
+    if container in ("text", "csv") and file.suffix != ".xml":
+        with file.open() as stream:
+            start = stream.read(4)
+        if binary := {b"PAR1": "parquet", b"PK\3\4": "xlsx"}.get(start):
+            return binary
+        if JSON_START.match(next(file.chunks(1000), "")):
+            return "json"
+    return container
+
+
+def file_parts(source: Source, file: File) -> list[Part]:
+    part = Part(source, file.name, str(file.path.with_suffix("")), _container(file), file)
+    if part.container == "csv":
+        return [as_table(part)]
+    if part.container == "parquet":
+        labels = arrow.class_labels(arrow.parquet_features(file))
+        return [replace(part, rows=lambda _: arrow.parquet_rows(file), labels=labels)]
+    if part.container != "xlsx":
+        return [part]
+    sheets = ChatLayout.of(source.given, source.on_skip).tables(file)
+    return [
+        replace(
+            part,
+            name=sheet_name(file, sheet),
+            title=f"{part.title}/{sheet.title}" if len(sheets) > 1 else part.title,
+            rows=partial(_sheet_rows, source.given, file, sheet),
+            header=partial(_sheet_header, source.given, file, sheet),
+            sheet=sheet.title,
+        )
+        for sheet in sheets
+    ]
+
+
+def memory_part(source: Source, name: str, title: str, rows: Dataset | Sequence[Any]) -> Part:
+    if isinstance(rows, Dataset):
+        labels = arrow.class_labels(rows.features)
+        return Part(source, name, title, "memory", rows=lambda _: arrow.dataset_rows(name, rows), labels=labels)
+    return Part(source, name, title, "memory", rows=lambda _: ((f"{name}, item {n}", r) for n, r in enumerate(rows, 1)))
