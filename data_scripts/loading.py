@@ -15,7 +15,7 @@ from datasets import Dataset, DatasetDict, load_from_disk
 from hf_ssn.data_scripts.builder import DialogueBuilder
 from hf_ssn.data_scripts.corpora import demo, downloads
 from hf_ssn.data_scripts.corpora.dailydialog import LABEL_FILES, TEXT_FILES
-from hf_ssn.data_scripts.detection import detect
+from hf_ssn.data_scripts.detection.sources import detect
 from hf_ssn.data_scripts.io.columns import parse_columns
 from hf_ssn.data_scripts.io.files import File, files_in
 from hf_ssn.data_scripts.notes import Notes

@@ -23,7 +23,9 @@ def is_tree(messages: Sequence[Message]) -> bool:
     if not any(message.parent for message in messages):
         return False
     parents = _parents(messages)
-    roots = sum(p is None and m.parent.lower() in NOBODY and m.text is not None for m, p in zip(messages, parents, strict=True))  # fmt: skip
+    roots = sum(
+        p is None and m.parent.lower() in NOBODY and m.text is not None for m, p in zip(messages, parents, strict=True)
+    )
     ids = [message.id for message in messages if message.id]
     return roots < 2 and parents.count(None) < len(parents) and len(set(ids)) == len(ids)
 

@@ -51,7 +51,7 @@ def _sessions(messages: Iterable[Message], clock: Clock) -> Iterator[list[Messag
     session: list[Message] = []
     last = None
     for message in messages:
-        if message.time is not None and message.text is not None:
+        if message.time is not None:
             if session and clock.gap(last, message.time) >= SESSION_PAUSE_SECONDS:
                 yield session
                 session = []

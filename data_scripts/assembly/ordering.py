@@ -123,7 +123,9 @@ def order_of(messages: Sequence[Message], clock: Clock) -> Sequence[int]:
     some_times = times.count(None) < len(times)
     if not (some_times or any(turns) or any(serials)):
         return order
-    has_times = some_times and not any(said and (time is None or isinstance(time, str)) for said, time in zip(texts, times, strict=True))  # fmt: skip
+    has_times = some_times and not any(
+        said and (time is None or isinstance(time, str)) for said, time in zip(texts, times, strict=True)
+    )
     counted = turns if any(turns) else _counting_serials(messages, has_times) if any(serials) else []
     if not any(counted):
         return _timed(messages, clock) if some_times else order

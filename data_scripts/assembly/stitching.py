@@ -9,9 +9,10 @@ from typing import Any
 from hf_ssn.data_scripts.assembly.gathering import about_rows
 from hf_ssn.data_scripts.assembly.ordering import order_of
 from hf_ssn.data_scripts.assembly.spool import Groups
+from hf_ssn.data_scripts.io import limits
 from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.io.times import Clock, reading
-from hf_ssn.data_scripts.reading.base import NOT_SPOKEN, OTHER_BRANCH, Call, Message, Thread
+from hf_ssn.data_scripts.reading.base import NOT_SPOKEN, OTHER_BRANCH, Call, Message, Thread, with_one_bot
 from hf_ssn.data_scripts.schema import Address, utterance
 from hf_ssn.modeling.messages import kind_of_role, speech
 
@@ -33,7 +34,8 @@ def _prefix_keys(turns: Sequence[Turn]) -> list[bytes]:
     """A key for the first turn, one for the first two, and so on."""
     digest, keys = hashlib.blake2b(digest_size=12), []
     for is_user, text, _ in turns:
-        digest.update(f"{is_user}{len(text)} {text}".encode())
+        if text:  # A history may leave out a blank reply.
+            digest.update(f"{is_user}{len(text)} {text}".encode())
         keys.append(digest.digest())
     return keys
 
@@ -42,6 +44,7 @@ def _prefix_keys(turns: Sequence[Turn]) -> list[bytes]:
 class Chain:
     """A dialogue that is being stitched."""
 
+    place: str
     keys: list[tuple[bool, str]] = field(default_factory=list)
     messages: list[Message] = field(default_factory=list)
     records: list[Address] = field(default_factory=list)
@@ -54,6 +57,8 @@ class Chain:
         keys = self.keys
         if asked[: len(keys)] == keys:
             return len(keys), len(keys)
+        if not keys[-1][1] and len(asked) >= len(keys) and asked[: len(keys) - 1] == keys[:-1]:
+            return len(keys), len(keys) - 1  # The history leaves out a blank reply, which is a turn all the same.
         common = next((n for n, (old, new) in enumerate(zip(keys, asked, strict=False)) if old != new), len(asked))
         takes_back = repeats and common > 0 and sum(is_user for is_user, _ in keys[common:]) < 2
         if takes_back and common == len(asked) and not any(is_user for is_user, _ in keys[common:]):
@@ -81,44 +86,48 @@ class Stitcher:
         self.count += 1
         with at(call.place):
             request, response = _turns(call.request), _turns(call.response)
-        stored = (*call[:5], request, response, *call[7:], self.count)
+        stored = self.count, tuple(call._replace(request=request, response=response))  # type: ignore[arg-type]
         if call.session:
-            self.sessions.add(call.session, self.count, stored)
-        else:  # A call is longer than the one that it continues, or else later.
+            self.sessions.add(call.session, self.count, stored[1])
+        elif call.parent:  # It must follow its parent, and these come after all others.
             time = reading(call.time, 0)
-            later = (time if isinstance(time, int | float) else self.count) if call.parent else 0
-            self.loose.add(0, 0, stored, sum(map(bool, request + response)) if not call.parent else 1e6 + later)
+            self.loose.add(0, 0, stored, limits.MAX_TURNS + (time if isinstance(time, int | float) else self.count))
+        else:  # It is longer than the call that it continues.
+            self.loose.add(0, 0, stored, sum(map(bool, request + response)))
+
+    def _thread_at(self, key: Any, is_open: bool) -> int | None:
+        query = "SELECT thread FROM ends WHERE key = ? AND open = ? LIMIT 1"
+        return next((thread for (thread,) in self.database.execute(query, (key, is_open))), None)
 
     def _continued(self, keys: Sequence[Any]) -> int | None:
-        """The thread that ends with the longest of these keys. Two users may have said the same, so it is taken once."""
+        """The thread that ends with the longest of these keys. Two users may have said the same, so it goes on once."""
         for key in reversed(keys):
-            query = "SELECT thread FROM ends WHERE key = ? AND open = 1 LIMIT 1"
-            if found := self.database.execute(query, (key,)).fetchone():
-                self.database.execute("DELETE FROM ends WHERE key = ? AND open = 1 AND thread = ?", (key, *found))
-                return int(found[0])
+            if thread := self._thread_at(key, is_open=True):
+                self.database.execute("DELETE FROM ends WHERE key = ? AND open AND thread = ?", (key, thread))
+                return thread
         return None
 
     def _find_sessions(self) -> None:
-        for stored in self.loose.drain(backwards=False):
-            *_, request, response, _, name, parent, number = stored
-            asked = [turn for turn in request if turn]
-            keys = _prefix_keys([*asked, *filter(None, response)])
-            thread = self._continued([parent] if parent else keys[: len(asked)])
-            request_key = keys[len(asked) - 1] if len(asked) > 2 else None
-            if thread is None and request_key:  # The same request again, well into a dialogue.
-                query = "SELECT thread FROM ends WHERE key = ? AND open = 0 LIMIT 1"
-                thread = next(iter(self.database.execute(query, (request_key,)).fetchone() or ()), None)
-            ends = [(key, 1, thread or number) for key in (*keys[-1:], name) if key]
-            if thread and request_key:
-                ends.append((request_key, 0, thread))
-            self.database.executemany("INSERT OR IGNORE INTO ends VALUES (?, ?, ?)", ends)
-            self.sessions.add(thread or number, number, stored, key=len(keys) if not parent else 0)
+        """Give each call that has no session the number of its dialogue's first call."""
+        for number, fields in self.loose.drain(backwards=False):
+            call: Any = Call(*fields)
+            asked = list(filter(None, call.request))
+            keys = _prefix_keys([*asked, *filter(None, call.response)])
+            thread = self._continued([call.parent] if call.parent else keys[: len(asked)])
+            ends = [(key, True) for key in (*keys[-1:], call.id) if key]
+            if len(asked) > 2 and thread:  # Well into a dialogue, the same request again is a retry.
+                ends.append((keys[len(asked) - 1], False))
+            elif len(asked) > 2:
+                thread = self._thread_at(keys[len(asked) - 1], is_open=False)
+            rows = ((*end, thread or number) for end in ends)
+            self.database.executemany("INSERT OR IGNORE INTO ends VALUES (?, ?, ?)", rows)
+            self.sessions.add(thread or number, number, fields)
 
     def _extend(self, chains: list[Chain], call: Call, repeats: bool) -> None:
         request: list[Any] = call.request
         asked = [turn[:2] for turn in request if turn]
         overlaps = [(found, chain) for chain in chains[-OPEN_CHAINS:] if (found := chain.overlap(asked, repeats))]
-        (kept, known), chain = max(reversed(overlaps), key=lambda pair: pair[0][1], default=((0, 0), Chain()))
+        (kept, known), chain = max(reversed(overlaps), key=lambda pair: pair[0][1], default=((0, 0), Chain(call.place)))
         if not overlaps:
             chains.append(chain)
         for message in chain.messages[kept:]:
@@ -137,15 +146,19 @@ class Stitcher:
                     chain.keys.append(turn[:2])
                     chain.messages.append(Message("", turn[2], turn[1], place=place, about=call.about))
 
+    def _in_order(self, calls: list[Call]) -> list[Call]:
+        if not calls[0].session:
+            return calls
+        sizes = [len(call.request) for call in calls]
+        if sizes[0] > sizes[-1] and sizes == sorted(sizes, reverse=True) and len({call.time for call in calls}) == 1:
+            return calls[::-1]  # Newest first, with no times to tell so.
+        stand_ins = [Message("", None, "A call", call.time, place=call.place) for call in calls]
+        return [calls[index] for index in order_of(stand_ins, self.clock)]
+
     def threads(self) -> Iterator[Thread]:
         self._find_sessions()
         for _, stored in self.sessions.groups():
-            calls = [Call(*fields[:-1]) for fields in stored]
-            if calls[0].session:
-                stand_ins = [Message("", None, "call", call.time, place=call.place) for call in calls]
-                calls = [calls[index] for index in order_of(stand_ins, self.clock)]
-                if all(call.time is None for call in calls) and len(calls[0].request) > len(calls[-1].request):
-                    calls = calls[::-1] if _only_shrinks(calls) else calls
+            calls = self._in_order(list(map(Call._make, stored)))
             repeats = any(turn and not turn[0] for call in calls for turn in call.request)
             chains: list[Chain] = []
             for call in calls:
@@ -155,13 +168,8 @@ class Stitcher:
                     self.skip(call.place, NOT_SPOKEN)
             name = calls[0].session or calls[0].name
             for number, chain in enumerate(chains, start=1):
-                with at(place := chain.messages[0].place.rpartition(", ")[0]):
+                with at(chain.place):
                     about = about_rows(name, chain.messages)
                 about = about._replace(group=about.group or name) if len(chains) > 1 else about
-                yield Thread(name if number == 1 else f"{name}-{number}", place, chain.messages, chain.records, about)
-
-
-def _only_shrinks(calls: Sequence[Call]) -> bool:
-    """Whether a log that has no times is newest first."""
-    sizes = [len(call.request) for call in calls]
-    return sizes == sorted(sizes, reverse=True)
+                own_name = name if number == 1 else f"{name}-{number}"
+                yield Thread(own_name, chain.place, with_one_bot(chain.messages), chain.records, about)

@@ -37,7 +37,7 @@ class Sides:
 
     def __call__(self, value: Mapping[Any, Any]) -> tuple[list[Message], list[Message]]:
         request, response = self.keys(tuple(value))
-        if not request:
+        if not request or (not response and request.lower() in names.PROMPTS and isinstance(value[request], str)):
             return [], []
         history = {key: value[key] for key in HISTORIES if key in value}
         asked = self.calls.request({**history, "input": value[request]} if history else value[request])

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from hf_ssn.data_scripts.reading.base import NOTICE, Format, Message, Thread
+from hf_ssn.data_scripts.reading.base import NOTICE, Format, Message
 from hf_ssn.data_scripts.reading.cues import Cue, cues, has_cues, without_tags
 from hf_ssn.data_scripts.reading.parts import Part
 from hf_ssn.data_scripts.reading.speaker_lines import Said, labelled
@@ -18,25 +18,30 @@ NAME_IN_BRACKETS = re.compile(r"[(\[]([A-Z][\w.'-]*(?: [A-Z\d][\w.'-]*){0,3})[)\
 SOUND = re.compile(r"\[[^\[\]]*\]|\([^()]*\)|[♪♫ ]*")
 
 
+def _label(line: str, is_first: bool) -> Said | None:
+    if is_first and (bracketed := NAME_IN_BRACKETS.match(line)):
+        return Said(bracketed[1], line[bracketed.end() :])
+    return labelled(line.removeprefix("- ").replace("&gt;&gt;", ">>", 1))
+
+
 def _voices(cue: Cue) -> list[Said]:
     """A speaker is empty where the cue names none."""
     if len(pieces := VOICE.split(cue.text)) > 1:
         return [Said(*voice) for voice in zip(["", *pieces[1::2]], pieces[::2], strict=True) if any(voice)]
-    voices = [Said(found[1] if (found := NAMED_CUE.match(cue.name)) else "", "")]
-    for number, line in enumerate(without_tags(cue.text).splitlines()):
-        bracketed = NAME_IN_BRACKETS.match(line) if not number and not SOUND.fullmatch(cue.text) else None
-        said = (
-            Said(bracketed[1], line[bracketed.end() :])
-            if bracketed
-            else None
-            if found
-            else labelled(html.unescape(line))
-        )
-        voices.append(said or Said(voices[-1].speaker, f"{voices.pop().text}\n{line}"))
-    return [said for said in voices if said.text.strip()]
+    if (named := NAMED_CUE.match(cue.name)) or SOUND.fullmatch(cue.text):
+        return [Said(named[1] if named else "", cue.text)]
+    voices: list[Said] = []
+    for line in without_tags(cue.text).splitlines():
+        if (not voices or voices[-1].text) and (said := _label(line, is_first=not voices)):
+            voices.append(said)
+        else:
+            speaker, above = voices.pop() if voices else ("", "")
+            voices.append(Said(speaker, f"{above}\n{line}"))
+    return voices
 
 
 def matches(part: Part) -> bool:
+    """Films name a speaker now and then. Meetings name one in most cues, or whenever another takes over."""
     sample = list(islice(cues(part, quiet=True), SAMPLED_CUES)) if has_cues(part) else []
     if any(VOICE.search(cue.text) for cue in sample):
         return True
@@ -44,14 +49,11 @@ def matches(part: Part) -> bool:
     named = Counter(filter(None, speakers))
     if 2 * named.total() > len(speakers):
         return len(named) > 1 or named.total() == len(speakers) > 1
-    return (
-        bool(speakers and speakers[0])
-        and sum(count > 1 for count in named.values()) > 1
-        and 5 * named.total() > len(speakers)
-    )
+    recurring = sum(count > 1 for count in named.values())
+    return recurring > 1 and bool(speakers[0]) and 5 * named.total() > len(speakers)
 
 
-def read(part: Part) -> Iterator[Message | Thread]:
+def read(part: Part) -> Iterator[Message]:
     speaker = ""
     for cue in cues(part):
         for said in _voices(cue):

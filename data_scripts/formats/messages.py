@@ -1,4 +1,4 @@
-"""One record a dialogue, with a list of turns anywhere in it: OpenAI's messages, ShareGPT, and task-oriented corpora."""
+"""One record a dialogue, with a list of turns anywhere in it: OpenAI's form, ShareGPT, or a task-oriented corpus."""
 
 from collections.abc import Iterator, Mapping
 from itertools import chain

@@ -7,8 +7,8 @@ from typing import Any
 from hf_ssn.data_scripts.io.columns import Found, first_of, listed, plain
 from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.reading import fields, names
-from hf_ssn.data_scripts.reading.base import OTHER_BRANCH, Format, Message, Thread
-from hf_ssn.data_scripts.reading.calls import RESPONSE_KEYS, CallReader, as_reply, awaits_a_reply, spoken
+from hf_ssn.data_scripts.reading.base import OTHER_BRANCH, Format, Message, Thread, with_one_bot
+from hf_ssn.data_scripts.reading.calls import RESPONSE_KEYS, CallReader, awaits_a_reply, spoken, without_echo
 from hf_ssn.data_scripts.reading.lists import list_or_nothing
 from hf_ssn.data_scripts.reading.parts import Part
 from hf_ssn.data_scripts.reading.records import SAMPLED_RECORDS, RecordReader, names_dialogues
@@ -72,7 +72,7 @@ def _messages(value: Any, reader: RecordReader, calls: CallReader) -> list[Messa
         response.append(Message("", role_turns(str(reply))[-1].speaker, ""))
     if any(kind_of_role(message.speaker or "") == "user" for message in spoken(response)[:1]):
         return response  # It has the prompt in it.
-    return request + as_reply(request, response)
+    return with_one_bot(request + without_echo(request, response))
 
 
 def read(part: Part) -> Iterator[Thread]:

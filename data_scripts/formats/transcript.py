@@ -1,11 +1,13 @@
 """Transcripts in which each turn starts with `Name:`, or has its speaker and time on the line above."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import groupby
+from itertools import pairwise
+from typing import NamedTuple
 
 from hf_ssn.data_scripts.io.places import at
-from hf_ssn.data_scripts.reading.base import NOT_SPOKEN, NOTICE, Format, Message, Thread
+from hf_ssn.data_scripts.reading.base import NOTICE, Format, Message, Thread
 from hf_ssn.data_scripts.reading.cues import has_cues
 from hf_ssn.data_scripts.reading.parts import Part
 from hf_ssn.data_scripts.reading.speaker_lines import Said, is_talk, labelled, named_above
@@ -13,14 +15,29 @@ from hf_ssn.data_scripts.schema import check_turns
 from hf_ssn.modeling.messages import is_blank, is_unspoken, kind_of_role, owes_a_reply
 
 RULE = re.compile(r"(?i)([-=*_#~])\1{2,}|[-=*#\s]*(conversation|dialogue|dialog|chat|call|session) #?\d+[-=*#:\s]*")
+# A stage direction, a bare time, and the notices of IRC and of other chats.
 ASIDE = re.compile(
-    r"(\[[^\[\]]*\]|\([^()]*\)|[\d:.]{4,12})|(\S{4,10} )?(\*\*\* |-!- |=== )\S.*|.{1,60} (has )?(joined|left) the \w+\.?"
+    r"\[[^\[\]]*\]|\([^()]*\)|\d+:\d\d[\d:.]*|(\S{4,10} )?(\*\*\*|-!-|===) \S.*"
+    r"|.{1,60} (joined|left) the (chat|meeting|call|conversation|channel)\.?"
 )
 Labeller = Callable[[str], Said | None]
 
 
+class Turn(NamedTuple):
+    place: str
+    speaker: str
+    lines: list[str]
+
+
+def _role_labelled(line: str) -> Said | None:
+    return said if (said := labelled(line)) and kind_of_role(said.speaker) else None
+
+
 def _labeller(part: Part) -> Labeller | None:
     lines = [line.strip() for line in part.top if line.strip()]
+    roles = {said.speaker.lower() for said in map(_role_labelled, lines) if said} - {"agent"}
+    if {"user", "bot"} <= set(map(kind_of_role, roles)):  # A model's replies are full of lines such as `Price: 5`.
+        return _role_labelled
     return next((labeller for labeller in (labelled, named_above) if is_talk(map(labeller, lines))), None)
 
 
@@ -28,53 +45,54 @@ def matches(part: Part) -> bool:
     return not has_cues(part) and _labeller(part) is not None
 
 
-def _blank_lines_between_dialogues(part: Part, labeller: Labeller) -> int:
-    """One, if turns follow one another without any. If turns are paragraphs, more than stand between those."""
-    gaps, blanks = [], None
-    for line in map(str.strip, part.top):
-        if labeller(line):
-            gaps += [] if blanks is None else [blanks]
-        if line or blanks is not None:
-            blanks = 0 if line and (blanks is not None or labeller(line)) else blanks if line else blanks + 1
-    counts = {gap: len(list(same)) for gap, same in groupby(sorted(gaps))}
-    return max(counts, key=counts.__getitem__, default=0) + 1
+def _usual_gap(part: Part, labeller: Labeller) -> int:
+    """How many blank lines most often stand before a turn. More than that part two dialogues."""
+    filled = [(number, line.strip()) for number, line in enumerate(part.top) if line.strip()]
+    gaps = Counter(number - above - 1 for (above, _), (number, line) in pairwise(filled) if labeller(line))
+    return max(sorted(gaps), key=gaps.__getitem__, default=0)
 
 
-def _thread(part: Part, number: int, turns: list[tuple[str, str, list[str]]]) -> Thread:
-    has_bot = any(kind_of_role(speaker) == "bot" for _, speaker, _ in turns)
+def _thread(name: str, turns: list[Turn]) -> Thread:
+    has_bot = any(kind_of_role(turn.speaker) == "bot" for turn in turns)
     messages = []
     for place, speaker, lines in turns:
         text = "\n".join(lines).strip()
         is_silent = (has_bot and is_unspoken(speaker)) or (is_blank(text) and not owes_a_reply(speaker))
-        messages.append(Message("", speaker, None if is_silent else text, place=place, silence=NOT_SPOKEN))
-    return Thread(f"{part.title}-{number}", turns[0][0], messages)
+        messages.append(Message("", speaker, None if is_silent else text, place=place))
+    return Thread(name, turns[0].place, messages)
 
 
-def read(part: Part) -> Iterator[Thread]:
-    labeller = _labeller(part) or labelled
-    parting = _blank_lines_between_dialogues(part, labeller)
-    turns: list[tuple[str, str, list[str]]] = []
-    number = blanks = 0
-    is_ruled = False
+def _dialogues(part: Part, labeller: Labeller) -> Iterator[list[Turn]]:
+    gap, speakers = _usual_gap(part, labeller), set()
+    turns: list[Turn] = []
+    blanks, is_ruled = 0, False
     for place, line in part.lines():
         if not (bare := line.strip()):
             blanks += 1
             continue
-        if said := labeller(bare):
-            if turns and (is_ruled or blanks >= parting):
-                yield _thread(part, number := number + 1, turns)
+        said = labeller(bare)
+        if said and turns and turns[-1].lines == [""] and said.text and said.speaker not in speakers and not blanks:
+            said = said if kind_of_role(said.speaker) else None  # It is the text that goes with the name above it.
+        if said:
+            if turns and (is_ruled or blanks > gap):
+                yield turns
                 turns = []
-            turns.append((place, said.speaker, [said.text]))
+            turns.append(Turn(place, said.speaker, [said.text]))
+            speakers.add(said.speaker)
             with at(place):
                 check_turns(len(turns))
+        elif not turns or ASIDE.fullmatch(bare):
+            part.skip(place, NOTICE if turns else "text before the first turn")
         elif not RULE.fullmatch(bare):
-            if not turns or ASIDE.fullmatch(bare):
-                part.skip(place, NOTICE if turns else "text before the first turn")
-            else:
-                turns[-1][2].extend([*[""] * min(blanks, 1), line.rstrip()])
-        is_ruled, blanks = not said and RULE.fullmatch(bare) is not None, 0
+            turns[-1].lines.extend(["", line.rstrip()] if blanks else [line.rstrip()])
+        blanks, is_ruled = 0, not said and RULE.fullmatch(bare) is not None
     if turns:
-        yield _thread(part, number + 1, turns)
+        yield turns
+
+
+def read(part: Part) -> Iterator[Thread]:
+    for number, turns in enumerate(_dialogues(part, _labeller(part) or labelled), start=1):
+        yield _thread(f"{part.title}-{number}", turns)
 
 
 FORMAT = Format("transcript", matches, read, holds="text", general=True, has_records=False)

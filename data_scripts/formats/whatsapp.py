@@ -9,91 +9,91 @@ from hf_ssn.data_scripts.reading.base import NOTICE, Format, Message
 from hf_ssn.data_scripts.reading.parts import Part
 from hf_ssn.data_scripts.schema import utterance
 
+MARK = "\u200e"
 DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
-_STAMP = (
-    r"(?:(?P<a>\d{1,4})[./-] ?(?P<b>\d\d?)[./-] ?(?P<c>\d{1,4})(?P<before>[^\d\[\]:]{1,20})"
-    r"(?P<hour>\d\d?)(?:[:.]| h )(?P<minute>\d\d)(?:[:.]\d\d)?(?P<after>[^\d\[\]:-]{0,16}?))"
-)
+_DATE = r"(?P<a>\d{1,4})[./-] ?(?P<b>\d\d?)[./-] ?(?P<c>\d{1,4})"
+_CLOCK = r"(?P<hour>\d\d?)(?:[:.]| h )(?P<minute>\d\d)(?:[:.]\d\d)?"
+_WORDS = r"[^\d\[\]:-]"
 HEADERS = [
-    re.compile(rf"{_STAMP} [-–] "),
-    re.compile(rf"\[{_STAMP}\] "),
-    re.compile(rf"{_STAMP}: "),
-    re.compile(  # Copied from WhatsApp Web.
-        r"\[(?P<hour>\d\d?):(?P<minute>\d\d)(?P<before>)(?P<after>\D{1,12})(?P<a>\d{1,4})[./-](?P<b>\d\d?)[./-](?P<c>\d{1,4})\] "
-    ),
+    re.compile(rf"{_DATE}(?P<before>{_WORDS}{{1,20}}){_CLOCK}(?P<after>{_WORDS}{{0,16}}?) [-–] "),  # Android.
+    re.compile(rf"\[{_DATE}(?P<before>{_WORDS}{{1,20}}){_CLOCK}(?P<after>{_WORDS}{{0,16}})\] "),  # iOS.
+    re.compile(rf"{_DATE}(?P<before>,? ){_CLOCK}(?P<after>(\s[APap][Mm])?): "),  # Older iOS.
+    re.compile(rf"\[{_CLOCK}(?P<before>)(?P<after>{_WORDS}{{1,12}}){_DATE}\] "),  # Copied from WhatsApp Web.
 ]
 AFTERNOON = re.compile(r"(?i)p\.?\s?m|nachm|abends|tarde|noite|noche|ös|ch\b|μ\.μ|下午|晚上|傍晚|中午|午後|오후|م")
 MORNING = re.compile(r"(?i)a\.?\s?m|vorm|nachts|madrugada|öö|sa\b|π\.μ|上午|凌晨|午前|오전|ص")
-# Android has its placeholders in the phone's language. On iOS, they start with a direction mark.
+NOTICE_WORDS = re.compile(r'["“„«]| (changed|created|added|removed) ')
+# Android's placeholders are in the phone's language. Those of iOS, and its notices, have a direction mark before them.
 PLACEHOLDER = re.compile(
-    r"<[^<>/=]*[ ][^<>/=]*>|<[^\x00-\x7f]+>|null|This message was deleted\.?|You deleted this message\.?"
+    r"<[^<>/=]+ [^<>/=]+>|<[^\x00-\x7f]+>|null|(This message was deleted|You deleted this message)\.?"
     r"|Missed (voice|video) call|Waiting for this message|(live )?location(: https://\S+| shared)"
+    r"|.+\.\w+ \(file attached\)|[A-Z]{3}-\d{8}-WA\d+\.\w+ \(.+\)"
 )
-ATTACHMENT = re.compile(r"[^\n]{1,150}\.\w{2,5} \([^()\d]{3,30}\)(\n|$)")
-ATTACHED = re.compile("\u200e<[^<>]*>| ?<This message was edited>")
-ATTACHMENT_NAME = re.compile(r"[A-Z]{3}-\d{8}-WA|[^\n]*\(file attached\)")
-NOTICE_VERB = re.compile(r'["“„«]| (changed|created|added|removed) ')
+LAST_MARK = re.compile(f" ?{MARK}(<[^<>]*>|\\w+ omitted)| <This message was edited>")
+
+
+def _without_header_marks(line: str) -> str:
+    """The marks after the speaker's name stay, as they tell a placeholder."""
+    if line.isascii():
+        return line
+    header, colon, text = line.partition(": ")
+    return DIRECTION_MARKS.sub("", header) + colon + text
 
 
 def _header(part: Part) -> re.Pattern[str] | None:
-    first = next((DIRECTION_MARKS.sub("", line).strip() for line in part.top if line.strip()), "")
-    return next((header for header in HEADERS if header.match(first + " ")), None)
+    lines = [_without_header_marks(line) for line in part.top if line.strip()]
+    for header in HEADERS:
+        bodies = [line[found.end() :] for line in lines if (found := header.match(line))]
+        starts_so = any(map(header.match, lines[: 5 if len(bodies) > 1 else 1]))
+        if starts_so and any(": " in body for body in bodies):
+            return header
+    return None
 
 
 def _time(stamp: re.Match[str], part: Part) -> Time:
     hour, words = int(stamp["hour"]), stamp["before"] + stamp["after"]
-    hour = hour % 12 + 12 if AFTERNOON.search(words) else hour % 12 if MORNING.search(words) else hour
-    return part.clock.read_if_time(
-        f"{int(stamp['a'])}/{int(stamp['b'])}/{int(stamp['c'])} {hour}:{int(stamp['minute']):02}"
-    )
+    if AFTERNOON.search(words):
+        hour = hour % 12 + 12
+    elif MORNING.search(words):
+        hour %= 12
+    first, second, third, minute = map(int, stamp.group("a", "b", "c", "minute"))  # The digits may be of any script.
+    return part.clock.read_if_time(f"{first}/{second}/{third:02} {hour}:{minute:02}")
 
 
 def _said(body: str) -> tuple[str, str | None]:
     """The speaker and the text. A notice has no speaker."""
     speaker, colon, text = body.partition(": ")
-    if not colon or "\n" in speaker or NOTICE_VERB.search(speaker):
+    if not colon or "\n" in speaker or NOTICE_WORDS.search(speaker):
         return "", None
-    speaker = DIRECTION_MARKS.sub("", speaker).removeprefix("~").strip()
-    if not text.isascii():
-        if (
-            text.startswith("\u200e")
-            and not text.startswith("\u200e@")
-            or text.endswith(" omitted")
-            and "\u200e" in text
-        ):
-            return speaker, None
-        text = DIRECTION_MARKS.sub("", ATTACHED.sub("", text))
-    if ATTACHMENT_NAME.match(text) and (attachment := ATTACHMENT.match(text)):
-        text = text[attachment.end() :]  # Its caption.
-    first, _, caption = text.removesuffix(" <This message was edited>").strip().partition("\n")
-    return speaker, utterance(caption if PLACEHOLDER.fullmatch(first) else f"{first}\n{caption}") or None
+    if text.startswith(MARK) and not text.startswith(f"{MARK}@"):
+        text = ""
+    elif "<" in text or not text.isascii():
+        text = DIRECTION_MARKS.sub("", LAST_MARK.sub("", text))
+    first, _, caption = text.strip().partition("\n")
+    return speaker.removeprefix("~").strip(), utterance(caption if PLACEHOLDER.fullmatch(first) else text) or None
+
+
+def _message(part: Part, place: str, stamp: re.Match[str], lines: list[str]) -> Message:
+    with at(place):
+        speaker, text = _said("\n".join(lines))
+    # The file's order is the true one, even where the phone has changed its time zone.
+    return Message(part.title, speaker, text, _time(stamp, part), place=place, turn="1", endless=True, silence=NOTICE)
 
 
 def read(part: Part) -> Iterator[Message]:
-    def message(place: str, stamp: re.Match[str], lines: list[str]) -> Message:
-        with at(place):
-            speaker, text = _said("\n".join(lines))
-        time = _time(stamp, part)
-        return Message(part.title, speaker, text, time, place=place, turn="1", endless=True, silence=NOTICE)
-
     header = _header(part) or HEADERS[0]
     current: tuple[str, re.Match[str], list[str]] | None = None
     for place, line in part.lines():
-        start = (
-            line
-            if line.isascii()
-            else DIRECTION_MARKS.sub("", line[: line.find(":", 1) + 1]) + line[line.find(":", 1) + 1 :]
-        )
-        if stamp := header.match(start):
+        if stamp := header.match(_without_header_marks(line)):
             if current:
-                yield message(*current)
-            current = place, stamp, [start[stamp.end() :]]
+                yield _message(part, *current)
+            current = place, stamp, [stamp.string[stamp.end() :]]
         elif current:
             current[2].append(line)
         elif line.strip():
             part.skip(place, "text before the first message")
     if current:
-        yield message(*current)
+        yield _message(part, *current)
 
 
 FORMAT = Format("whatsapp", lambda part: bool(_header(part)), read, holds="text", export=True, has_records=False)

@@ -116,7 +116,7 @@ class Window:
             return found[0]
         if depth == limits.MAX_NESTING:
             raise too_deep(self.place)
-        kept = {}
+        kept: dict[str | int, Any] = {}
         for key in self.members():
             value = self.outline(members, depth + 1)
             if len(kept) < members:

@@ -9,6 +9,7 @@ from hf_ssn.data_scripts.io.times import Time
 from hf_ssn.data_scripts.reading.parts import Part
 from hf_ssn.data_scripts.schema import About, Address
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.messages import kind_of_role
 
 NOT_SPOKEN = "a system, tool or contentless message"
 NOTICE = "a notice or a media placeholder"
@@ -86,6 +87,14 @@ class Call(NamedTuple):
     about: tuple[Any, ...] | None = None
     id: str = ""
     parent: str = ""
+
+
+def with_one_bot(messages: list[Message]) -> list[Message]:
+    """A reply that names no speaker is the "assistant", whom the history may call "gpt" or "model"."""
+    speakers = dict.fromkeys(message.speaker or "" for message in messages)
+    if name := next((name for name in speakers if name != "assistant" and kind_of_role(name) == "bot"), None):
+        return [message._replace(speaker=name) if message.speaker == "assistant" else message for message in messages]
+    return messages
 
 
 def turns(

@@ -97,9 +97,12 @@ class CallReader:
         if role == "assistant" and text.startswith(("data: {", "event: ")):
             chunks = [fields.unpacked(line[5:]) for line in text.splitlines() if line.startswith("data:")]
             return [Message("", role, _streamed(chunks) or None)]
-        if (value := fields.unpacked(text)) is not text and (messages := self._side(value, role, depth + 1)):
-            if isinstance(value, Mapping) or isinstance(value[0], Mapping | list):
-                return messages
+        value = fields.unpacked(text)
+        is_structured = isinstance(value, Mapping) or (
+            isinstance(value, list) and value and not isinstance(value[0], str)
+        )
+        if is_structured and (messages := self._side(value, role, depth + 1)):
+            return messages
         if role == "user" and len(said := role_turns(text)) > 1:
             said = said if said[-1].text else said[:-1]  # The prompt may end with the name of who is to reply.
             return self.turns([{"speaker": speaker, "text": text} for speaker, text in said])
@@ -128,14 +131,13 @@ def awaits_a_reply(messages: Sequence[Message]) -> bool:
     return bool(said) and kind_of_role(said[-1].speaker or "") != "bot"
 
 
-def as_reply(request: Sequence[Message], response: list[Message]) -> list[Message]:
-    """A response without any copy of its request, and with the bot named as the request names it."""
+def without_echo(request: Sequence[Message], response: list[Message]) -> list[Message]:
+    """A response may hold the whole dialogue, its request included."""
     asked, said = spoken(request), spoken(response)
     if asked and len(said) > 1 and [m.text for m in said[: len(asked)]] == [m.text for m in asked]:
         last = next(number for number, message in enumerate(response) if message is said[len(asked) - 1])
-        response = response[last + 1 :]
-    bot = next((message.speaker for message in asked if kind_of_role(message.speaker or "") == "bot"), "assistant")
-    return [message._replace(speaker=bot) if message.speaker == "assistant" != bot else message for message in response]
+        return response[last + 1 :]
+    return response
 
 
 def _leaves(value: Mapping[Any, Any], wanted: Sequence[str], depth: int) -> Iterator[Any]:
@@ -166,7 +168,7 @@ def make_call(part: Part, record: Record, request: list[Message], response: list
         record.address,
         part.clock.read(time) if "order" in given or "timestamp" in value else part.clock.read_if_time(time),
         request,
-        as_reply(request, response),
+        without_echo(request, response),
         (meta, *about[1:]) if meta or any(about[1:]) else None,
     )
 

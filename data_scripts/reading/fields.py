@@ -69,7 +69,9 @@ def unpacked(value: Any) -> Any:
 def unwrapped(message: Mapping[Any, Any]) -> Mapping[Any, Any]:
     """A message whose fields are one level down, as in LangChain's `{"type": "ai", "data": {"content": ...}}`."""
     for key in ENVELOPES:
-        if isinstance(inner := message.get(key), Mapping) and (text := first_of(inner, ["content", "text", "parts", "utterance"])):  # fmt: skip
+        if isinstance(inner := message.get(key), Mapping) and (
+            text := first_of(inner, ["content", "text", "parts", "utterance"])
+        ):
             outer = {name: value for name, value in message.items() if name != key}
             if first_of(outer, names.names_in(names.TEXTS[:1])):
                 break
@@ -88,7 +90,9 @@ def identity(value: Any, what: str = "An id") -> str:
 
 def person(value: Any) -> str:
     """A speaker's name, which may be that of an object."""
-    if isinstance(value, dict) and (keys := [key for key in ("nickname", "name", "username", "role", "type", "id") if key in value]):  # fmt: skip
+    if isinstance(value, dict) and (
+        keys := [key for key in ("nickname", "name", "username", "role", "type", "id") if key in value]
+    ):
         value = cell(value, keys)
     return name_of(value, "A speaker")
 

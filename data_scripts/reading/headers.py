@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 from hf_ssn.data_scripts.io.columns import Found, candidates, check_given, plain
 from hf_ssn.data_scripts.io.sheets import Layout
@@ -36,7 +37,7 @@ class ChatLayout(Layout):
 
     def check(self, header: Sequence[str]) -> None:
         counts = Counter(map(plain, header))
-        wanted = [*names.names_in(names.TEXTS + names.SESSIONS + names.SPEAKERS), *sum(self.given.values(), [])]
+        wanted = [*names.names_in(names.TEXTS + names.SESSIONS + names.SPEAKERS), *chain(*self.given.values())]
         if twice := [name for name in wanted if counts[plain(name)] > 1 and header.count(name) != 1]:
             raise InputError(f"More than one column is named {twice[0]!r}. Rename one of them.")
         if not self._known(header)["text"] or not candidates(header, "text", names.LIST_COLUMNS, self.given):
@@ -46,8 +47,8 @@ class ChatLayout(Layout):
         known, missing = self._known(header), header[count:]
         if lacking := [name for role in ("dialogue", "text", "speaker") for name in known[role][:1] if name in missing]:
             raise InputError(
-                f"{place}: the row has {count} of the header's {len(header)} cells, and none for {lacking[0]!r}. A text "
-                "that has a line break must be in quotes."
+                f"{place}: the row has {count} of the header's {len(header)} cells, and none for {lacking[0]!r}. A "
+                "text that has a line break must be in quotes."
             )
         if any(missing):
             self.skip(place, "the last cells of a row that is shorter than the header")

@@ -116,7 +116,7 @@ class TurnReader:
             return False
         speaks = shape.beside.role or fields.kind_in(item, shape.beside.kind) or set(shape.found["speaker"]) - {"name"}
         if shape.exchange:
-            return not surely
+            return not surely and not any(isinstance(item[key], list) for key in shape.exchange)
         return bool(shape.found["text"] and (speaks or not surely)) or (not surely and bool(shape.beside.role))
 
     def holds_turns(self, value: Any, surely: bool) -> bool:
@@ -159,7 +159,7 @@ class TurnReader:
             "",
             (role.lower() if speaker in ("", role) else speaker) or None,
             text,
-            self.clock.read(time) if self.given.get("order") else time and self.clock.read_if_time(time) or None,
+            self.clock.read(time) if self.given.get("order") else (time and self.clock.read_if_time(time)) or None,
             fields.identity(item[beside.parent]) if beside.parent else "",
             fields.identity(item[beside.id]) if beside.id and beside.parent else "",
             act=None if isinstance(act, list | dict) and "act" not in self.given else act,

@@ -11,11 +11,11 @@ from datasets import Dataset
 
 from hf_ssn.data_scripts.io import arrow, limits
 from hf_ssn.data_scripts.io.columns import Found
+from hf_ssn.data_scripts.io.csv_rows import csv_rows
 from hf_ssn.data_scripts.io.files import File
 from hf_ssn.data_scripts.io.json_values import Keys, Route, json_outlines, json_records
 from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.io.sheets import sheet_name, sheet_rows
-from hf_ssn.data_scripts.io.csv_rows import csv_rows
 from hf_ssn.data_scripts.io.times import Clock
 from hf_ssn.data_scripts.reading.headers import ChatLayout
 from hf_ssn.data_scripts.schema import Address, check_turns
@@ -85,6 +85,7 @@ class Part:
         header: Gives the place of a table's header.
         route: Leads to its records in a JSON file.
         inside: Leads from each record to the value that is read.
+        by_id: Whether the route shows that each record is a dialogue, as keys that are ids do.
         labels: The names of the classes of each column that has them.
         prefix: Keeps its default ids apart from those of other parts.
     """
@@ -99,6 +100,7 @@ class Part:
     sheet: str = ""
     route: Route = ()
     inside: tuple[str, ...] = ()
+    by_id: bool = False
     labels: Mapping[str, list[str]] = field(default_factory=dict)
     number: int = 0
     prefix: str = ""

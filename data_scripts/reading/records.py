@@ -7,7 +7,7 @@ from typing import Any
 from hf_ssn.data_scripts.io.columns import ColumnFinder, Found, candidates, cell, first_of, listed
 from hf_ssn.data_scripts.reading import fields, names
 from hf_ssn.data_scripts.reading.base import Message, Thread
-from hf_ssn.data_scripts.reading.lists import SAMPLED_TURNS, TurnReader, as_list, list_or_nothing
+from hf_ssn.data_scripts.reading.lists import TurnReader, as_list, list_or_nothing
 from hf_ssn.data_scripts.reading.parts import Part, Record
 from hf_ssn.data_scripts.reading.speaker_lines import role_turns
 from hf_ssn.data_scripts.schema import label, utterance
@@ -98,8 +98,10 @@ class RecordReader:
             paths = self.paths(value)
             return list_or_nothing(value_at(value, paths[0])) if len(paths) == 1 else None
         if isinstance(value, list | tuple):
-            is_texts = all(isinstance(item, str) for item in value) and not self.part.route
-            return value if is_texts or self.turns.holds_turns(value[:SAMPLED_TURNS], bool(self.part.route)) else None
+            is_dialogue = self.part.by_id or not self.part.route
+            if is_dialogue and all(isinstance(item, str) for item in value):
+                return value
+            return value if self.turns.holds_turns(value, surely=not is_dialogue) else None
         return None
 
     def _path(self, record: Mapping[Any, Any], found: Found) -> Path:

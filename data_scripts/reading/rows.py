@@ -32,7 +32,12 @@ FLAG = re.compile(r"(?i)true|false|yes|no|y|n|[\w-]*\d[\w-]*")
 REDDIT_PREFIX = re.compile(r"^t[13]_")
 # Columns that cannot be a dialogue's id under another name.
 HARMLESS = {*map(plain, [*names.MESSAGE_IDS, *names.OTHER_TIMES, *names.OFFSETS, *names.names_in(names.SPEAKERS)])}
-HARMLESS |= {*map(plain, "end end_time duration attachments reactions name words confidence tool_call_id".split())}
+HARMLESS |= {
+    *map(
+        plain,
+        ["end", "end_time", "duration", "attachments", "reactions", "name", "words", "confidence", "tool_call_id"],
+    )
+}
 HARMLESS |= {"toolcalls", "functioncall", "refusal", "model"}
 
 

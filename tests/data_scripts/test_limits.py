@@ -44,3 +44,25 @@ def test_an_archive_writes_nothing_whatever_its_members_are_called(write, read, 
     path = write("inner/a.zip", {"../escape.jsonl": LINE, "__MACOSX/._escape.jsonl": b"\0"})
     assert len(read(path)) == 1
     assert [name for _, _, names in os.walk(tmp_path) for name in names] == ["a.zip"]
+
+
+@pytest.mark.parametrize(
+    ("name", "wrapper"),
+    [("a.jsonl", "{}\n"), ("a.jsonl", "{}"), ("a.json", "[{}]"), ("a.json", '{{"data": [{0}, {0}]}}')],
+)
+def test_the_limit_on_a_record_is_exact(low, write, name, wrapper):
+    def load(size):
+        return load_dialogues(write(name, wrapper.format(LINE.strip()[:-1].ljust(size - 1) + "}")))
+
+    assert load(10_000)["train"]["utterances"][0] == ["Tea?", "Yes."]
+    with pytest.raises(ValueError, match="line 1: over the limit of 10,000 characters"):
+        load(10_001)
+
+
+def test_the_limit_on_a_tree_s_paths_is_exact(monkeypatch, load):
+    rows = "id,parent,text\n1,,a\n2,1,b\n3,1,c"
+    monkeypatch.setattr(limits, "MAX_BRANCHED_TURNS", 4)
+    assert len(load("a.csv", rows)[1]) == 2
+    monkeypatch.setattr(limits, "MAX_BRANCHED_TURNS", 3)
+    with pytest.raises(ValueError, match="over the limit of 3 turns"):
+        load("a.csv", rows)

@@ -98,7 +98,10 @@ def test_all_that_is_skipped_has_a_place_and_a_reason(write, skipped):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("B2,Unit\nx,Hi", "line 1: No column is known .* 'B2', 'Unit'.* --columns dialogue=NAME,speaker=NAME,text=NAME"),
+        (
+            "B2,Unit\nx,Hi",
+            "line 1: No column is known .* 'B2', 'Unit'.* --columns dialogue=NAME,speaker=NAME,text=NAME",
+        ),
         (",who,said\n0,x,Hi", "line 1: No column is known .* 'who', 'said'"),
         ('chat\tturn\ttext\n1\t1\t"Hi\n1\t2\tWhat?\n1\t3\tIt is 12"', "line 2: a quote is not closed"),
         ("chat,text,message\n1,a,b", "line 1: The text may be in any of the columns 'text', 'message'"),
@@ -135,3 +138,24 @@ def test_the_real_tables_load_whole(real_data, read):
     rows = read(real_data / "chats/persuasion_300_dialog.xlsx", columns | {"act": ["er_label_1", "ee_label_1"]})
     assert len(rows) == 300
     assert rows[0]["acts"][:3] == ["greeting"] * 3
+
+
+def test_a_workbook_s_merged_ids_escapes_and_errors_are_read_as_shown(tmp_path, load, keep):
+    book = openpyxl.Workbook()
+    for row in [
+        ["chat", "speaker", "text"],
+        [1, "guest", "Hi_x000D_\nthere"],
+        [None, "bot", "#NAME?"],
+        [None, "bot", "Yes"],
+        [2, "guest", "Bye"],
+    ]:
+        book.active.append(row)
+    book.active.merge_cells("A2:A4")
+    book.save(tmp_path / "a.xlsx")
+    assert load(tmp_path / "a.xlsx")[1] == [["guest: Hi\nthere", "bot: Yes"], ["guest: Bye"]]
+    assert load(keep(tmp_path / "a.xlsx", [True, False], "kept.xlsx"))[1] == [["guest: Hi\nthere", "bot: Yes"]]
+
+
+@pytest.mark.parametrize("text", ["Dear Ann,\nRegards,", "One, two, three\nfour, five, six", "My data:\n1,2,3\n4,5,6"])
+def test_a_text_of_several_lines_is_not_taken_for_rows(load, text):
+    assert load("a.csv", as_csv([["chat", "speaker", "text"], [1, "guest", text]]))[1] == [[f"guest: {text}"]]
