@@ -11,7 +11,7 @@ from transformers import PreTrainedTokenizerBase
 from .encoding import Turn
 from .errors import InputError
 from .layers import DialogueModel
-from .messages import checked_text, is_blank
+from .messages import checked_text, is_blank, without_reasoning
 from .pipelines import DialoguePipeline
 from .prompts import Prompt
 
@@ -114,7 +114,7 @@ class CoherencePipeline(DialoguePipeline):
         return {"item": (Prompt.parse(record).context, texts, ranking)}
 
     def _run_batch(self, items: list[tuple[list[str], list[str], bool]], **kwargs: Any) -> list[Any]:
-        dialogues = [[*context, reply] for context, replies, _ in items for reply in replies]
+        dialogues = [[*context, without_reasoning(reply)] for context, replies, _ in items for reply in replies]
         scores = iter(Scorer(self.model, self.tokenizer).score_replies(dialogues, **kwargs))
         results: list[Any] = []
         for _, replies, ranking in items:
