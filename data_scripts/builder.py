@@ -169,7 +169,8 @@ class DialogueBuilder(ArrowBasedBuilder):
         names = self._label_map(acts - {None})
         self.info.features = dialogue_features(names, keys & OPTIONAL_FEATURES.keys())
         meta_features = [*self.source.declared_meta, *self.source.given.get("meta", [])]
-        Notes(meta_features, self.source.split_seed, self._tally()).write(self.info)
+        split_columns = {role: names for role, names in self.source.given.items() if role in ("split", "group")}
+        Notes(meta_features, self.source.split_seed, self._tally(), split_columns).write(self.info)
         return [SplitGenerator(Split.TRAIN, gen_kwargs={"spool": spool, "count": count, "names": tuple(names)})]
 
     def _generate_tables(self, spool: IO[bytes], count: int, names: Sequence[str]) -> Iterator[tuple[int, pa.Table]]:

@@ -98,7 +98,7 @@ def find_builder(
 
 class Dialogues(DatasetDict):
     def push_to_hub(self, repo_id: str, *args: Any, private: bool | None = None, **options: Any) -> Any:
-        """As in `datasets`, but a new repository is private unless `private` is False."""
+        """As in `datasets`, but the repository must be private unless `private` is False."""
         repo = open_repo(repo_id, private, options.get("token"), repo_type="dataset")
         return super().push_to_hub(repo.id, *args, **options)
 
@@ -141,8 +141,9 @@ def provenance(dialogues: Dataset) -> dict[str, Any]:
     licence = dialogues.info.license
     licence_id = licence.partition(",")[0].lower().replace(" ", "-")
     described = {"source": dialogues.info.citation, "licence": licence, "licence_id": licence_id}
-    described["split_seed"] = Notes.read(dialogues.info).split_seed
-    return {"dialogues": len(dialogues), **{name: value for name, value in described.items() if value}}
+    notes = Notes.read(dialogues.info)
+    known = {name: value for name, value in (described | {"split_seed": notes.split_seed}).items() if value}
+    return {"dialogues": len(dialogues), **known, "split_columns": notes.split_columns}
 
 
 def data_digest(data: DatasetDict) -> str:

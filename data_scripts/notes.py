@@ -12,12 +12,14 @@ class Notes:
     Attributes:
         meta_features: The meta keys that the user named or that the corpus declares. A model may learn only these.
         split_seed: That with which the dialogues were split.
+        split_columns: The `split` and `group` columns that the user named or turned off.
         skipped: How many things were skipped, and why.
     """
 
     meta_features: list[str] = field(default_factory=list)
     split_seed: int = 0
     skipped: str = ""
+    split_columns: dict[str, list[str]] = field(default_factory=dict)
 
     def write(self, info: DatasetInfo) -> None:
         info.description = json.dumps(asdict(self))

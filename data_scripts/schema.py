@@ -43,6 +43,10 @@ class Trace(NamedTuple):
     positions: Sequence[int] = ()
     thread: str = ""
 
+    def reported(self) -> dict[str, Any]:
+        """The keys by which a command's result points to the source."""
+        return {"place": self.place, **({"turn_places": self.places} if self.places else {})}
+
     def spread(self, values: Sequence[Any]) -> list[Any]:
         """From a value for each utterance, one for each message or row, with None where nobody speaks."""
         rest = iter(values)

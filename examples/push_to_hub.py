@@ -10,6 +10,6 @@ from transformers import AutoModel, AutoTokenizer
 import hf_ssn  # noqa: F401  It registers the models.
 
 folder, repo_id = sys.argv[1:]
-AutoModel.from_pretrained(folder).push_to_hub(repo_id)  # First, as a tokenizer would create a public repository.
+AutoModel.from_pretrained(folder).push_to_hub(repo_id)
 AutoTokenizer.from_pretrained(folder).push_to_hub(repo_id)
 print(f"{repo_id} holds a model of the class {type(AutoModel.from_pretrained(repo_id)).__name__}.")

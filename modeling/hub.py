@@ -33,18 +33,12 @@ def check_token(token: str | bool | None = None) -> None:
 
 
 def open_repo(
-    repo_id: str,
-    private: bool | None = None,
-    token: str | bool | None = None,
-    *,
-    repo_type: str = "model",
-    derived: bool = False,
+    repo_id: str, private: bool | None = None, token: str | bool | None = None, *, repo_type: str = "model"
 ) -> Repo:
     """The repository to push to, which is created if it is new. One that exists keeps its visibility.
 
     Args:
-        private: Only False creates a public repository. True refuses one that is public already.
-        derived: The user did not type this id, so they may not know that it is taken. Then None refuses as True does.
+        private: Only False creates a public repository, or accepts one that is public already.
     """
     check_token(token)
     api = HfApi(token=token)
@@ -53,7 +47,7 @@ def open_repo(
         repo = Repo(repo_id, bool(api.repo_info(repo_id, repo_type=repo_type).private))
     except Exception as error:  # The client, and its HTTP library, each have errors of their own.
         raise InputError(f"Cannot push to {repo_id}: {hub_reason(error)}.") from None
-    if not repo.private and (derived if private is None else private):
+    if not repo.private and private is not False:
         raise InputError(
             f"{repo.id} exists and is public, so nothing was uploaded. Make it private on the Hub, choose another id, "
             f"or ask for a public one with {ASK_FOR_PUBLIC}."
@@ -63,12 +57,11 @@ def open_repo(
 
 def repo_of_folder(folder: Path, options: dict[str, Any]) -> Repo:
     """The repository of `save_pretrained(folder, push_to_hub=True, **options)`."""
-    typed = options.get("repo_id")
-    return open_repo(typed or folder.resolve().name, options.get("private"), options.get("token"), derived=not typed)
+    return open_repo(options.get("repo_id") or folder.resolve().name, options.get("private"), options.get("token"))
 
 
 class PushesPrivately(PushToHubMixin):
     def push_to_hub(self, repo_id: str, *, private: bool | None = None, **options: Any) -> Any:
-        """As in transformers, but a new repository is private unless `private` is False."""
+        """As in transformers, but the repository must be private unless `private` is False."""
         repo = open_repo(repo_id, private, options.get("token"))
         return super().push_to_hub(repo.id, private=repo.private, **options)

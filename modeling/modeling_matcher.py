@@ -62,13 +62,22 @@ class MatchingSSNConfig(OrderConfig):
     score_weights: list[float] = field(default_factory=lambda: [0.0, 1.0, 0.0, 0.0])
 
     @classmethod
+    def get_config_dict(cls, *args: Any, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        config_dict, rest = super().get_config_dict(*args, **kwargs)
+        return cls._migrated(config_dict), rest  # Before transformers warns of the other type.
+
+    @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
-        if config_dict.get("model_type") == "ssn" and config_dict.get("encoder_config"):
-            # Format 1 stored this model under the type of the paper's, with that one's fields too.
-            inert = ("vocab_size", "embedding_size", "token_dropout", "word_loss_weight", "auto_map")
-            config_dict = {name: value for name, value in config_dict.items() if name not in inert}
-            config_dict |= {"model_type": cls.model_type, "format_version": max(2, config_dict["format_version"])}
-        return super().from_dict(config_dict, **kwargs)
+        return super().from_dict(cls._migrated(config_dict), **kwargs)
+
+    @classmethod
+    def _migrated(cls, config_dict: dict[str, Any]) -> dict[str, Any]:
+        """Format 1 stored this model under the type of the paper's, with that one's fields too."""
+        if config_dict.get("model_type") != "ssn" or not config_dict.get("encoder_config"):
+            return config_dict
+        inert = ("vocab_size", "embedding_size", "token_dropout", "word_loss_weight", "auto_map")
+        kept = {name: value for name, value in config_dict.items() if name not in inert}
+        return kept | {"model_type": cls.model_type, "format_version": max(2, config_dict["format_version"])}
 
 
 def encode_exchanges(

@@ -1,5 +1,6 @@
 """What every generator has, and the way from prompts to the text of replies."""
 
+import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
@@ -18,8 +19,10 @@ from .messages import is_blank
 from .pipelines import DialoguePipeline
 from .prompts import Prompt
 
+logger = logging.getLogger(__name__)
+
 Reranker = Callable[[Sequence[Turn]], Tensor]
-"""Gives each reply its merit, from 0 to 1."""
+"""Gives each reply its merit, from 0 to 1, or NaN if it cannot judge it."""
 
 MIN_MERIT = 1e-9
 GENERATOR_CARD = Card(
@@ -41,7 +44,10 @@ def load_reranker(path: str | PathLike[str], device: torch.device) -> Reranker:
 
 def best_replies(rerankers: Sequence[Reranker], turns: Sequence[Turn], count: int) -> list[str]:
     """Of each `count` candidates in a row, the one that is not blank and whose merits have the largest product."""
-    totals = torch.stack([reranker(turns).clamp(min=MIN_MERIT).log() for reranker in rerankers]).sum(dim=0)
+    merits = torch.stack([reranker(turns) for reranker in rerankers])
+    if merits.isnan().all(dim=0).any():
+        logger.warning("No reranker can judge a reply to so short a context, so best-of-n gives one sample as it is.")
+    totals = merits.clamp(min=MIN_MERIT).log().nansum(dim=0)
     blank = torch.tensor([is_blank(reply) for _, reply in turns])
     places = totals.masked_fill(blank, -torch.inf).view(-1, count).argmax(dim=1).tolist()
     return [turns[row * count + place][1] for row, place in enumerate(places)]

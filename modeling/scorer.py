@@ -150,6 +150,6 @@ class ScoringModel(DialogueModel):
         raise NotImplementedError
 
     def merits(self, tokenizer: PreTrainedTokenizerBase, turns: Sequence[Turn]) -> Tensor:
-        """For reranking, [turns]: the score, or 1 where there is none."""
+        """For reranking, [turns]: the score, or NaN where there is none."""
         scores = Scorer(self, tokenizer).score_replies([[*prompt.context, reply] for prompt, reply in turns])
-        return torch.tensor([1.0 if score is None else score for score in scores])
+        return torch.tensor([torch.nan if score is None else score for score in scores])

@@ -16,7 +16,7 @@ class Command(NamedTuple):
 COMMANDS = {
     "demo": Command("demo", "Train all three models on the built-in synthetic corpus, and try them."),
     "data": Command(
-        "data", "Summarise a corpus, and write it in the common schema, as order triples or as act examples."
+        "data", "Show how a corpus is read, and write it in the common schema, as order triples or as act examples."
     ),
     "train": Command("training", "Train a recipe, and measure the result on the validation split."),
     "evaluate": Command("evaluating", "Measure a model on held-out dialogues that have no copy in the training split."),
@@ -43,7 +43,7 @@ COMMANDS = {
 # A test holds these to the tables that they list.
 RECIPES = ("acts", "ssn", "coherence", "tagger", "open-domain")
 SIZES = ("small", "paper")
-ROLES = ("dialogue", "text", "speaker", "act", "order", "split", "group", "meta")
+ROLES = ("dialogue", "text", "response", "speaker", "act", "order", "id", "parent", "split", "group", "meta")
 KINDS = ("dialogues", "triples", "examples")
 AGENTS = ("rule", "dqn", "ddq", "d3q", "d3q-ssn")
 PARTS = ("score", "matching", "order")
@@ -99,7 +99,7 @@ def build_parser() -> argparse.ArgumentParser:
         const=True,
         type=_true_or_false,
         metavar="false",
-        help="new repositories are private unless this is false",
+        help="the repositories must be private unless this is false",
     )
 
     evaluate = add("evaluate")
@@ -165,6 +165,8 @@ def build_parser() -> argparse.ArgumentParser:
     for sub in (data, train, score, tag, compare):
         sub.add_argument("--columns", metavar="ROLE=NAME,...", help=COLUMNS)
     evaluate.add_argument("--columns", metavar="ROLE=NAME,...", help=f"{COLUMNS}, and in ratings {RATING_ROLES}")
+    for sub in (data, train, evaluate, score, tag, compare):
+        sub.add_argument("--format", metavar="NAME", help="such as whatsapp; by default, the content tells")
     for sub in (data, train):
         sub.add_argument("--split-seed", type=int, default=0, metavar="N", help="seeds the split of data that has none")
     for sub in (evaluate, compare):

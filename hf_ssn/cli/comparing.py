@@ -5,12 +5,12 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from hf_ssn.cli.evaluating import split_seed
+from hf_ssn.data_scripts.io.columns import parse_columns
 from hf_ssn.data_scripts.io.writing import check_outside
-from hf_ssn.data_scripts.loading import load_dialogues
 from hf_ssn.data_scripts.splits import without_copies
 from hf_ssn.evaluation.comparisons import MAX_SYSTEMS, check_outputs, read_key, read_votes, write_comparison
 from hf_ssn.evaluation.conversations import continuations, distinct_contexts, transcript
+from hf_ssn.evaluation.held_out import load_as_trained
 from hf_ssn.evaluation.votes import vote_metrics
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model, on_best_device
@@ -32,9 +32,8 @@ def compare(args: Namespace) -> Iterator[str]:
     check_outside(args.data, args.output)
     check_outside(args.data, args.key)
     models = {path: on_best_device(*load_model(path, Generator)) for path in args.models}
-    data = load_dialogues(
-        args.data, columns=args.columns, split_seed=split_seed(args, [model for model, _ in models.values()])
-    )
+    generators = [model for model, _ in models.values()]
+    data = load_as_trained(args.data, generators, parse_columns(args.columns), args.split_seed, args.format)
     if not (contexts := distinct_contexts(without_copies(data["test"], data["train"]), args.items)):
         raise InputError("The test split has no dialogue with a reply, apart from copies of training dialogues.")
     replies = {path: continuations(*model, contexts, args.turns, args.sample) for path, model in models.items()}

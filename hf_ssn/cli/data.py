@@ -17,8 +17,8 @@ def data(args: Namespace) -> Iterator[str]:
     if args.output:
         check_export_name(args.output)
         check_output(args.source, args.output, args.overwrite)
-    elif args.export:
-        raise InputError("--export needs --output FILE.")
+    elif args.export or args.overwrite:
+        raise InputError(f"{'--export' if args.export else '--overwrite'} needs --output FILE.")
     builder = find_builder(args.source, args.columns, args.split_seed, args.format)
     dialogues = builder.build()
     if args.output:

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from tempfile import TemporaryDirectory
 from threading import Event
 
-from hf_ssn.modeling.errors import require
+from hf_ssn.modeling.errors import InputError, require
 
 
 def ui(args: Namespace) -> Iterator[str]:
+    if args.port is not None and not 0 < args.port < 2**16:
+        raise InputError(f"--port runs from 1 to 65535, so {args.port} cannot be one.")
     require("gradio", "ui")
     # Uploads go to a folder that only this user can read, and that goes when the command ends.
     with TemporaryDirectory(prefix="hf-ssn-") as uploads:

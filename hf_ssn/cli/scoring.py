@@ -34,8 +34,7 @@ def _result(dialogue: Dialogue, scores: list[Score]) -> dict[str, Any]:
         "score": _rounded(mean_score(turns)),
         "turn_scores": list(map(_rounded, turns)),
         "weakest_turn": weakest_turn(turns),
-        "place": trace.place,
-        **({"turn_places": trace.places} if trace.places else {}),
+        **trace.reported(),
     }
 
 
@@ -43,6 +42,8 @@ def score(args: Namespace) -> Iterator[str]:
     bound = args.top_share if args.min_score is None else args.min_score
     if (bound is None) != (args.output is None):
         raise InputError("To keep dialogues, pass --output FILE together with --min-score or --top-share.")
+    if args.overwrite and not args.output:
+        raise InputError("--overwrite needs --output FILE.")
     if bound is not None and not 0 <= bound <= 1:
         raise InputError(f"--min-score and --top-share run from 0 to 1, so {bound} cannot be one.")
     builder = find_builder(args.source, args.columns, format=args.format)

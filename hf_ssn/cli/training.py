@@ -16,6 +16,7 @@ from hf_ssn.data_scripts.loading import load_dialogues
 from hf_ssn.evaluation.reports import NothingToMeasure, report
 from hf_ssn.evaluation.scorers import weakness
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.hub import check_token
 from hf_ssn.modeling.layers import DialogueModel
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.recipes import launch
@@ -42,17 +43,18 @@ def train(args: Namespace) -> Iterator[str]:
     if (args.hub_model_id or args.hub_private_repo is not None) and not args.push_to_hub:
         raise InputError("--hub-model-id and --hub-private-repo need --push-to-hub.")
     if args.push_to_hub:
-        hub.check_token()
+        check_token()
     check_outside(args.data, args.output_dir)
-    load = partial(load_dialogues, args.data, columns=args.columns, split_seed=args.split_seed)
+    load = partial(load_dialogues, args.data, columns=args.columns, split_seed=args.split_seed, format=args.format)
     ungrouped = partial(load, columns=parse_columns(args.columns) | {"group": []})
     run, corpus = launch.prepare(
         args.recipe, load, args.output_dir, args.size, args.settings, args.overwrite, load_ungrouped=ungrouped
     )
-    repo_id, derived = args.hub_model_id or args.output_dir.resolve().name, not args.hub_model_id
+    run.places.check_source(args.data, run.recipe.outputs(run.settings))
+    repo_id = args.hub_model_id or args.output_dir.resolve().name
     if args.push_to_hub and is_main_process():
         others = run.recipe.outputs(run.settings)[1:]
-        repo_id = hub.create_repo(repo_id, args.hub_private_repo, derived=derived, others=others)
+        repo_id = hub.create_repo(repo_id, args.hub_private_repo, others=others)
     run.reopen_if_unmeasured()
     folders = run.results() if args.push_to_hub and run.done else run.recipe.train(run, corpus)
     if not is_main_process():
@@ -69,7 +71,7 @@ def train(args: Namespace) -> Iterator[str]:
     printed: dict[str, object] = {**{name: str(folder) for name, folder in folders.items()}, "validation": metrics}
     if args.push_to_hub:
         try:
-            printed["pushed"] = list(hub.upload(folders, repo_id, args.hub_private_repo, derived=derived))
+            printed["pushed"] = list(hub.upload(folders, repo_id, args.hub_private_repo))
         except InputError as error:
             raise InputError(f"{error} Repeat the command to upload without training again.") from None
     run.finish(folders)

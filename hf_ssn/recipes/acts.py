@@ -51,6 +51,10 @@ class StartSettings:
     backbone: str | None = None
     lora_rank: int = 0
 
+    def __post_init__(self) -> None:
+        if self.lora_rank < 0:
+            raise InputError(f"lora_rank must be 0 or more, not {self.lora_rank}.")
+
 
 @dataclass
 class RewardSettings:

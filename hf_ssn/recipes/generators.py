@@ -5,12 +5,11 @@ from typing import Any
 from datasets import Dataset, DatasetDict
 from transformers import PreTrainedTokenizerBase
 
-from hf_ssn.data_scripts.schema import column
 from hf_ssn.modeling.modeling_generator import ActGenerator, ActGeneratorConfig
 from hf_ssn.modeling.replying import Generator
-from hf_ssn.modeling.tokenization import train_tokenizer
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import Settings
+from hf_ssn.recipes.tokenizers import new_tokenizer
 from hf_ssn.training.gan.arguments import DialogueGANArguments
 from hf_ssn.training.gan.rewards.base import Reward
 from hf_ssn.training.gan.trainer import DialogueGANTrainer
@@ -27,7 +26,7 @@ CONTEXT_SETTINGS = "condition_size condition_dropout context_window max_context_
 def new_generator(
     settings: Settings, dialogues: Dataset, **labels: Any
 ) -> tuple[ActGenerator, PreTrainedTokenizerBase]:
-    tokenizer = train_tokenizer(column(dialogues, "utterances"), **settings["tokenizer"])
+    tokenizer = new_tokenizer(settings, dialogues)
     model = ActGenerator(ActGeneratorConfig(vocab_size=len(tokenizer), **labels, **settings["generator"]))
     if vectors := settings["embeddings"].get("vectors"):
         copy_vectors(vectors, tokenizer, model.get_input_embeddings())

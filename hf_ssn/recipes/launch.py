@@ -17,6 +17,7 @@ from hf_ssn.recipes.run import Run
 from hf_ssn.recipes.settings import EPOCHS, SIZES, Change, Recipe, Settings, apply, defaults, read_yaml
 from hf_ssn.recipes.ssn import SSN
 from hf_ssn.recipes.tagger import TAGGER
+from hf_ssn.recipes.trial import try_arguments
 from hf_ssn.recipes.unused import refuse_unused
 from hf_ssn.training.processes import on_main_process
 from hf_ssn.training.vector_file import vector_file
@@ -97,17 +98,19 @@ def prepare(
             if (stored := Run(recipe, settings, data_digest(earlier), output_dir, overwrite)).started_alike:
                 run, data = stored, earlier
                 break
+    refuse_unused(made, run.unused)
     for section, kind in recipe.sections.items():
         if section in run.unused:
             continue
         try:
             values = run.arguments(section) if issubclass(kind, TrainingArguments) else kind(**settings[section])
+            if isinstance(values, TrainingArguments):
+                try_arguments(values)
             path = settings.get("embeddings", {}).get("vectors")
             if path and section in FROM_VECTORS and f"{section}.embedding_size" not in run.unused:
                 vector_file(path, values.embedding_size)
-        except ValueError as error:
-            raise InputError(f"{section}: {error}") from None
-    refuse_unused(made, run.unused)
+        except (ValueError, ImportError) as error:
+            raise InputError(f"{section}: {' '.join(str(error).split())}") from None
     return run, _spoken(data)
 
 

@@ -8,6 +8,7 @@ import json
 import logging
 import os
 import shutil
+import stat
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -36,6 +37,14 @@ def _remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def _narrow(new: Path, old: Path) -> None:
+    """Take from the permissions of `new`, and of what it holds, whatever its counterpart in `old` does not give."""
+    if old.exists() and new.is_dir() == old.is_dir():
+        for inner in new.iterdir() if new.is_dir() else []:
+            _narrow(inner, old / inner.name)
+        new.chmod(new.stat().st_mode & (old.stat().st_mode | stat.S_IRWXU))
+
+
 class Places:
     """The output folder, as the run that works in `folder` may change it.
 
@@ -44,6 +53,8 @@ class Places:
     """
 
     def __init__(self, output_dir: Path, folder: Path) -> None:
+        if output_dir.exists() and not output_dir.is_dir():
+            raise InputError(f"{output_dir} is a file. Name a folder with --output-dir.")
         self.output_dir, self.folder = output_dir, folder
 
     def claims(self, *kinds: str) -> Claims:
@@ -72,6 +83,12 @@ class Places:
         if not (self.folder / "written").exists():
             self.record("written", {name: found for name, found in self.taken(names).items() if self.is_copy(name)})
 
+    def check_source(self, source: str, names: Iterable[str]) -> None:
+        """Refuse data that the run would replace or delete."""
+        for place in (self.folder, *(self.output_dir / name for name in names)):
+            if Path(source).expanduser().resolve().is_relative_to(place.resolve()):
+                raise InputError(f"{source} is inside {place}, which this run replaces. Move it away.")
+
     def check(self, names: Iterable[str]) -> None:
         claims = self.claims("written", "superseded", "overwritten")
         for name, [found] in self.taken(names).items():
@@ -93,6 +110,7 @@ class Places:
             written = self.claims("written")
             self.record("written", written | {name: [*written.get(name, []), digest(staged)]})
             if os.path.lexists(place := self.output_dir / name):
+                _narrow(staged, place)
                 place.rename(replaced)
             staged.rename(place)
         _remove(replaced)

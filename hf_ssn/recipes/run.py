@@ -90,18 +90,26 @@ class Run:
 
     @property
     def started_alike(self) -> bool:
-        """Whether the folder holds a run on the same data, and of the same settings as far as they have an effect."""
+        """Whether the folder holds a run on the same data, and of the same settings as far as they have had an effect.
+
+        Those of a stage that has saved nothing have had none, so correcting them does not cost the stages before it.
+        """
         if not self.started:
             return False
         try:
             stored = json.loads((self.folder / "settings.json").read_text())
         except json.JSONDecodeError:  # A kill cut it short, before anything trained.
             return False
+        unsaved = [stage for stage in self.recipe.trainers if not self.finished and not self._has_saved(stage)]
+        idle = self.unused | dict.fromkeys(unsaved, "it has not begun")
         theirs, ours = (
-            record | {"settings": used_only(_recorded(record["settings"]), self.recipe.sections, self.unused)}
+            record | {"settings": used_only(_recorded(record["settings"]), self.recipe.sections, idle)}
             for record in (stored, self.identity)
         )
         return theirs == ours
+
+    def _has_saved(self, stage: str) -> bool:
+        return (self.folder / stage / "model").exists() or last_checkpoint(self.folder / stage) is not None
 
     @property
     def finished(self) -> bool:
@@ -132,6 +140,7 @@ class Run:
         if resumes:
             logger.info(f"Resuming the run in {self.output_dir}.")
             on_main_process(lambda: self.places.claim_copies(outputs))
+            on_main_process(self._record_settings)
         elif not self.overwrite and (self.finished or self.places.taken(outputs)):
             raise InputError(
                 f"{self.output_dir} already holds a finished run. Choose another --output-dir, or pass --overwrite."
@@ -155,7 +164,11 @@ class Run:
         if self.overwrite and self.folder.exists():
             shutil.rmtree(self.folder)
         self.places.record("superseded", superseded)
-        (self.folder / "settings.json").write_text(json.dumps(self.identity, indent=2, sort_keys=True))
+        self._record_settings()
+
+    def _record_settings(self) -> None:
+        with whole_or_nothing(self.folder / "settings.json") as partial:
+            partial.write_text(json.dumps(self.identity, indent=2, sort_keys=True))
 
     def arguments(self, stage: str, kind: type[TrainingArguments] | None = None, **fixed: Any) -> Any:
         """The training arguments of a stage."""

@@ -27,6 +27,7 @@ POSITIVE = (
     "gradient_accumulation_steps",
     "samples",
     "max_steps",
+    "vocab_size",
 )
 SET_BY_THE_DATA = frozenset(
     {"vocab_size", "acts", "meta_values", "format_version", "encoder_config", "score_weights", "provenance"}

@@ -9,10 +9,10 @@ from transformers import PreTrainedTokenizerBase, TrainingArguments
 from hf_ssn.data_scripts.schema import all_utterances, column
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.modeling_ssn import SSNConfig, SSNModel
-from hf_ssn.modeling.tokenization import train_tokenizer
 from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import EmbeddingSettings, Recipe, TokenizerSettings
+from hf_ssn.recipes.tokenizers import new_tokenizer
 from hf_ssn.training.ssn_trainer import SSNTrainer
 from hf_ssn.training.vector_file import copy_vectors
 from hf_ssn.training.word_vectors import word_vectors
@@ -35,7 +35,7 @@ def check_enough(dialogues: Dataset) -> None:
 
 
 def _new_ssn(run: Run, data: DatasetDict) -> tuple[SSNModel, PreTrainedTokenizerBase]:
-    tokenizer = train_tokenizer(column(data["train"], "utterances"), **run.settings["tokenizer"])
+    tokenizer = new_tokenizer(run.settings, data["train"])
     model = SSNModel(SSNConfig(vocab_size=len(tokenizer), **run.settings["ssn"]))
     if path := run.settings["embeddings"].get("vectors"):
         copy_vectors(path, tokenizer, model.get_input_embeddings())

@@ -57,7 +57,7 @@ class CoherenceReward:
         scores = self._scorer.score_replies(dialogues)
         if None in scores and not any(scores):
             logger.warning(
-                f"No completion of this batch could be judged, so it teaches nothing. This scorer needs a prompt of "
-                f"{self._scorer.model.min_context} or more messages, where a string is one, and a completion with text."
+                f"No completion of this batch that has text could be judged. This scorer needs a prompt of "
+                f"{self._scorer.model.min_context} or more messages, where a string is one."
             )
         return scores

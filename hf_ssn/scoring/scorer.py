@@ -10,7 +10,7 @@ import torch
 
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import best_device, load_model
-from hf_ssn.modeling.messages import checked_text, spoken_turn
+from hf_ssn.modeling.messages import checked_text, is_blank, spoken_turn, without_reasoning
 from hf_ssn.modeling.scorer import Score, Scorer, ScoringModel, mean_score
 
 
@@ -20,7 +20,8 @@ def _turns(messages: Sequence[Any]) -> list[tuple[str, str] | None]:
         raise InputError(f"Expected a list of strings or of messages, not {reprlib.repr(messages)}.")
     if any(isinstance(message, Mapping) for message in messages):
         return list(map(spoken_turn, messages))
-    return [("AB"[turn % 2], checked_text(text, "An utterance")) for turn, text in enumerate(messages)]
+    texts = (without_reasoning(checked_text(text, "An utterance")) for text in messages)
+    return [("AB"[turn % 2], text) for turn, text in enumerate(texts)]
 
 
 class CoherenceScorer(Scorer):
@@ -43,9 +44,15 @@ class CoherenceScorer(Scorer):
         """The turns' scores of each chat, which has `utterances` and `speakers`. It reads only a few batches ahead."""
         chats, ahead = tee(chats)
         for chat, scores in zip(chats, self.stream((chat["utterances"] for chat in ahead), part), strict=True):
-            speakers = chat["speakers"]  # Until a second one speaks, there is no reply to judge.
-            opening = next((turn for turn, name in enumerate(speakers) if name != speakers[0]), len(speakers))
-            yield [None] * opening + scores[opening:]
+            heard = set()
+            judged: list[Score] = []
+            for speaker, text, score in zip(chat["speakers"], chat["utterances"], scores, strict=True):
+                if is_blank(text):
+                    judged.append(0.0)
+                else:
+                    heard.add(speaker)
+                    judged.append(score if len(heard) > 1 else None)  # Until a second one speaks, none is a reply.
+            yield judged
 
     def diagnose(self, messages: Sequence[Any]) -> Any:
         """`{"score": ..., "turns": [{"score": ...}, ...]}`, with an entry in `turns` for each message.

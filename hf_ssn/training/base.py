@@ -42,7 +42,11 @@ class DialogueTrainer(SavingTrainer):
         args = join_processes(args)
         self.processing_class = processing_class
         self.provenance = {} if train_dataset is None else provenance(train_dataset)
-        train_rows, eval_rows = map(self._rows, (train_dataset, eval_dataset))
+        train_rows = self._rows(train_dataset)
+        try:
+            eval_rows = self._rows(eval_dataset)
+        except InputError as error:
+            raise InputError(f"In the validation data: {error}") from None
         super().__init__(
             args=args, processing_class=processing_class, train_dataset=train_rows, eval_dataset=eval_rows, **kwargs
         )
@@ -60,6 +64,9 @@ class DialogueTrainer(SavingTrainer):
         length = "max_steps" if self.args.max_steps >= 0 else "num_train_epochs"
         if getattr(self.args, length) <= 0:
             raise InputError(f"{length} must be above 0, not {getattr(self.args, length)}.")
+        batch = self.args.train_batch_size * self.args.world_size
+        if self.args.dataloader_drop_last and self.train_dataset is not None and len(self.train_dataset) < batch:
+            raise InputError(f"dataloader_drop_last drops all {len(self.train_dataset)} rows, as a batch has {batch}.")
         return super().train(*args, **kwargs)
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:

@@ -32,6 +32,12 @@ def test_with_no_utterance_it_chats_until_the_input_ends(monkeypatch, capsys):
     assert "Unknown act 'joke'" in printed.err
 
 
+def test_best_of_says_when_no_reranker_can_judge(caplog):
+    command = ["reply", MODEL, "--best-of", "4", "--rerank-by", str(Path(MODEL).with_name("ssn"))]
+    assert (main([*command, "Hi.", "Hello.", "Tea?"]), "No reranker can judge" in caplog.text) == (0, False)
+    assert (main([*command, "Hi."]), "No reranker can judge" in caplog.text) == (0, True)
+
+
 def test_best_of_with_nothing_to_judge_by_names_the_option(tmp_path, capsys):
     assert main(["reply", str(shutil.copytree(MODEL, tmp_path / "generator")), "--best-of", "4"]) == 2
     assert "--rerank-by MODEL" in capsys.readouterr().err

@@ -53,6 +53,14 @@ def test_a_dead_bot_scores_zero(score, write_jsonl, blank):
     assert (result["score"], result["turn_scores"], result["weakest_turn"]) == (0, [None, 0, None, 0], 1)
 
 
+@pytest.mark.parametrize("place", range(4))
+def test_a_user_who_gets_one_blank_reply_is_not_scored_against_themself(score, write_jsonl, place):
+    turns = [("user", text) for text in ("A tea, please.", "Hello?", "Is anyone there?")]
+    turns.insert(place, ("assistant", ""))
+    [result] = score(write_jsonl([chat(*turns)]))
+    assert (result["score"], result["turn_scores"].count(None), result["weakest_turn"]) == (0, 3, place)
+
+
 def test_turn_scores_count_the_messages_of_the_user_s_record(score, write_jsonl):
     user, bot, last = GOOD["messages"]
     calls = [

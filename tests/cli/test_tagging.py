@@ -9,6 +9,7 @@ import pytest
 from transformers import pipeline
 
 from hf_ssn.cli.main import main
+from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.data_scripts.schema import act_names, named_acts
 
 
@@ -36,16 +37,8 @@ def test_the_tagger_learns(tagger, corpus_file, capsys):
 
 def test_tag_fills_in_missing_acts_as_the_pipeline_does_and_says_so(tagger, data, write_jsonl, capsys):
     texts = data["test"][0]["utterances"]
-    assert (
-        main(
-            [
-                "tag",
-                str(tagger),
-                str(write_jsonl([{"utterances": texts}, {"utterances": texts[:2], "acts": ["mine", None]}])),
-            ]
-        )
-        == 0
-    )
+    source = write_jsonl([{"utterances": texts}, {"utterances": texts[:2], "acts": ["mine", None]}])
+    assert main(["tag", str(tagger), str(source)]) == 0
     first, second = map(json.loads, capsys.readouterr().out.splitlines())
     results = pipeline("dialogue-act", str(tagger))(
         [{"context": texts[:turn], "reply": text} for turn, text in enumerate(texts)]
@@ -53,6 +46,17 @@ def test_tag_fills_in_missing_acts_as_the_pipeline_does_and_says_so(tagger, data
     assert (first["acts"], first["acts_from"]) == ([result["act"] for result in results], "model-labelled")
     assert (second["acts"], second["acts_from"]) == (["mine", first["acts"][1]], "partly model-labelled")
     assert [result["act"] for result in results] == named_acts(data["test"][0]["acts"], act_names(data["test"]))
+
+
+def test_tags_point_to_the_user_s_record_and_load_again(tagger, write, write_jsonl, capsys):
+    turns = {"system": "Be brief.", "user": "Are you open today?", "assistant": ""}
+    source = write_jsonl([{"messages": [{"role": role, "content": text} for role, text in turns.items()]}])
+    assert main(["tag", str(tagger), str(source)]) == 0
+    result = json.loads(line := capsys.readouterr().out)
+    assert (result["acts"], result["turn_acts"]) == (["question", None], [None, "question", None])
+    assert result["place"].endswith("line 1")
+    [again] = find_builder(write("tagged.jsonl", line)).stream()
+    assert (again["utterances"], again["acts"]) == (result["utterances"], result["acts"])
 
 
 def test_the_example_goes_from_raw_logs_to_a_generator(tagger, data, write_jsonl, tmp_path, monkeypatch):

@@ -61,6 +61,21 @@ def test_a_run_killed_in_every_stage_resumes_to_the_same_weights(train, kill_at,
     assert resumed == train(tmp_path / "unbroken")
 
 
+def test_correcting_a_stage_that_has_not_begun_keeps_those_before_it(train, kill_at, tmp_path, monkeypatch):
+    monkeypatch.setattr("hf_ssn.recipes.acts._reward", None)
+    with pytest.raises(TypeError):
+        train(tmp_path / "run")
+    monkeypatch.undo()
+    trained = (tmp_path / "run/training/acts/likelihood/model").stat().st_mtime_ns
+    corrected = {"adversarial.learning_rate": 1e-4}
+    with kill_at("adversarial"):
+        train(tmp_path / "run", **corrected)
+    with pytest.raises(ValueError, match="unfinished run with other settings"):
+        train(tmp_path / "run")
+    assert train(tmp_path / "run", **corrected) == train(tmp_path / "unbroken", **corrected)
+    assert (tmp_path / "run/training/acts/likelihood/model").stat().st_mtime_ns == trained
+
+
 def test_a_finished_run_is_replaced_only_when_asked_and_only_by_a_finished_one(train, kill_at, tmp_path):
     first = train(tmp_path, "ssn")
     with pytest.raises(ValueError, match="already holds a finished run"):
@@ -164,8 +179,7 @@ def test_a_stage_resumes_with_its_own_tokenizer_and_config(
     unbroken = train(tmp_path / "unbroken", recipe, **options)
     with kill_at(stage):
         train(tmp_path / "killed", recipe, **options)
-    for module in ("generators", "ssn"):
-        monkeypatch.setattr(f"hf_ssn.recipes.{module}.train_tokenizer", lambda *_, **__: train_tokenizer(["other"]))
+    monkeypatch.setattr("hf_ssn.recipes.tokenizers.train_tokenizer", lambda *_, **__: train_tokenizer(["other"]))
     monkeypatch.setattr("hf_ssn.recipes.acts.meta_values", lambda *_: {"other": ["one"]})
     assert train(tmp_path / "killed", recipe, **options) == unbroken
     for path in (tmp_path / "unbroken").glob("*/*.json"):

@@ -2,7 +2,7 @@ import pytest
 
 from hf_ssn.recipes.launch import RECIPES, prepare
 from hf_ssn.recipes.parsing import parsed
-from hf_ssn.recipes.settings import _fields
+from hf_ssn.recipes.settings import settable_fields
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_epochs_replace_a_recipes_steps_but_not_the_users(settings):
         ("data_seed", None, None),
         ("save_strategy", False, "no"),
         ("report_to", ["none"], ["none"]),
-        ("lr_scheduler_kwargs", {"a": 1}, {"a": 1}),
+        ("lr_scheduler_kwargs", {"last_epoch": -1}, {"last_epoch": -1}),
     ],
 )
 def test_a_value_is_read_as_its_fields_type(settings, name, given, expected):
@@ -47,7 +47,7 @@ def test_a_value_is_read_as_its_fields_type(settings, name, given, expected):
 
 def test_every_setting_of_every_recipe_refuses_a_value_of_no_type():
     for kind in {kind for recipe in RECIPES.values() for kind in recipe.sections.values()}:
-        for name, field in _fields(kind).items():
+        for name, field in settable_fields(kind).items():
             with pytest.raises(ValueError, match=f"{name} must be"):
                 parsed(name, [[1]], field.type)
 

@@ -1,6 +1,7 @@
 import pytest
 
 from hf_ssn.recipes.launch import prepare
+from hf_ssn.recipes.settings import settable_fields
 
 
 @pytest.fixture
@@ -89,6 +90,13 @@ def test_a_stopped_run_resumes_without_a_setting_that_its_model_no_longer_has(ru
 )
 def test_one_section_that_uses_a_setting_is_enough(run, command, section, key, value):
     assert run(command).settings[section][key] == value
+
+
+@pytest.mark.parametrize("command", ["acts backbone=any reads-context=false", "open-domain method=mle", "coherence"])
+def test_each_setting_that_is_called_unused_exists(run, command):
+    prepared = run(command)
+    for section, _, key in (name.partition(".") for name in prepared.unused):
+        assert not key or key in settable_fields(prepared.recipe.sections[section])
 
 
 def test_a_bare_setting_reaches_only_the_trainers_that_take_it(run):

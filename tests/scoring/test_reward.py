@@ -26,7 +26,7 @@ def test_what_cannot_be_judged_gets_none_and_a_whole_batch_of_it_is_reported(sco
     assert (first, second > 0, caplog.text) == (None, True, "")
     papers = CoherenceReward(Path(__file__).parents[1] / "checkpoints/v1/ssn")
     assert papers(prompts=["Tea?"] * 2, completions=["Yes.", "No."]) == [None, None]
-    assert "No completion of this batch could be judged" in caplog.text
+    assert "No completion of this batch that has text could be judged" in caplog.text
 
 
 def test_a_wrong_path_fails_at_once(tmp_path):

@@ -15,7 +15,6 @@ from transformers.trainer import TRAINER_STATE_NAME
 
 from hf_ssn.modeling.cards import CARD, write_card
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.hub import check_token as check_token
 from hf_ssn.modeling.hub import hub_reason, open_repo
 from hf_ssn.modeling.layers import DialogueModel
 from hf_ssn.modeling.loading import load_model
@@ -30,16 +29,15 @@ def create_repo(
     private: bool | None = None,
     token: str | None = None,
     *,
-    derived: bool = False,
     others: Iterable[str] = (),
 ) -> str:
     """`open_repo`, and the same for `repo_id-NAME` for each of the `others`. Returns the first one's whole id.
 
     Calling this before training shows that the token and the names will do.
     """
-    main = open_repo(repo_id, private, token, derived=derived)
+    main = open_repo(repo_id, private, token)
     for sibling in repo_ids(main.id, others)[1:]:
-        open_repo(sibling, private, token, derived=main.private)
+        open_repo(sibling, private, token)
     return main.id
 
 
@@ -74,12 +72,10 @@ def upload(
     repo_id: str,
     private: bool | None = None,
     token: str | None = None,
-    *,
-    derived: bool = False,
 ) -> dict[str, Any]:
     """The first model goes to `repo_id`, and each other to `repo_id-NAME`. Returns each repository's commit."""
     others, commits = list(folders)[1:], {}
-    targets = repo_ids(create_repo(repo_id, private, token, derived=derived, others=others), others)
+    targets = repo_ids(create_repo(repo_id, private, token, others=others), others)
     for target, folder in zip(targets, folders.values(), strict=True):
         with TemporaryDirectory() as staging:
             stage_model(*load_model(folder, DialogueModel), folder, target, Path(staging))

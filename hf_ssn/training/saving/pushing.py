@@ -41,8 +41,7 @@ class PushingTrainer(Trainer):
             self._asked_private = private
         private = args.hub_private_repo if self._asked_private is None else self._asked_private
         name = args.hub_model_id or Path(args.output_dir).resolve().name
-        token, derived = token or args.hub_token, not args.hub_model_id
-        self.hub_model_id = create_repo(name, private, token, derived=derived, others=others)
+        self.hub_model_id = create_repo(name, private, token or args.hub_token, others=others)
         return repo_ids(self.hub_model_id, others)
 
     def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:

@@ -46,7 +46,7 @@ def routes(build, generator, tokenizer, tmp_path):
     def command(name, private):
         for part in (generator, tokenizer):
             part.save_pretrained(folder)
-        upload({"generator": folder}, "mine", private, derived=not name)
+        upload({"generator": folder}, "mine", private)
 
     def by_argument(gan):
         return lambda name, private: build(gan, push_to_hub=True, hub_model_id=name, hub_private_repo=private).train()
@@ -82,20 +82,27 @@ def test_a_repository_is_public_only_when_the_user_means_it(hub, routes, route, 
         assert hub.private == ({repo_id for _, repo_id in hub.repos} if private is None else set())
 
     hub.repos = {key: {}}
-    for private in [True] if name else [True, None]:
+    for private in (True, None):
         with pytest.raises(InputError, match=r"someone/mine exists and is public.*--hub-private-repo false"):
             push(name, private)
         assert hub.repos == {key: {}}
-    push(name, None if name else False)
+    push(name, False)
     assert "config.json" in hub.repos[key]
+
+
+def test_weights_do_not_follow_a_tokenizer_into_the_public_repository_that_it_made(hub, generator, tokenizer):
+    tokenizer.push_to_hub("mine")
+    with pytest.raises(InputError, match="is public"):
+        generator.push_to_hub("mine")
+    assert "model.safetensors" not in hub.repos["model", "someone/mine"]
 
 
 def test_a_dataset_follows_the_same_rule(hub):
     assert open_repo("chats", repo_type="dataset") == ("someone/chats", True)
     hub.private.clear()
-    assert open_repo("chats", repo_type="dataset") == ("someone/chats", False)
+    assert open_repo("chats", False, repo_type="dataset") == ("someone/chats", False)
     with pytest.raises(InputError, match="is public"):
-        open_repo("chats", True, repo_type="dataset")
+        open_repo("chats", repo_type="dataset")
     assert list(hub.repos) == [("dataset", "someone/chats")]
 
 
@@ -107,7 +114,7 @@ def test_a_public_sibling_of_a_private_repository_is_refused_before_anything_goe
         upload({name: STORED / name for name in ("generator", "discriminator")}, "gan")
     assert not any(hub.repos.values())
     hub.private.clear()
-    build(True, hub_model_id="gan").push_to_hub()
+    build(True, hub_model_id="gan").push_to_hub(private=False)
     assert all(hub.repos.values())
 
 

@@ -14,7 +14,7 @@ from hf_ssn.training.gan.replies import Replies
 from hf_ssn.training.gan.rewards.base import ModelReward
 
 UNJUDGED = 0.5
-"""The reward of every reply to a context that is too short. Being the same for them all, it favours none."""
+"""The reward of each reply with text to a context that is too short. Being the same for them all, it favours none."""
 
 
 class SSNReward(ModelReward):
