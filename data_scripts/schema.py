@@ -122,6 +122,13 @@ def utterance(value: Any) -> str:
     return text
 
 
+def _utterances(texts: Sequence[str]) -> list[str]:
+    """As `utterance` of each. One look at them all is enough for most dialogues."""
+    whole = "".join(texts)
+    is_sound = whole.isascii() and len(whole) <= limits.MAX_UTTERANCE_CHARACTERS
+    return list(map(str.strip if is_sound else utterance, texts))
+
+
 def check_turns(count: int) -> None:
     if count > limits.MAX_TURNS:
         raise InputError(f"A dialogue is over the limit of {limits.MAX_TURNS:,} turns.")
@@ -136,7 +143,7 @@ def make_dialogue(
     names = {who: spellings.setdefault(name.casefold(), name) for who, name in names.items()}
     dialogue = Dialogue(
         id=name,
-        utterances=list(map(utterance, texts)),
+        utterances=_utterances(texts),
         speakers=[names[who] for who in speakers] if any(spellings) else ["AB"[n % 2] for n in range(len(texts))],
         acts=[None if act is None else _act(act) for act in acts],
         meta={label(key, "Meta"): text for key, value in (about.meta or {}).items() if (text := label(value, "Meta"))},

@@ -12,7 +12,7 @@ from hf_ssn.data_scripts.io.writing import whole_or_nothing
 from hf_ssn.data_scripts.record_writers import Chosen, Writer
 from hf_ssn.data_scripts.schema import Dialogue
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.messages import kind_of_role
+from hf_ssn.modeling.messages import is_blank, kind_of_role
 
 AS_MESSAGES = ".jsonl"
 
@@ -77,7 +77,7 @@ def _as_messages(dialogue: Dialogue) -> str:
     has_user = any(kind_of_role(speaker) == "user" for speaker in speakers)
     for speaker, text, act in zip(speakers, dialogue["utterances"], dialogue["acts"], strict=True):
         kind = kind_of_role(speaker) or ("user" if speaker == speakers[0] and not has_user else "bot")
-        role = "user" if kind == "user" else "assistant"
+        role = "user" if kind == "user" and not is_blank(text) else "assistant"  # Only a bot's blank is a turn.
         extras = {"name": speaker if speaker != role else None, "act": act}
         messages.append({"role": role, "content": text} | {key: value for key, value in extras.items() if value})
     about = {key: value for key in ("meta", "group", "references", "split") if (value := dialogue.get(key))}

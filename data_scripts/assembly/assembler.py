@@ -14,7 +14,7 @@ from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.reading.base import NOT_SPOKEN, NOTICE, OTHER_BRANCH, Call, Message, Thread
 from hf_ssn.data_scripts.reading.parts import Part
 from hf_ssn.data_scripts.schema import Dialogue, Trace, check_turns, make_dialogue
-from hf_ssn.modeling.messages import NOTICE_ENDS, speech
+from hf_ssn.modeling.messages import speech
 
 
 def _place(thread: Thread, index: int) -> str:
@@ -27,17 +27,16 @@ def _keep_speech(thread: Thread, part: Part) -> None:
         if (text := message.text) is None:
             if message.silence:
                 part.skip(_place(thread, index), message.silence)
-        elif "<" in text or "[" in text or text.endswith(NOTICE_ENDS):
-            if (said := speech(message.speaker, text)) is None:
+        elif (said := speech(message.speaker, text)) is not text:
+            if said is None:
                 part.skip(_place(thread, index), NOT_SPOKEN if "</" in text else NOTICE)
             thread.messages[index] = message._replace(text=said)
 
 
 def _dialogue(thread: Thread, indices: Sequence[int], gathered_by: str = "") -> Dialogue:
     """The dialogue of these messages of the thread."""
-    messages = thread.messages
-    if not (is_whole := indices == range(len(messages)) or list(indices) == list(range(len(messages)))):
-        messages = [messages[index] for index in indices]
+    is_whole = list(indices) == list(range(len(thread.messages)))
+    messages = thread.messages if is_whole else [thread.messages[index] for index in indices]
     spoken = [message.text is not None for message in messages]
     said = list(compress(messages, spoken))
     if messages and (messages[0].place or len(messages) < len(thread.messages)):
@@ -73,7 +72,7 @@ def _dialogues(thread: Thread, order: Sequence[int], part: Part, gathered_by: st
 
 def _whole(thread: Thread, part: Part) -> Iterator[Dialogue]:
     with at(thread.place):
-        yield from _dialogues(thread, order_of(thread.messages, part.clock) if thread.messages else range(0), part)
+        yield from _dialogues(thread, order_of(thread.messages, part.clock), part)
 
 
 def _gathered(name: str, messages: list[Message], part: Part) -> Iterator[Dialogue]:

@@ -2,8 +2,10 @@
 
 import math
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from typing import Any
 
 from hf_ssn.data_scripts.assembly.branches import Roots
 from hf_ssn.data_scripts.assembly.ordering import ambiguous, order_of, unreadable
@@ -11,14 +13,14 @@ from hf_ssn.data_scripts.assembly.spool import Groups
 from hf_ssn.data_scripts.io import limits
 from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.io.times import Clock, reading
-from hf_ssn.data_scripts.reading.base import Message
+from hf_ssn.data_scripts.reading.base import Message, message_of
 from hf_ssn.data_scripts.schema import About, check_turns
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.messages import is_blank, is_tool
 
 SESSION_PAUSE_SECONDS = 6 * 3600
 SESSION_MESSAGES = 5000
-RUN_MESSAGES = 200
+WAITING_CHARACTERS, MESSAGE_CHARACTERS = 200_000, 200
 
 
 def about_rows(name: str, messages: Sequence[Message]) -> About:
@@ -70,62 +72,81 @@ class Gatherer:
     def __init__(self, database: sqlite3.Connection, clock: Clock) -> None:
         self.clock, self.roots = clock, Roots(database)
         self.runs, self.chats = Groups(database, "runs"), Groups(database, "chats")
-        self.run: list[Message] = []
-        self.count = 0
+        self.waiting: dict[str, list[Message]] = defaultdict(list)
+        self.ranks: dict[str, int] = {}
+        self.count = self.size = 0
+        self.latest: dict[str, float] = {}
+        self.unsorted: set[str] = set()
 
     def add(self, message: Message) -> None:
-        if not message.thread:
+        if not (thread := message.thread):
             self.roots.add(message)
             return
-        if self.run and (message.thread != self.run[0].thread or len(self.run) == RUN_MESSAGES):
-            self._end_run()
-        self.run.append(message)
-
-    def _end_run(self) -> None:
-        """A thread's messages mostly come together, and are then stored together."""
+        self.waiting[thread].append(message)
         self.count += 1
-        rank = self.count if any(message.text for message in self.run) else None
-        self.runs.add(self.run[0].thread, rank, list(map(tuple, self.run)))
-        self.run = []
+        self.size += MESSAGE_CHARACTERS
+        if text := message.text:
+            self.size += len(text)
+            self.ranks.setdefault(thread, self.count)
+        if self.size > WAITING_CHARACTERS:
+            self._store()
+
+    def _store(self) -> None:
+        """A thread's messages mostly come close together, and are then stored together."""
+        for thread, run in self.waiting.items():
+            self.runs.add(thread, self.ranks.get(thread), list(map(tuple, run)))
+            first, last = reading(run[0].time, 0), reading(run[-1].time, 0)
+            if isinstance(first, int | float) and isinstance(last, int | float):
+                self.clock.trend += (first < last) - (first > last)
+            if run[0].endless and not run[0].turn:
+                self._note_order(thread, [message.time for message in run])
+        self.waiting.clear()
+        self.ranks.clear()
+        self.size = 0
+
+    def _note_order(self, chat: str, times: list[Any]) -> None:
+        """Most chats come oldest first, and need no sorting."""
+        if set(map(type, times)) <= {int, float} and times == sorted(times) and times[0] >= self.latest.get(chat, 0):
+            self.latest[chat] = times[-1]
+        else:
+            self.unsorted.add(chat)
 
     def _sorted_on_disk(self, messages: Iterable[Message]) -> Iterator[Message]:
         """For an endless chat, which may be too long to hold."""
-        halves, key, trend = self.clock.readings(), -math.inf, 0
+        halves, key = self.clock.readings(), -math.inf
         for message in messages:
             if isinstance(message.time, str):
                 if message.text:
                     raise unreadable(message, message.time)
             elif message.time is not None:
-                key, last = reading(message.time, halves[0]), key
-                trend += (key > last) - (key < last)
+                key = reading(message.time, halves[0])
             self.chats.add(0, 0, tuple(message), key)
         key = -math.inf
-        for message in map(Message._make, self.chats.drain(backwards=trend < 0)):
-            if isinstance(message.time, int | float | tuple):
-                if (time := reading(message.time, halves[-1])) < key:
+        for message in map(message_of, self.chats.drain(backwards=self.clock.trend < 0)):
+            if len(halves) > 1 and isinstance(message.time, int | float | tuple):
+                if (time := reading(message.time, halves[1])) < key:
                     raise ambiguous(message)
                 key = time
             yield message
 
-    def _in_order(self, messages: Iterator[Message]) -> Iterator[Message]:
+    def _in_order(self, name: str, messages: Iterator[Message]) -> Iterator[Message]:
         start = list(islice(messages, SESSION_MESSAGES + 1))
-        if start[0].turn:  # The reader has them in order.
-            return chain(start, messages)
-        if len(start) <= SESSION_MESSAGES:
+        if len(start) <= SESSION_MESSAGES and not start[0].turn:
             return map(start.__getitem__, order_of(start, self.clock))
+        if start[0].turn or name not in self.unsorted:
+            return chain(start, messages)
         return self._sorted_on_disk(chain(start, messages))
 
     def threads(self) -> Iterator[tuple[str, list[Message]]]:
         """Each thread's or session's id, and its messages in order."""
         for message in self.roots.messages():
             self.add(message)
-        if self.run:
-            self._end_run()
+        self._store()
         for name, runs in self.runs.groups():
-            messages = map(Message._make, chain.from_iterable(runs))
+            messages = map(message_of, chain.from_iterable(runs))
             rows = [next(messages)]
             if rows[0].endless:
-                sessions = _sessions(self._in_order(chain(rows, messages)), self.clock)
+                sessions = _sessions(self._in_order(name, chain(rows, messages)), self.clock)
                 yield from ((f"{name}-{number}", session) for number, session in enumerate(sessions, start=1))
                 continue
             rows += islice(messages, limits.MAX_TURNS)

@@ -118,13 +118,16 @@ def _counting_serials(messages: Sequence[Message], has_times: bool) -> list[str]
 
 def order_of(messages: Sequence[Message], clock: Clock) -> Sequence[int]:
     """The messages' indices, oldest first."""
-    _, _, texts, times, _, _, _, _, _, turns, serials, *_ = zip(*messages, strict=True)
     order: Sequence[int] = range(len(messages))
+    times: list[Any] = [message.time for message in messages]
+    turns, serials = [message.turn for message in messages], [message.serial for message in messages]
     some_times = times.count(None) < len(times)
-    if not (some_times or any(turns) or any(serials)):
-        return order
+    if not (any(turns) or any(serials)):
+        rises = set(map(type, times)) == {float} and times[0] < times[-1] < times[0] + HOUR and times == sorted(times)
+        return order if rises or not some_times else _timed(messages, clock)
+    texts = [message.text for message in messages]
     has_times = some_times and not any(
-        said and (time is None or isinstance(time, str)) for said, time in zip(texts, times, strict=True)
+        text and isinstance(time, str | None) for text, time in zip(texts, times, strict=True)
     )
     counted = turns if any(turns) else _counting_serials(messages, has_times) if any(serials) else []
     if not any(counted):

@@ -8,7 +8,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-BATCH_ROWS = 200
+BATCH_ROWS = 50
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from hf_ssn.data_scripts.io import limits
 from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.io.times import Clock, reading
 from hf_ssn.data_scripts.reading.base import NOT_SPOKEN, OTHER_BRANCH, Call, Message, Thread, with_one_bot
-from hf_ssn.data_scripts.schema import Address, utterance
+from hf_ssn.data_scripts.schema import Address
 from hf_ssn.modeling.messages import kind_of_role, speech
 
 OPEN_CHAINS = 8
@@ -23,19 +23,20 @@ Turn = tuple[bool, str, str | None]
 
 
 def _turns(messages: Sequence[Message]) -> list[Turn | None]:
-    texts = (m.text if m.text is None else speech(m.speaker, utterance(m.text)) for m in messages)
-    return [
-        None if text is None else (kind_of_role(message.speaker or "") == "user", text, message.speaker)
-        for message, text in zip(messages, texts, strict=True)
-    ]
+    turns: list[Turn | None] = []
+    for message in messages:
+        speaker, text = message.speaker, message.text
+        said = None if text is None else speech(speaker, text.strip())
+        turns.append(None if said is None else (kind_of_role(speaker or "") == "user", said, speaker))
+    return turns
 
 
 def _prefix_keys(turns: Sequence[Turn]) -> list[bytes]:
     """A key for the first turn, one for the first two, and so on."""
-    digest, keys = hashlib.blake2b(digest_size=12), []
+    digest, keys = hashlib.blake2s(digest_size=12), []
     for is_user, text, _ in turns:
         if text:  # A history may leave out a blank reply.
-            digest.update(f"{is_user}{len(text)} {text}".encode())
+            digest.update(f"{is_user}{len(text)} {text}".encode(errors="surrogatepass"))
         keys.append(digest.digest())
     return keys
 
@@ -84,8 +85,7 @@ class Stitcher:
 
     def add(self, call: Call) -> None:
         self.count += 1
-        with at(call.place):
-            request, response = _turns(call.request), _turns(call.response)
+        request, response = _turns(call.request), _turns(call.response)
         stored = self.count, tuple(call._replace(request=request, response=response))  # type: ignore[arg-type]
         if call.session:
             self.sessions.add(call.session, self.count, stored[1])

@@ -9,7 +9,7 @@ from hf_ssn.data_scripts.io.columns import first_of
 from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.reading import fields, names
 from hf_ssn.data_scripts.reading.base import Call, Format, Message
-from hf_ssn.data_scripts.reading.calls import HISTORIES, CallReader, awaits_a_reply, find, make_call
+from hf_ssn.data_scripts.reading.calls import HISTORIES, CallMaker, CallReader, awaits_a_reply, find
 from hf_ssn.data_scripts.reading.lists import TurnReader
 from hf_ssn.data_scripts.reading.parts import Part
 from hf_ssn.data_scripts.schema import label
@@ -52,19 +52,20 @@ def matches(part: Part) -> bool:
 
 
 def read(part: Part) -> Iterator[Call]:
+    make_call = CallMaker(part)
     sides = Sides(part)
     for record in part.records():
         with at(record.place):
-            value = record.value if isinstance(record.value, Mapping) else {}
+            value = record.value if isinstance(record.value, dict) else {}
             request, response = sides(value)
             if not request:
                 part.skip(record.place, NO_CALL)
                 continue
-            call = make_call(part, record, request, response)
-            if not call.session:  # OpenAI's Responses API keeps the history itself.
-                reply = fields.unpacked(value.get(sides.keys(tuple(value))[1]))
-                name = find(reply, ("id",), depth=1) if isinstance(reply, Mapping) else value.get("id")
-                parent = find(value, ("previous_response_id",), depth=2)
+            call = make_call(record, request, response)
+            # OpenAI's Responses API may keep the history itself.
+            reply = value if "output" in value else fields.unpacked(value.get(sides.keys(tuple(value))[1]))
+            if not call.session and isinstance(reply, dict) and "choices" not in reply:
+                name, parent = find(reply, ("id",), depth=1), find(value, ("previous_response_id",), depth=2)
                 call = call._replace(id=label(name, "An id"), parent=label(parent, "An id"))
         yield call
 

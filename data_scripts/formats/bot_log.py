@@ -5,7 +5,7 @@ from typing import Any
 
 from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.reading.base import Call, Format, Message
-from hf_ssn.data_scripts.reading.calls import make_call
+from hf_ssn.data_scripts.reading.calls import CallMaker
 from hf_ssn.data_scripts.reading.parts import Part
 from hf_ssn.data_scripts.reading.records import value_at
 from hf_ssn.modeling.messages import message_text
@@ -29,6 +29,7 @@ def matches(part: Part) -> bool:
 
 
 def read(part: Part) -> Iterator[Call]:
+    make_call = CallMaker(part)
     for record in part.records():
         replies = _first(record.value, REPLIES)
         with at(record.place):
@@ -40,7 +41,7 @@ def read(part: Part) -> Iterator[Call]:
                 message_text({}, "bot", _content(reply))
                 for reply in (replies if isinstance(replies, list) else [replies])
             )
-            call = make_call(part, record, [said], [Message("", "bot", text) for text in texts])
+            call = make_call(record, [said], [Message("", "bot", text) for text in texts])
         yield call
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from hf_ssn.data_scripts.io.columns import cell, listed
+from hf_ssn.data_scripts.io.columns import listed
 from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.io.sheets import ErrorCell
 from hf_ssn.data_scripts.reading import fields
@@ -12,7 +12,8 @@ from hf_ssn.data_scripts.reading.calls import CallReader, spoken
 from hf_ssn.data_scripts.reading.lists import TurnReader
 from hf_ssn.data_scripts.reading.parts import Part
 from hf_ssn.data_scripts.reading.records import holds_lists
-from hf_ssn.data_scripts.reading.rows import RowReader, exchange_columns
+from hf_ssn.data_scripts.reading.row_columns import exchange_columns
+from hf_ssn.data_scripts.reading.rows import RowReader
 from hf_ssn.data_scripts.schema import About, label, utterance
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.messages import message_text
@@ -46,8 +47,8 @@ def read(part: Part) -> Iterator[Message | Thread]:
     for record in part.records():
         with at(record.place):
             row, columns = reader.opened(record.value)
-            name = fields.identity(cell(row, columns.found["dialogue"]))
-            said = reader.placed(record, row, columns, name, "user", _text(row, keys[0], "user", calls), NO_TEXT)
+            name = fields.identity(row.get(columns.dialogue))
+            said = reader.placed(record, row, columns, name, ("user", _text(row, keys[0], "user", calls), NO_TEXT))
             reply = said._replace(speaker="assistant", text=_text(row, keys[1], "assistant", calls), act=None)
         if name:
             yield from (said, reply)

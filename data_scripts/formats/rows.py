@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from hf_ssn.data_scripts.io.columns import cell, first_of, plain
+from hf_ssn.data_scripts.io.columns import first_of, plain
 from hf_ssn.data_scripts.reading import fields
 from hf_ssn.data_scripts.reading.base import Format, Message
 from hf_ssn.data_scripts.reading.parts import Part
 from hf_ssn.data_scripts.reading.records import holds_lists
-from hf_ssn.data_scripts.reading.rows import RowReader, exchange_columns
+from hf_ssn.data_scripts.reading.row_columns import exchange_columns
+from hf_ssn.data_scripts.reading.rows import RowReader
 from hf_ssn.modeling.errors import InputError
 
 MOST_IDS_COMPARED = 100_000
@@ -24,8 +25,7 @@ def matches(part: Part) -> bool:
             return False
     reader = RowReader(part)
     return any(
-        columns.found["text"]
-        and (columns.found["dialogue"] or columns.beside.parent or reader.is_one_chat(row, columns))
+        columns.text and (columns.dialogue or columns.parent or reader.is_one_chat(row, columns))
         for row, columns in map(reader.opened, part.objects)
     )
 
@@ -34,7 +34,7 @@ def _all_differ(values: Iterable[Any], reader: RowReader) -> bool:
     """Whether there are several rows, and no two have the same dialogue id."""
     seen: set[str] = set()
     for row, columns in map(reader.opened, (value for value in values if isinstance(value, dict))):
-        if (name := fields.identity(cell(row, columns.found["dialogue"]))) in seen:
+        if (name := fields.identity(row.get(columns.dialogue))) in seen:
             return False
         if name and len(seen) < MOST_IDS_COMPARED:
             seen.add(name)
@@ -46,7 +46,7 @@ def read(part: Part) -> Iterator[Message]:
     every_row = (record.value for record in part.records(quiet=True))
     if "dialogue" not in part.given and _all_differ(part.head, reader) and _all_differ(every_row, reader):
         row, columns = reader.opened(part.objects[0])
-        if list(map(plain, columns.found["dialogue"])) != ["id"] or not reader.is_one_chat(row, columns):
+        if plain(columns.dialogue or "") != "id" or not reader.is_one_chat(row, columns):
             raise InputError(
                 f"{part.name}: no two rows have the same dialogue id, so that column seems to number the rows. Name "
                 "the right one with --columns dialogue=NAME, or pass --columns dialogue= if all rows are one chat."

@@ -6,7 +6,7 @@ from typing import Any
 
 from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.reading.base import Call, Format
-from hf_ssn.data_scripts.reading.calls import CallReader, make_call
+from hf_ssn.data_scripts.reading.calls import CallMaker, CallReader
 from hf_ssn.data_scripts.reading.lists import TurnReader
 from hf_ssn.data_scripts.reading.parts import Part
 
@@ -41,13 +41,14 @@ def matches(part: Part) -> bool:
 
 
 def read(part: Part) -> Iterator[Call]:
+    make_call = CallMaker(part)
     calls = CallReader(TurnReader({}, part.clock))
     for record in part.records():
         span = record.value if isinstance(record.value, Mapping) else {}
         attributes = _attributes(span)
         with at(record.place):
             request, response = calls.request(_side(attributes, REQUESTS)), calls.response(_side(attributes, RESPONSES))
-            call = make_call(part, record._replace(value={**span, **attributes}), request, response)
+            call = make_call(record._replace(value={**span, **attributes}), request, response)
         if request:
             yield call
         else:

@@ -44,12 +44,8 @@ def matches(part: Part) -> bool:
     for roots in (_roots(value, reader) for value in part.head[:SAMPLED_RECORDS]):
         if any(reader.turns.holds_turns(_children(root), surely=True) for root in roots):
             return True
-        first = roots[0] if roots else None
-        if (
-            isinstance(first, Mapping)
-            and reader.turns.shape(tuple(roots[-1])).beside.parent
-            and _forks(reader.turns(roots))
-        ):
+        has_links = any(isinstance(root, dict) and reader.turns.shape(tuple(root)).beside.parent for root in roots[-1:])
+        if has_links and _forks(reader.turns(roots)):
             return True
     return False
 

@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
-from hf_ssn.data_scripts.io.places import at
-from hf_ssn.data_scripts.io.times import Time
 from hf_ssn.data_scripts.reading.base import NOTICE, Format, Message
 from hf_ssn.data_scripts.reading.parts import Part
-from hf_ssn.data_scripts.schema import utterance
 
 MARK = "\u200e"
 DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
@@ -27,7 +25,7 @@ NOTICE_WORDS = re.compile(r'["“„«]| (changed|created|added|removed) ')
 PLACEHOLDER = re.compile(
     r"<[^<>/=]+ [^<>/=]+>|<[^\x00-\x7f]+>|null|(This message was deleted|You deleted this message)\.?"
     r"|Missed (voice|video) call|Waiting for this message|(live )?location(: https://\S+| shared)"
-    r"|.+\.\w+ \(file attached\)|[A-Z]{3}-\d{8}-WA\d+\.\w+ \(.+\)"
+    r"|.+(?<= \(file attached\))|[A-Z]{3}-\d{8}-WA\d+\.\w+ \(.+\)"
 )
 LAST_MARK = re.compile(f" ?{MARK}(<[^<>]*>|\\w+ omitted)| <This message was edited>")
 
@@ -50,14 +48,15 @@ def _header(part: Part) -> re.Pattern[str] | None:
     return None
 
 
-def _time(stamp: re.Match[str], part: Part) -> Time:
-    hour, words = int(stamp["hour"]), stamp["before"] + stamp["after"]
-    if AFTERNOON.search(words):
-        hour = hour % 12 + 12
-    elif MORNING.search(words):
-        hour %= 12
-    first, second, third, minute = map(int, stamp.group("a", "b", "c", "minute"))  # The digits may be of any script.
-    return part.clock.read_if_time(f"{first}/{second}/{third:02} {hour}:{minute:02}")
+@lru_cache(maxsize=1024)
+def _hour(first: str, second: str, third: str, hour: str, before: str, after: str) -> str:
+    """In a form that dateutil reads. The digits may be of any script."""
+    hours = int(hour)
+    if AFTERNOON.search(before + after):
+        hours = hours % 12 + 12
+    elif MORNING.search(before + after):
+        hours %= 12
+    return f"{int(first)}/{int(second)}/{int(third):02} {hours}:00"
 
 
 def _said(body: str) -> tuple[str, str | None]:
@@ -70,14 +69,14 @@ def _said(body: str) -> tuple[str, str | None]:
     elif "<" in text or not text.isascii():
         text = DIRECTION_MARKS.sub("", LAST_MARK.sub("", text))
     first, _, caption = text.strip().partition("\n")
-    return speaker.removeprefix("~").strip(), utterance(caption if PLACEHOLDER.fullmatch(first) else text) or None
+    return speaker.removeprefix("~").strip(), (caption if PLACEHOLDER.fullmatch(first) else text).strip() or None
 
 
 def _message(part: Part, place: str, stamp: re.Match[str], lines: list[str]) -> Message:
-    with at(place):
-        speaker, text = _said("\n".join(lines))
+    speaker, text = _said("\n".join(lines))
+    time = part.clock.past(_hour(*stamp.group("a", "b", "c", "hour", "before", "after")), 60 * int(stamp["minute"]))
     # The file's order is the true one, even where the phone has changed its time zone.
-    return Message(part.title, speaker, text, _time(stamp, part), place=place, turn="1", endless=True, silence=NOTICE)
+    return Message(part.title, speaker, text, time, place=place, turn="1", endless=True, silence=NOTICE)
 
 
 def read(part: Part) -> Iterator[Message]:

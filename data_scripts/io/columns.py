@@ -56,16 +56,28 @@ def _matches(names: Sequence[str], wanted: Iterable[str]) -> list[str]:
     return [name for name in names if plain(name) in keys]
 
 
+@lru_cache(maxsize=4096)
+def _first_of(names: tuple[Any, ...], wanted: tuple[str, ...]) -> str | None:
+    spelled = {plain(name): name for name in reversed(names) if isinstance(name, str)}
+    return next((spelled[key] for key in map(plain, wanted) if key in spelled), None)
+
+
 def first_of(names: Iterable[Any], wanted: Iterable[str]) -> str | None:
     """The column that has the earliest of the wanted names."""
-    spelled = {plain(name): name for name in reversed(list(names)) if isinstance(name, str)}
-    return next((spelled[key] for key in map(plain, wanted) if key in spelled), None)
+    return _first_of(tuple(names), tuple(wanted))
+
+
+@lru_cache(maxsize=256)
+def _ranks(groups: tuple[str, ...]) -> dict[str, int]:
+    return {plain(name): rank for rank, group in reversed(list(enumerate(groups))) for name in group.split()}
 
 
 def candidates(names: Sequence[str], role: str, usual: Mapping[str, list[str]], given: Found) -> list[str]:
     """Every column that may have a role, the surest first."""
-    groups = [given[role]] if role in given else [group.split() for group in usual.get(role, [])]
-    return [name for group in groups for name in _matches(names, group)]
+    if role in given:
+        return _matches(names, given[role])
+    ranks = _ranks(tuple(usual.get(role, ())))
+    return sorted((name for name in names if plain(name) in ranks), key=lambda name: ranks[plain(name)])
 
 
 def find_columns(names: Sequence[str], usual: Mapping[str, list[str]], given: Found) -> Found:

@@ -80,6 +80,9 @@ def _walk(window: Window, route: Route, keys: Keys) -> Iterator[Value]:
         yield Value(window.place, *window.value(), keys)
     elif window.peek() not in ("[", "{"):
         window.value()
+    elif route == (None,) and window.peek() == "[":
+        for index, (line, value, text) in enumerate(window.elements()):
+            yield Value(window.file.line(line), value, text, (*keys, index))
     else:
         for key in window.members():
             if route[0] in (None, key):

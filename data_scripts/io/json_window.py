@@ -12,6 +12,7 @@ from hf_ssn.modeling.errors import InputError
 
 DECODER = json.JSONDecoder()
 NOT_SPACE = re.compile("[^ \t\n\r\ufeff]")
+COMMA = re.compile(r"[ \t\n\r]*,[ \t\n\r]*")
 LONGEST_TOKEN = 16  # Bar strings and numbers: `-Infinity`, or `\ud83d\ude00`.
 
 
@@ -108,6 +109,26 @@ class Window:
             if self.take("," + closing) == closing:
                 return
 
+    def _whole_elements(self) -> Iterator[tuple[int, Any, str]]:
+        """The next elements of an array that lie wholly in the window, with a comma after them. These are quick."""
+        self.peek()
+        while True:
+            try:
+                value, end = DECODER.raw_decode(self.text, start := self.start)
+            except (ValueError, RecursionError):
+                return
+            if end - start > limits.MAX_RECORD_CHARACTERS or not (comma := COMMA.match(self.text, end)):
+                return
+            yield self.line, value, self.text[start:end]
+            self._move(comma.end())
+
+    def elements(self) -> Iterator[tuple[int, Any, str]]:
+        """The line, the value and the text of each element of the next array."""
+        for _ in self.members():
+            yield from self._whole_elements()
+            self.peek()
+            yield self.line, *self.value()
+
     def outline(self, members: int, depth: int = 0) -> Any:
         """The next value. In a large one, each array and object is cut to this many members."""
         if (opening := self.peek()) not in ("[", "{"):
@@ -118,6 +139,9 @@ class Window:
             raise too_deep(self.place)
         kept: dict[str | int, Any] = {}
         for key in self.members():
+            if opening == "[" and len(kept) == members:
+                for _ in self._whole_elements():
+                    pass
             value = self.outline(members, depth + 1)
             if len(kept) < members:
                 kept[key] = value

@@ -157,7 +157,7 @@ class Layout:
 
     def _below_header(self, rows: Iterable[Row], ragged: bool) -> NamedRows:
         """The header is the first row that fits best, so a title may stand above it."""
-        filled = (row for row in rows if any(map(str.strip, row[1])))
+        filled = (row for row in rows if "".join(row[1]).strip())
         if not (top := list(islice(filled, HEADER_SEARCH_ROWS))):
             return
         start = max(range(len(top)), key=lambda row: self.fit(top[row][1]))

@@ -3,7 +3,6 @@
 import datetime
 import math
 import re
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -16,6 +15,7 @@ Time = float | tuple[float, float] | str | None
 
 NO_DAY = datetime.datetime(2000, 1, 1, tzinfo=datetime.UTC)
 """The day of a time that has none."""
+EPOCH = datetime.datetime(1970, 1, 1)
 DAY = 86_400
 EARLIEST_STAMP = 1e8
 NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d*)?([eE][-+]?\d{1,2})?")
@@ -31,10 +31,9 @@ def in_seconds(stamp: float) -> float:
 
 
 def _stamp(time: datetime.datetime) -> float:
-    return (time if time.tzinfo else time.replace(tzinfo=datetime.UTC)).timestamp()
+    return time.timestamp() if time.tzinfo else (time - EPOCH).total_seconds()
 
 
-@lru_cache(maxsize=1 << 14)
 def _parsed(text: str, day_first: bool) -> float | None:
     try:
         return _stamp(parser.parse(text, default=NO_DAY, dayfirst=day_first, tzinfos=lambda _, offset: offset or 0))
@@ -42,12 +41,23 @@ def _parsed(text: str, day_first: bool) -> float | None:
         return None
 
 
+@lru_cache(maxsize=1 << 14)
+def _readings(text: str) -> tuple[float | None, float | None, int | None]:
+    """The time; another if the day may come first; and 1 if the day must come first, or 0 if the month must."""
+    usual, date = _parsed(text, day_first=False), DAY_AND_MONTH.match(text)
+    if usual is None or not date or date[1] == date[2]:
+        return usual, None, None
+    if max(int(date[1]), int(date[2])) > 12:
+        return usual, None, int(int(date[1]) > 12)
+    return usual, _parsed(text, day_first=True), None
+
+
 class Clock:
     """Reads one file's times, and learns from them.
 
     Attributes:
         firsts: Holds 0 once a date has shown that months come first, and 1 once one has shown that days do.
-        trend: How many more of a dialogue's rows are later than the one above than are earlier.
+        trend: How many more of the file's threads run forward in time than run backward.
     """
 
     def __init__(self) -> None:
@@ -55,31 +65,35 @@ class Clock:
         self.trend = 0
 
     def read(self, value: Any) -> Time:
-        if isinstance(value, datetime.datetime) and value == value:  # pandas's NaT differs from itself.
+        if type(value) is datetime.datetime:
             return _stamp(value)
-        if not (text := label(value, "A time")):
+        if not (text := value.strip() if type(value) is str else label(value, "A time")):
             return None
+        if text[4:5] == "-":
+            try:
+                return _stamp(datetime.datetime.fromisoformat(text))
+            except ValueError:
+                pass
         if NUMBER.fullmatch(text):  # A float would blur nanoseconds.
             return int(text) if text.isdecimal() and int(text) < 2**63 else float(text)
-        if text[4:5] == "-":
-            with suppress(ValueError):
-                return _stamp(datetime.datetime.fromisoformat(text))
         return self._written(text) if len(text) < 60 and any(map(str.isdecimal, text)) else text
 
     def _written(self, text: str) -> Time:
         # dateutil takes a tenth of a millisecond, so it is asked once for each hour.
-        hour, past = text, 0.0
+        hour, seconds = text, 0.0
         if minutes := MINUTES.search(text):
             hour = f"{text[: minutes.start()]}:00{text[minutes.end() :]}"
-            past = 60 * int(minutes[1]) + float((minutes[2] or "0").replace(",", "."))
-        date = DAY_AND_MONTH.match(text)
-        if (usual := _parsed(hour, False)) is None:
-            return text
-        if date and (int(date[1]) > 12 or int(date[2]) > 12):
-            self.firsts.add(int(date[1]) > 12)
-        elif date and (other := _parsed(hour, True)) is not None and other != usual:
-            return usual + past, other + past
-        return usual + past
+            seconds = 60 * int(minutes[1]) + float((minutes[2] or "0").replace(",", "."))
+        return text if (time := self.past(hour, seconds)) is None else time
+
+    def past(self, hour: str, seconds: float) -> Time:
+        """So long after a time that is written out, or None if that is no time."""
+        usual, other, first = _readings(hour)
+        if first is not None:
+            self.firsts.add(first)
+        if usual is None:
+            return None
+        return usual + seconds if other is None else (usual + seconds, other + seconds)
 
     def read_if_time(self, value: Any, stamps_only: bool = True) -> Time:
         """For a column that may hold something else, as `time` may hold a delay."""
@@ -94,6 +108,8 @@ class Clock:
 
     def gap(self, earlier: Time, later: Time) -> float:
         """The seconds from one time to the next, under the reading that brings them closest."""
+        if type(earlier) is float and type(later) is float and later < 1e11:
+            return later - earlier
         if earlier is None or later is None or isinstance(earlier, str) or isinstance(later, str):
             return 0
         if not isinstance(earlier, tuple) and not isinstance(later, tuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 from hf_ssn.data_scripts.io.files import File
@@ -49,6 +50,10 @@ class Message(NamedTuple):
     about: tuple[Any, ...] | None = None
     endless: bool = False
     silence: str = NOT_SPOKEN
+
+
+message_of: Callable[[Iterable[Any]], Message] = partial(tuple.__new__, Message)
+"""A message of all its fields in order. A million messages make the usual way's checks count."""
 
 
 @dataclass(slots=True)

@@ -1,16 +1,18 @@
 """The messages of a request to a language model, and of its response, in the main providers' shapes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from hf_ssn.data_scripts.io.columns import ColumnFinder, Found, first_of
+from hf_ssn.data_scripts.io.columns import ColumnFinder, first_of
+from hf_ssn.data_scripts.io.times import Time
 from hf_ssn.data_scripts.reading import fields, names
 from hf_ssn.data_scripts.reading.base import Call, Message
 from hf_ssn.data_scripts.reading.lists import TurnReader
-from hf_ssn.data_scripts.reading.parts import Part, Record, Source
+from hf_ssn.data_scripts.reading.parts import Part, Record
 from hf_ssn.data_scripts.reading.speaker_lines import role_turns
 from hf_ssn.data_scripts.schema import is_missing, label
+from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.messages import CALLS, kind_of_role, message_text
 
 DEPTH = 8
@@ -30,13 +32,13 @@ SESSION_KEYS = (
     *("conversation", "gen_ai.conversation.id", "Helicone-Session-Id", "x-session-id", "langfuse.session.id"),
 )
 TIME_KEYS = (*names.TIMES, *names.OTHER_TIMES, "startTimeUnixNano", "request_time", "started_at")
-_first_of = lru_cache(maxsize=1024)(first_of)
 
 
 def _is_message(value: Mapping[Any, Any]) -> bool:
-    opened = fields.unwrapped(value)
-    kind = opened.get("type")
-    return bool(opened.get("role") or opened.get("from") or (isinstance(kind, str) and fields.meaning_of_kind(kind)))
+    if value.get("role") or value.get("from"):
+        return True
+    kind = (fields.unwrapped(value) if "lc" in value else value).get("type")
+    return isinstance(kind, str) and bool(fields.meaning_of_kind(kind))
 
 
 @lru_cache(maxsize=1024)
@@ -74,14 +76,14 @@ class CallReader:
             return self._text(value, role, depth)
         if depth == DEPTH or not value:
             return []
-        if isinstance(value, Mapping):
+        if isinstance(value, dict):
             return self._object(value, role, depth)
         if not isinstance(value, list | tuple):
             return [Message("", role, str(value))] if isinstance(value, int | float) and not depth else []
+        if any(isinstance(item, dict) and _is_message(item) for item in value):
+            return self.turns(value)
         if (text := _streamed(value)) is not None:
             return [Message("", role, text or None)]
-        if any(isinstance(item, Mapping) and _is_message(item) for item in value):
-            return self.turns(value)
         if isinstance(value[0], list | tuple):
             is_pairs = self.turns.is_turn(value[0], surely=False)
             return self.turns(value) if is_pairs else self._side(value[0], role, depth + 1)
@@ -113,13 +115,14 @@ class CallReader:
             return self.turns([value])
         if "parts" in value or any(map(value.get, CALLS)):
             return self.turns([{"role": role, **value}])
-        history = [message for key in HISTORIES for message in self._side(value.get(key) or [], role, depth + 1)]
+        earlier = (value[key] for key in HISTORIES if role == "user" and isinstance(value.get(key), list))
+        history = [message for items in earlier for message in self._side(items, role, depth + 1)]
         for key in _present(tuple(value), role):
             inner = value[key]
-            inner = inner[:1] if key in ALTERNATIVES and isinstance(inner, list) else inner
+            inner = inner[0] if key in ALTERNATIVES and inner and isinstance(inner, list) else inner
             if messages := self._side(inner, role, depth + 1):
-                return (history if role == "user" else []) + messages
-        return history if role == "user" else []
+                return history + messages
+        return history
 
 
 def spoken(messages: Sequence[Message]) -> list[Message]:
@@ -140,41 +143,47 @@ def without_echo(request: Sequence[Message], response: list[Message]) -> list[Me
     return response
 
 
-def _leaves(value: Mapping[Any, Any], wanted: Sequence[str], depth: int) -> Iterator[Any]:
-    if key := _first_of(tuple(value), wanted):
-        yield value[key]
-    for name, inner in value.items() if depth else ():
-        if name not in ("messages", "choices", "usage") and isinstance(inner := fields.unpacked(inner), Mapping):
-            yield from _leaves(inner, wanted, depth - 1)
-
-
-def find(value: Mapping[Any, Any], wanted: tuple[str, ...], depth: int = 3) -> Any:
+def find(value: dict[Any, Any], wanted: tuple[str, ...], depth: int = 3) -> Any:
     """The first value under one of these names, at the top or in an object such as `metadata`."""
-    found = (leaf.get("id") if isinstance(leaf, dict) else leaf for leaf in _leaves(value, wanted, depth))
-    return next((leaf for leaf in found if not is_missing(leaf) and not isinstance(leaf, list | tuple)), None)
+    if key := first_of(value, wanted):
+        found = value[key].get("id") if isinstance(value[key], dict) else value[key]
+        if not (is_missing(found) or isinstance(found, list)):
+            return found
+    for inner in value.values() if depth else ():
+        inner = fields.unpacked(inner) if type(inner) is str and inner[:1] == "{" else inner
+        if type(inner) is dict and (found := find(inner, wanted, depth - 1)) is not None:
+            return found
+    return None
 
 
-def make_call(part: Part, record: Record, request: list[Message], response: list[Message]) -> Call:
-    """The call of these two sides, with what else the record says of it."""
-    value, given = record.value, part.given
-    session = label(find(value, tuple(given.get("dialogue", SESSION_KEYS))), "An id")
-    time = find(value, tuple(given.get("order", TIME_KEYS)), depth=1)
-    about = fields.about_record(value, _about_columns(tuple(value), part.source), with_meta=False)
-    meta = {key: text for key, said in (about.meta or {}).items() if (text := label(said, "Meta"))}
-    return Call(
-        session,
-        part.default_id(record),
-        record.place,
-        record.address,
-        part.clock.read(time) if "order" in given or "timestamp" in value else part.clock.read_if_time(time),
-        request,
-        without_echo(request, response),
-        (meta, *about[1:]) if meta or any(about[1:]) else None,
-    )
+class CallMaker:
+    """Makes the calls of one part, with what each record says beside the two sides."""
+
+    def __init__(self, part: Part) -> None:
+        self.part, given = part, part.given
+        self.sessions, self.times = tuple(given.get("dialogue", SESSION_KEYS)), tuple(given.get("order", TIME_KEYS))
+        self.columns = ColumnFinder(names.ABOUT, {role: given[role] for role in names.ABOUT if role in given})
+        for role, wanted in given.items():
+            if wanted and part.objects and not any(_has(value, tuple(wanted)) for value in part.objects):
+                raise InputError(f"{part.first_place}: There is no column {wanted[0]!r} for the {role}.")
+
+    def _time(self, value: Any) -> Time:
+        return self.part.clock.read(value) if "order" in self.part.given else self.part.clock.read_if_time(value)
+
+    def __call__(self, record: Record, request: list[Message], response: list[Message]) -> Call:
+        value = record.value
+        time = find(value, self.times, depth=1)
+        return Call(
+            label(find(value, self.sessions), "An id"),
+            self.part.default_id(record),
+            record.place,
+            record.address,
+            None if time is None else self._time(time),
+            request,
+            without_echo(request, response) if len(response) > 1 else response,
+            fields.about_row(value, self.columns(value)),
+        )
 
 
-def _about_columns(keys: tuple[Any, ...], source: Source) -> Found:
-    if (about := source.state.get("about")) is None:
-        given = {role: wanted for role, wanted in source.given.items() if role in names.ABOUT}
-        about = source.state["about"] = ColumnFinder(names.ABOUT, given)
-    return about(dict.fromkeys(keys))
+def _has(value: Any, wanted: tuple[str, ...]) -> bool:
+    return bool(first_of(value, wanted)) or find(value, wanted) is not None or "attributes" in value

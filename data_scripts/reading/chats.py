@@ -7,7 +7,7 @@ from hf_ssn.data_scripts.reading.base import NOTICE, Format, Message
 from hf_ssn.data_scripts.reading.fields import person
 from hf_ssn.data_scripts.reading.parts import Part, Record
 from hf_ssn.data_scripts.reading.records import names_dialogues
-from hf_ssn.data_scripts.schema import utterance
+from hf_ssn.data_scripts.schema import label, utterance
 from hf_ssn.modeling.errors import InputError
 
 
@@ -29,6 +29,8 @@ class Posted(NamedTuple):
 
 def _chat(part: Part, record: Record) -> str:
     """A file may have a list of messages for each of several chats."""
+    if None not in part.route[:-1]:
+        return part.title or "1"
     steps = zip(part.route[:-1], record.keys[-len(part.route) :], strict=False)
     return "/".join([part.title, *(str(key) for step, key in steps if step is None)])
 
@@ -37,22 +39,18 @@ def messenger(name: str, matches: Callable[[Part], bool], parse: Callable[[Mappi
     def read(part: Part) -> Iterator[Message]:
         for record in part.records():
             try:
-                if not isinstance(record.value, Mapping):
+                if not isinstance(record.value, dict):
                     raise InputError(f"Expected a message, not {str(record.value)[:50]!r}.")
                 speaker, text, time, chat, endless = parse(record.value, part)
-                message = Message(
-                    chat or _chat(part, record),
+                said = (
+                    label(chat, "A chat") or _chat(part, record),
                     person(speaker),
                     utterance(text or "") or None,
                     part.clock.read(time),
-                    place=record.place,
-                    record=record.address,
-                    endless=endless,
-                    silence=NOTICE,
                 )
             except InputError as error:
                 raise InputError(f"{record.place}: {error}") from None
-            yield message
+            yield Message(*said, place=record.place, record=record.address, endless=endless, silence=NOTICE)
 
     def is_export(part: Part) -> bool:
         return matches(part) and not names_dialogues(part)

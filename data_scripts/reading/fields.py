@@ -18,6 +18,7 @@ from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.messages import is_unspoken, kind_of_role
 
 ENVELOPES = ("message", "data", "kwargs", "payload")
+NAME_KEYS = ("nickname", "name", "username", "role", "type", "id")
 NOTICE_KIND = re.compile(
     r"(system|service|notice|notification|event|trace|typing|conversation_?update|end_?of_?conversation|reaction"
     r"|(channel|group|member|user|chat)?[_.]?(join|joined|leave|left)|.*_call(_output)?|tool.*)"
@@ -68,31 +69,29 @@ def unpacked(value: Any) -> Any:
 
 def unwrapped(message: Mapping[Any, Any]) -> Mapping[Any, Any]:
     """A message whose fields are one level down, as in LangChain's `{"type": "ai", "data": {"content": ...}}`."""
-    for key in ENVELOPES:
-        if isinstance(inner := message.get(key), Mapping) and (
-            text := first_of(inner, ["content", "text", "parts", "utterance"])
-        ):
-            outer = {name: value for name, value in message.items() if name != key}
-            if first_of(outer, names.names_in(names.TEXTS[:1])):
-                break
-            if isinstance(path := outer.get("id"), list) and path:  # LangChain's path of the class.
-                outer = {"type": path[-1]}
-            elif isinstance(outer.get("turn"), str) and not outer["turn"].isdecimal():  # The Stanford in-car corpus.
-                outer["speaker"] = outer.pop("turn")
-            return {name: value for name, value in inner.items() if value is not None or name == text} | outer
-    return message
+    key = next((key for key in ENVELOPES if type(message.get(key)) is dict), None)
+    if key is None or (text := first_of(message[key], ["content", "text", "parts", "utterance"])) is None:
+        return message
+    outer = {name: value for name, value in message.items() if name != key}
+    if first_of(outer, names.names_in(names.TEXTS[:1])):
+        return message
+    if isinstance(path := outer.get("id"), list) and path:  # LangChain's path of the class.
+        outer = {"type": path[-1]}
+    elif isinstance(outer.get("turn"), str) and not outer["turn"].isdecimal():  # The Stanford in-car corpus.
+        outer["speaker"] = outer.pop("turn")
+    return {name: value for name, value in message[key].items() if value is not None or name == text} | outer
 
 
 def identity(value: Any, what: str = "An id") -> str:
     """An id, which may be that of an object."""
+    if type(value) is str and value.isascii():
+        return value.strip()
     return label(value["id"] if isinstance(value, dict) and "id" in value else value, what)
 
 
 def person(value: Any) -> str:
     """A speaker's name, which may be that of an object."""
-    if isinstance(value, dict) and (
-        keys := [key for key in ("nickname", "name", "username", "role", "type", "id") if key in value]
-    ):
+    if isinstance(value, dict) and (keys := [key for key in NAME_KEYS if key in value]):
         value = cell(value, keys)
     return name_of(value, "A speaker")
 
@@ -118,13 +117,21 @@ def kind_in(message: Mapping[Any, Any], key: str | None) -> str | None:
     return meaning_of_kind(kind.strip()) if isinstance(kind, str) else ""
 
 
-def about_record(record: Mapping[Any, Any], found: Found, with_meta: bool = True) -> About:
-    """`with_meta`: the record may have an object `meta`, whose keys are meta keys too."""
-    meta = (unpacked(record.get("meta")) or {}) if with_meta else {}
-    if not isinstance(meta, Mapping):
+def _about(record: Mapping[Any, Any], found: Found, meta: Mapping[Any, Any]) -> About:
+    split = stated_split(cell(record, found["split"])) if found["split"] else None
+    return About(meta, split, label(cell(record, found["group"]), "A group") if found["group"] else "")
+
+
+def about_record(record: Mapping[Any, Any], found: Found) -> About:
+    """Of a record that is a whole dialogue. The keys of its object `meta` are meta keys too."""
+    meta = record.get("meta")
+    if meta and not isinstance(meta := unpacked(meta), Mapping):
         raise InputError(f'"meta" must be an object, not {reprlib.repr(meta)}.')
-    return About(
-        {**{name.strip().lower(): record[name] for name in found["meta"] if name != "meta" or not with_meta}, **meta},
-        stated_split(cell(record, found["split"])) if found["split"] else None,
-        label(cell(record, found["group"]), "A group") if found["group"] else "",
-    )
+    named = {name.strip().lower(): record[name] for name in found["meta"] if name != "meta"}
+    return _about(record, found, {**named, **meta} if meta else named)
+
+
+def about_row(row: Mapping[Any, Any], found: Found) -> tuple[Any, ...] | None:
+    """Of a record that is part of a dialogue: the fields of an `About`, if it has any."""
+    meta = {name.strip().lower(): text for name in found["meta"] if (text := label(row[name], "Meta"))}
+    return tuple(about) if any(about := _about(row, found, meta)) else None

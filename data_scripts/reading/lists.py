@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from hf_ssn.data_scripts.io.columns import Found, candidates, cell, find_columns, first_of
 from hf_ssn.data_scripts.io.times import Clock
 from hf_ssn.data_scripts.reading import fields, names
-from hf_ssn.data_scripts.reading.base import Message
+from hf_ssn.data_scripts.reading.base import Message, message_of
 from hf_ssn.data_scripts.reading.speaker_lines import turns_in_text
 from hf_ssn.data_scripts.schema import check_turns, label, utterance
 from hf_ssn.modeling.errors import InputError
@@ -26,6 +26,7 @@ from hf_ssn.modeling.messages import (
 SEARCH_DEPTH = 3
 SAMPLED_TURNS = 20
 PLAIN_KEYS = ({"role", "content"}, {"from", "value"})
+DEFAULTS = tuple(Message._field_defaults.values())
 SYSTEM_FIRST = ("system_transcript", "transcript")  # DSTC2 and WOZ.
 
 
@@ -194,8 +195,9 @@ class TurnReader:
             shape = self.shape(tuple(item))
             if shape.plain:  # Most messages are such, and this is several times quicker.
                 role, text = item[shape.plain[0]], item[shape.plain[1]]
-                if type(role) is type(text) is str and text[:1].isalnum() and kind_of_role(role) in ("user", "bot"):
-                    messages.append(Message("", role.strip().lower(), text))
+                if type(role) is type(text) is str and text[:1].isalnum() and (kind := kind_of_role(role)):
+                    text = text if kind in ("user", "bot") else None
+                    messages.append(message_of(("", role.strip().lower(), text, *DEFAULTS)))
                     continue
             item, shape = self.opened(item)
             if shape.exchange:

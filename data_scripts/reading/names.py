@@ -83,3 +83,9 @@ PARENTS = _each(
     "in_reply_to_tweet_id reply_to_message_id parent_message_id parent_message_uuid parent_comment_id parent_id "
     "parent_uuid parent"
 )
+# No column of these names can be a dialogue's id.
+OF_ONE_MESSAGE = [
+    *(*MESSAGE_IDS, *OTHER_TIMES, *OFFSETS, *names_in(SPEAKERS)),
+    *_each("name end end_time duration words confidence attachments reactions model refusal reasoning_content"),
+    *_each("tool_calls tool_call_id function_call"),
+]
