@@ -18,7 +18,7 @@ from hf_ssn.data_scripts.assembly.assembler import assemble
 from hf_ssn.data_scripts.io.columns import plain
 from hf_ssn.data_scripts.notes import Notes
 from hf_ssn.data_scripts.reading.base import Call, Format, Message, Thread
-from hf_ssn.data_scripts.reading.parts import Part, Source
+from hf_ssn.data_scripts.reading.parts import CONTAINERS, Part, Source
 from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS, OPTIONAL_FEATURES, Dialogue, dialogue_features
 from hf_ssn.data_scripts.splits import assign_split, split_key
 from hf_ssn.modeling.errors import InputError
@@ -71,7 +71,8 @@ class DialogueBuilder(ArrowBasedBuilder):
 
     def _content(self) -> Iterator[bytes]:
         """What tells this source from any other."""
-        yield from map(_file_digest, [*READERS, *dict.fromkeys(file.origin for file in self.source.files)])
+        files = [file for file in self.source.files if file.suffix in CONTAINERS] or self.source.files
+        yield from map(_file_digest, [*READERS, *dict.fromkeys(file.origin for file in files)])
         for part in self.source.parts:
             if part.container == "memory":
                 yield from (ascii(record.value).encode() for record in part.records())

@@ -22,10 +22,10 @@ UNSPOKEN_PART = re.compile(r"reasoning.*|.*thinking|thoughts?|summary_text|tool.
 REASONING = re.compile(
     r"\s*<(think|thinking|thought|reasoning)>.*?(</\1>|\Z)"
     r"|\s*\[THINK\].*?(\[/THINK\]|\Z)"
-    r"|\s*<\|channel\|>analysis.*?(<\|channel\|>final<\|message\|>|\Z)"
-    r"|((?!<think>).)*?(?<![ `'\"])</think>",
+    r"|\s*<\|channel\|>analysis.*?(<\|channel\|>final<\|message\|>|\Z)",
     re.DOTALL,
 )
+END_OF_REASONING = re.compile(r"(?<![ `'\"])</think>|(?<=[.!?] )</think>|</think>(?=\n)")
 LATER_REASONING = re.compile(r"^<(think|thinking)>((?!<\1>).)*?</\1>\s*", re.DOTALL | re.MULTILINE)
 TOOL_USE = re.compile(r"(?<![`'\"])<(tool_call|tool_response|function_calls)>((?!<\1>).)*?</\1>", re.DOTALL)
 MEDIA = "media|image|photo|picture|video|audio|voice message|sticker|gif|file|attachment|document"
@@ -77,7 +77,8 @@ def without_reasoning(text: str) -> str:
     """A model's text without its `<think>` block, or the like. Text that only mentions such a mark stays as it is."""
     if "<" not in text and "[THINK]" not in text:
         return text
-    start = 0
+    end = END_OF_REASONING.search(text)
+    start = end.end() if end and "<think>" not in text[: end.start()] else 0
     while block := REASONING.match(text, start):
         start = block.end()
     answer = LATER_REASONING.sub("", text[start:])

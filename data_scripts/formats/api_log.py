@@ -9,9 +9,18 @@ from hf_ssn.data_scripts.io.columns import first_of
 from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.reading import fields, names
 from hf_ssn.data_scripts.reading.base import Call, Format, Message
-from hf_ssn.data_scripts.reading.calls import HISTORIES, CallMaker, CallReader, awaits_a_reply, find
+from hf_ssn.data_scripts.reading.calls import (
+    HISTORIES,
+    SESSION_KEYS,
+    CallMaker,
+    CallReader,
+    awaits_a_reply,
+    find,
+    spoken,
+)
 from hf_ssn.data_scripts.reading.lists import TurnReader
 from hf_ssn.data_scripts.reading.parts import Part
+from hf_ssn.data_scripts.reading.speaker_lines import role_turns
 from hf_ssn.data_scripts.schema import label
 
 REQUESTS = (
@@ -32,12 +41,22 @@ class Sides:
         self.keys = lru_cache(maxsize=256)(lambda keys: [first_of(keys, side) for side in wanted])
 
     def is_structured(self, value: Mapping[Any, Any]) -> bool:
-        sides = [fields.unpacked(value[key]) for key in (*self.keys(tuple(value)), *HISTORIES) if key in value]
-        return all(self.keys(tuple(value))) and any(isinstance(side, list | Mapping) for side in sides)
+        """Whether there are two sides, and more to them than a text each."""
+        keys = self.keys(tuple(value))
+        sides = [fields.unpacked(value[key]) for key in (*keys, *HISTORIES) if key in value]
+        has_turns = (isinstance(side, list | Mapping) or len(role_turns(str(side))) > 1 for side in sides)
+        return all(keys) and "role" not in value and any(has_turns)
+
+    @staticmethod
+    def _is_chat(response: Any) -> bool:
+        """Embeddings come as a list."""
+        return not (isinstance(response, dict) and response.get("object") == "list")
 
     def __call__(self, value: Mapping[Any, Any]) -> tuple[list[Message], list[Message]]:
         request, response = self.keys(tuple(value))
         if not request or (not response and request.lower() in names.PROMPTS and isinstance(value[request], str)):
+            return [], []
+        if not self._is_chat(value.get(response)):
             return [], []
         history = {key: value[key] for key in HISTORIES if key in value}
         asked = self.calls.request({**history, "input": value[request]} if history else value[request])
@@ -45,10 +64,25 @@ class Sides:
         return asked, self.calls.response(reply)
 
 
+def _grows(part: Part, sides: Sides) -> bool:
+    """Whether a session is logged again and again with one more exchange, its reply among its messages."""
+    earlier: dict[str, list[str | None]] = {}
+    for value in part.objects:
+        if isinstance(value.get("messages"), list) and (key := first_of(value, SESSION_KEYS)) and value[key]:
+            texts = [message.text for message in spoken(sides(value)[0])]
+            shorter, longer = sorted([earlier.get(str(value[key]), []), texts], key=len)
+            if 1 < len(shorter) < len(longer) and longer[: len(shorter)] == shorter:
+                return True
+            earlier[str(value[key])] = texts
+    return False
+
+
 def matches(part: Part) -> bool:
     sides = Sides(part)
-    calls = (sides(value) for value in part.objects if sides.is_structured(value) and "role" not in value)
-    return any(awaits_a_reply(request) and response for request, response in calls) and not training_set.matches(part)
+    calls = (sides(value) for value in part.objects if sides.is_structured(value))
+    if any(awaits_a_reply(request) and response for request, response in calls):
+        return not training_set.matches(part)
+    return not part.given and _grows(part, sides) and not part.has("chosen")
 
 
 def read(part: Part) -> Iterator[Call]:

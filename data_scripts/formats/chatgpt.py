@@ -45,7 +45,8 @@ def _messages(record: Any, place: str) -> list[Message]:
     continued = {parents[key] for key, node in nodes.items() if _role(node) != "user"}
     last = label(record.get("current_node"), "An id")
     if last not in nodes:
-        last = next((key for key in reversed(list(nodes)) if key not in set(parents.values())), "")
+        answered = set(parents.values())
+        last = next((key for key in reversed(list(nodes)) if key not in answered), "")
     messages = []
     for key in sorted(nodes, key=lambda key: key == last):
         message = Message("", _role(nodes[key]), _text(nodes[key], key in continued), None, parents[key], str(key))

@@ -21,8 +21,8 @@ def _attributes(span: Mapping[Any, Any]) -> dict[str, Any]:
     if isinstance(found, list):
         pairs = (pair for pair in found if isinstance(pair, Mapping) and isinstance(pair.get("value"), Mapping))
         found = {pair.get("key"): next(iter(pair["value"].values()), None) for pair in pairs}
-    pairs = found.items() if isinstance(found, Mapping) else ()
-    return {str(key).removeprefix("attributes."): value for key, value in pairs}
+    items = found.items() if isinstance(found, Mapping) else ()
+    return {str(key).removeprefix("attributes."): value for key, value in items}
 
 
 def _side(attributes: Mapping[str, Any], names: tuple[str, ...]) -> Any:

@@ -16,6 +16,8 @@ from hf_ssn.data_scripts.reading.speaker_lines import role_turns
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.messages import kind_of_role
 
+OF_A_LOG = [*names.TIMES, "ts", "usage", "request_id", "trace_id"]
+
 
 @lru_cache(maxsize=256)
 def _usual_keys(keys: tuple[Any, ...], text: tuple[str, ...], response: tuple[str, ...]) -> tuple[Any, Any] | None:
@@ -27,7 +29,7 @@ def _usual_keys(keys: tuple[Any, ...], text: tuple[str, ...], response: tuple[st
     is_instruction = first_of(keys, ["instruction"]) or "history" in keys
     reply = first_of(keys, response or (names.RESPONSES if is_instruction else ["completion", "completions"]))
     is_prompt_only = prompt and plain(prompt) == "prompt" and not first_of(keys, names.RESPONSES + list(RESPONSE_KEYS))
-    if response and not is_instruction:
+    if (response or prompt in ("messages", "input")) and not is_instruction:
         return None
     return (prompt, reply) if prompt and (reply or (is_prompt_only and not response)) else None
 
@@ -39,7 +41,8 @@ def _keys(record: Mapping[Any, Any], given: Found) -> tuple[str | None, str | No
 
 
 def matches(part: Part) -> bool:
-    if names_dialogues(part) and not part.has("chosen"):
+    is_log = names_dialogues(part) or any(first_of(value, OF_A_LOG) for value in part.objects[:SAMPLED_RECORDS])
+    if is_log and not (part.has("chosen") or part.has("instruction")):
         return False
     reader = RecordReader(part)
     for value in part.objects[:SAMPLED_RECORDS]:

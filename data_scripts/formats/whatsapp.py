@@ -7,7 +7,7 @@ from functools import lru_cache
 from hf_ssn.data_scripts.reading.base import NOTICE, Format, Message
 from hf_ssn.data_scripts.reading.parts import Part
 
-MARK = "\u200e"
+MARK, LONGEST_NAME = "\u200e", 60
 DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _DATE = r"(?P<a>\d{1,4})[./-] ?(?P<b>\d\d?)[./-] ?(?P<c>\d{1,4})"
 _CLOCK = r"(?P<hour>\d\d?)(?:[:.]| h )(?P<minute>\d\d)(?:[:.]\d\d)?"
@@ -23,7 +23,7 @@ MORNING = re.compile(r"(?i)a\.?\s?m|vorm|nachts|madrugada|öö|sa\b|π\.μ|上�
 NOTICE_WORDS = re.compile(r'["“„«]| (changed|created|added|removed) ')
 # Android's placeholders are in the phone's language. Those of iOS, and its notices, have a direction mark before them.
 PLACEHOLDER = re.compile(
-    r"<[^<>/=]+ [^<>/=]+>|<[^\x00-\x7f]+>|null|(This message was deleted|You deleted this message)\.?"
+    r"<[^<>/=]{1,30} [^<>/=]{1,30}>|<[^\x00-\x7f]+>|null|(This message was deleted|You deleted this message)\.?"
     r"|Missed (voice|video) call|Waiting for this message|(live )?location(: https://\S+| shared)"
     r"|.+(?<= \(file attached\))|[A-Z]{3}-\d{8}-WA\d+\.\w+ \(.+\)"
 )
@@ -34,8 +34,8 @@ def _without_header_marks(line: str) -> str:
     """The marks after the speaker's name stay, as they tell a placeholder."""
     if line.isascii():
         return line
-    header, colon, text = line.partition(": ")
-    return DIRECTION_MARKS.sub("", header) + colon + text
+    header, colon, text = line.replace(":\xa0", ": ", 1).partition(": ")
+    return DIRECTION_MARKS.sub("", header).replace("\xa0", " ") + colon + text
 
 
 def _header(part: Part) -> re.Pattern[str] | None:
@@ -62,7 +62,7 @@ def _hour(first: str, second: str, third: str, hour: str, before: str, after: st
 def _said(body: str) -> tuple[str, str | None]:
     """The speaker and the text. A notice has no speaker."""
     speaker, colon, text = body.partition(": ")
-    if not colon or "\n" in speaker or NOTICE_WORDS.search(speaker):
+    if not colon or len(speaker) > LONGEST_NAME or "\n" in speaker or NOTICE_WORDS.search(speaker):
         return "", None
     if text.startswith(MARK) and not text.startswith(f"{MARK}@"):
         text = ""
@@ -73,7 +73,7 @@ def _said(body: str) -> tuple[str, str | None]:
 
 
 def _message(part: Part, place: str, stamp: re.Match[str], lines: list[str]) -> Message:
-    speaker, text = _said("\n".join(lines))
+    speaker, text = _said("\n".join(map(str.rstrip, lines)))
     time = part.clock.past(_hour(*stamp.group("a", "b", "c", "hour", "before", "after")), 60 * int(stamp["minute"]))
     # The file's order is the true one, even where the phone has changed its time zone.
     return Message(part.title, speaker, text, time, place=place, turn="1", endless=True, silence=NOTICE)

@@ -60,6 +60,8 @@ class File:
         """`text`, which starts on this line, if it was decoded rightly."""
         if (not text.isascii() or "\0" in text) and (fault := misread_at(text, self.encoding)) is not None:
             place = self.line(number + text.count("\n", 0, fault))
+            if text[fault] == "\0":
+                raise InputError(f"{place}: there is a NUL character. Remove it, or save the file as UTF-8.")
             raise InputError(f"{place}: this is not text in UTF-8, UTF-16 or Windows-1252. Save the file as UTF-8.")
         return text
 

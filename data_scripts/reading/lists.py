@@ -83,7 +83,7 @@ class TurnReader:
 
     def _shape(self, keys: tuple[Any, ...]) -> Shape:
         texts = [key for key in keys if isinstance(key, str)]
-        given = {role: self.given[role] for role in ("speaker", "act", "order") if role in self.given}
+        given: Found = {role: self.given[role] for role in ("speaker", "act", "order") if role in self.given}
         if candidates(texts, "text", {}, self.given):
             given["text"] = self.given["text"]
         found, beside = find_columns(texts, names.MESSAGE_KEYS, given), fields.keys_beside(keys)

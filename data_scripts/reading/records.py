@@ -112,8 +112,8 @@ class RecordReader:
         if len(paths := self.paths(record)) == 1:
             self.last_path = paths[0]
             return paths[0]
-        if found["text"]:
-            return (found["text"][0],)
+        if empty := found["text"] or [key for key in names.OTHER_LISTS if record.get(key) == []]:
+            return (empty[0],)
         raise InputError(
             f'Expected "messages", "conversations" or "utterances", but the columns are: {listed(record)}. '
             "Name the one that has the turns with --columns text=NAME."

@@ -5,17 +5,19 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import regex  # Its letters include accents and vowel signs.
+
 _CLOCK = r"(?:\d{1,4}[./-]\d\d?[./-]\d{1,4}[, T]+)?\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d+)?(?:\s?[AaPp][Mm]|Z)?"
 _STAMP = rf"(?:\[{_CLOCK}\]|\({_CLOCK}\)|{_CLOCK})"
-_NAME = r"[^\W\d_][\w.'’@/-]*(?:,? [\w.'’#-]+){0,4}?(?: \([^():]{1,30}\))?"
-LABELLED = re.compile(
+_NAME = r"[^\W\d_][\w.'’@/-]*(?:,?[ \xa0][\w.'’#-]+){0,4}?(?: \([^():]{1,30}\))?"
+LABELLED = regex.compile(
     rf"(?:{_STAMP}\s*(?:[-–|]\s*)?)?(?:#{{1,4}} |>> ?)?"
     rf"(?:<[@+ ]?(?P<nick>[\w|^`\[\]-]{{2,30}})> (?=[^<]*$)"
     rf"|\[(?P<bracketed>{_NAME})\](?::|(?<=\d\]))\s"
     rf"|(?:From\s+(?P<sender>{_NAME})\s+[Tt]o\s+{_NAME} ?|\*{{0,2}}#?(?P<name>{_NAME})#?\*{{0,2}}(?:\s+{_STAMP})? ?)"
     rf"(?::\*{{0,2}}(?:\s+|$|(?=[^\W\d_]))|：))"
 )
-NAME_ABOVE = re.compile(rf"(?:{_STAMP}\s+(?P<after>{_NAME})|(?P<before>{_NAME})\s+{_STAMP})$")
+NAME_ABOVE = regex.compile(rf"(?:{_STAMP}\s+(?P<after>{_NAME})|(?P<before>{_NAME})\s+{_STAMP})$")
 HEADING = re.compile(
     r"(?i)(note|notes|nb|p\.?s\.?|tip|warning|important|example|summary|subject|title|topic|date|time|duration|location"
     r"|agenda|attendees|participants|present|transcript|meeting|source|url|link|https?|e-?mail|phone|address|total|price"

@@ -18,7 +18,9 @@ logger = logging.getLogger(__name__)
 
 
 def _spoken(turns: Any) -> Sequence[str]:
-    return Prompt.parse({"context": [turns] if isinstance(turns, str) else turns}).context
+    return Prompt.parse(
+        {"context": [{"role": "assistant", "content": turns}] if isinstance(turns, str) else turns}
+    ).context
 
 
 class CoherenceReward:

@@ -45,6 +45,7 @@ def chunks(reply):
 SHAPES = {
     "openai": openai,
     "flat": lambda asked, reply: {"messages": messages(asked), "response": reply},
+    "completion": lambda asked, reply: {"prompt": messages(asked), "completion": reply, "usage": {}},
     "as text": lambda asked, reply: {f"{key}_body": json.dumps(side) for key, side in openai(asked, reply).items()},
     "batch": lambda asked, reply: {
         "body": {"messages": messages(asked)},
@@ -152,7 +153,7 @@ def tool_loop():
         [calls()[0], openai(TEXTS[:3], "Soup."), *calls()[1:]],
         [calls()[0], calls()[2]],
         calls()[::-1],
-        [{"message": "Server started"}, *calls()],
+        [{"message": "Started"}, {"request": {"input": "bikes"}, "response": {"object": "list"}}, *calls()],
     ],
     ids=["tools", "failed call", "asked again", "lost call", "newest first", "other lines"],
 )
@@ -169,6 +170,12 @@ def test_a_session_may_send_any_part_of_its_history(load, sent):
     texts = [*TEXTS, "Thanks.", "It's yours.", "Thanks.", "Bye."]
     log = calls(lambda asked, reply: openai(sent(asked), reply), texts, session_id="s")
     assert [turn.partition(": ")[2] for turn in load("log.jsonl", log)[1][0]] == texts
+
+
+def test_a_session_s_records_may_hold_their_replies_among_their_messages(load):
+    log = calls(lambda asked, reply: {"messages": messages([*asked, reply])}, session_id="s")
+    assert load("log.jsonl", log) == ("api-log", [CHAT])
+    assert len(load("log.jsonl", log, format="messages")[1]) == 3
 
 
 def test_a_side_call_of_a_session_is_not_one_of_its_turns(load):

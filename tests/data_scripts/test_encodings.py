@@ -48,7 +48,7 @@ def test_the_sample_may_end_anywhere_in_a_long_file(encoding, text, shift):
     ],
 )
 def test_another_encoding_or_a_mixture_is_refused(load, content):
-    with pytest.raises(ValueError, match=r"a\.csv, line 2: .*Save the file as UTF-8"):
+    with pytest.raises(ValueError, match=r"a\.csv, line 2: .*ave the file as UTF-8"):
         load("a.csv", b"chat,text\n1," + content)
 
 

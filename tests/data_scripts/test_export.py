@@ -3,6 +3,7 @@ import json
 import pytest
 from datasets import Dataset
 
+from hf_ssn.cli.main import main
 from hf_ssn.data_scripts import export as exporting
 from hf_ssn.data_scripts.export import export
 from hf_ssn.data_scripts.loading import by_split, find_builder
@@ -80,3 +81,12 @@ def test_the_summary_counts(dialogues):
     }
     assert result["overlap"] == {"validation_in_train": 0, "test_in_train": 1, "test_in_validation": 0}
     assert skipped_by_reason([("a", "why"), ("b", "why")], shown=1) == {"why": {"count": 2, "places": ["a"]}}
+
+
+def test_the_data_command_names_the_format_and_shows_the_first_turns(write, capsys):
+    source = write("call.txt", f"Ann: Bikes?\nBen: {'a' * 101}\n")
+    assert main(["data", str(source)]) == 0
+    shown = json.loads(capsys.readouterr().out)
+    assert shown["format"] == "transcript"
+    assert shown["first_dialogues"] == [{"id": "call-1", "turns": ["Ann: Bikes?", f"Ben: {'a' * 100}…"]}]
+    assert main(["data", str(source), "--format", "slack"]) == 2

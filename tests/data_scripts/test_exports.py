@@ -64,11 +64,11 @@ def test_claude_s_zip_gives_the_last_branch(load):
     ]
     projects = [{"uuid": "p", "docs": [{"uuid": "d", "content": "Notes"}]}]
     files = {
-        "conversations.json": [{"uuid": "c", "chat_messages": turns}],
+        "conversations.json": [{"uuid": "b", "chat_messages": []}, {"uuid": "c", "chat_messages": turns}],
         "users.json": [{"uuid": "u"}],
         "projects.json": projects,
     }
-    assert load("export.zip", files) == ("claude", [["human: Bikes?", "assistant: Two."]])
+    assert load("export.zip", files) == ("claude", [[], ["human: Bikes?", "assistant: Two."]])
 
 
 @pytest.mark.parametrize(

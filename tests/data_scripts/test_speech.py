@@ -61,5 +61,6 @@ def test_a_completion_is_scored_without_its_reasoning(scorer_folder):
     completions = ["Two.", THOUGHTS[0], [{"role": "assistant", "content": THOUGHTS[1]}], "<think>Hm, never ending"]
     plain, *others, unfinished = CoherenceReward(scorer_folder)(["Bikes?"] * 4, completions)
     assert (others, unfinished) == (pytest.approx([plain] * 2), 0)
+    assert CoherenceReward(scorer_folder)(["Bikes?"], ["<tool_call>{}</tool_call>"]) == [None]
     pipe = transformers.pipeline("dialogue-coherence", str(scorer_folder))
     assert pipe({"context": ["Bikes?"], "reply": THOUGHTS[0]})["score"] == pytest.approx(plain)
