@@ -6,7 +6,7 @@ from typing import Any
 
 from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.reading.base import Call, Format
-from hf_ssn.data_scripts.reading.calls import CallReader, make_call
+from hf_ssn.data_scripts.reading.calls import CallMaker, CallReader
 from hf_ssn.data_scripts.reading.lists import TurnReader
 from hf_ssn.data_scripts.reading.parts import Part
 
@@ -21,8 +21,8 @@ def _attributes(span: Mapping[Any, Any]) -> dict[str, Any]:
     if isinstance(found, list):
         pairs = (pair for pair in found if isinstance(pair, Mapping) and isinstance(pair.get("value"), Mapping))
         found = {pair.get("key"): next(iter(pair["value"].values()), None) for pair in pairs}
-    pairs = found.items() if isinstance(found, Mapping) else ()
-    return {str(key).removeprefix("attributes."): value for key, value in pairs}
+    items = found.items() if isinstance(found, Mapping) else ()
+    return {str(key).removeprefix("attributes."): value for key, value in items}
 
 
 def _side(attributes: Mapping[str, Any], names: tuple[str, ...]) -> Any:
@@ -41,13 +41,14 @@ def matches(part: Part) -> bool:
 
 
 def read(part: Part) -> Iterator[Call]:
+    make_call = CallMaker(part)
     calls = CallReader(TurnReader({}, part.clock))
     for record in part.records():
         span = record.value if isinstance(record.value, Mapping) else {}
         attributes = _attributes(span)
         with at(record.place):
             request, response = calls.request(_side(attributes, REQUESTS)), calls.response(_side(attributes, RESPONSES))
-            call = make_call(part, record._replace(value={**span, **attributes}), request, response)
+            call = make_call(record._replace(value={**span, **attributes}), request, response)
         if request:
             yield call
         else:

@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
-from hf_ssn.data_scripts.io.places import at
-from hf_ssn.data_scripts.io.times import Time
 from hf_ssn.data_scripts.reading.base import NOTICE, Format, Message
 from hf_ssn.data_scripts.reading.parts import Part
-from hf_ssn.data_scripts.schema import utterance
 
-MARK = "\u200e"
+MARK, LONGEST_NAME = "\u200e", 60
 DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _DATE = r"(?P<a>\d{1,4})[./-] ?(?P<b>\d\d?)[./-] ?(?P<c>\d{1,4})"
 _CLOCK = r"(?P<hour>\d\d?)(?:[:.]| h )(?P<minute>\d\d)(?:[:.]\d\d)?"
@@ -25,9 +23,9 @@ MORNING = re.compile(r"(?i)a\.?\s?m|vorm|nachts|madrugada|öö|sa\b|π\.μ|上�
 NOTICE_WORDS = re.compile(r'["“„«]| (changed|created|added|removed) ')
 # Android's placeholders are in the phone's language. Those of iOS, and its notices, have a direction mark before them.
 PLACEHOLDER = re.compile(
-    r"<[^<>/=]+ [^<>/=]+>|<[^\x00-\x7f]+>|null|(This message was deleted|You deleted this message)\.?"
+    r"<[^<>/=]{1,30} [^<>/=]{1,30}>|<[^\x00-\x7f]+>|null|(This message was deleted|You deleted this message)\.?"
     r"|Missed (voice|video) call|Waiting for this message|(live )?location(: https://\S+| shared)"
-    r"|.+\.\w+ \(file attached\)|[A-Z]{3}-\d{8}-WA\d+\.\w+ \(.+\)"
+    r"|.+(?<= \(file attached\))|[A-Z]{3}-\d{8}-WA\d+\.\w+ \(.+\)"
 )
 LAST_MARK = re.compile(f" ?{MARK}(<[^<>]*>|\\w+ omitted)| <This message was edited>")
 
@@ -36,8 +34,8 @@ def _without_header_marks(line: str) -> str:
     """The marks after the speaker's name stay, as they tell a placeholder."""
     if line.isascii():
         return line
-    header, colon, text = line.partition(": ")
-    return DIRECTION_MARKS.sub("", header) + colon + text
+    header, colon, text = line.replace(":\xa0", ": ", 1).partition(": ")
+    return DIRECTION_MARKS.sub("", header).replace("\xa0", " ") + colon + text
 
 
 def _header(part: Part) -> re.Pattern[str] | None:
@@ -50,34 +48,35 @@ def _header(part: Part) -> re.Pattern[str] | None:
     return None
 
 
-def _time(stamp: re.Match[str], part: Part) -> Time:
-    hour, words = int(stamp["hour"]), stamp["before"] + stamp["after"]
-    if AFTERNOON.search(words):
-        hour = hour % 12 + 12
-    elif MORNING.search(words):
-        hour %= 12
-    first, second, third, minute = map(int, stamp.group("a", "b", "c", "minute"))  # The digits may be of any script.
-    return part.clock.read_if_time(f"{first}/{second}/{third:02} {hour}:{minute:02}")
+@lru_cache(maxsize=1024)
+def _hour(first: str, second: str, third: str, hour: str, before: str, after: str) -> str:
+    """In a form that dateutil reads. The digits may be of any script."""
+    hours = int(hour)
+    if AFTERNOON.search(before + after):
+        hours = hours % 12 + 12
+    elif MORNING.search(before + after):
+        hours %= 12
+    return f"{int(first)}/{int(second)}/{int(third):02} {hours}:00"
 
 
 def _said(body: str) -> tuple[str, str | None]:
     """The speaker and the text. A notice has no speaker."""
     speaker, colon, text = body.partition(": ")
-    if not colon or "\n" in speaker or NOTICE_WORDS.search(speaker):
+    if not colon or len(speaker) > LONGEST_NAME or "\n" in speaker or NOTICE_WORDS.search(speaker):
         return "", None
     if text.startswith(MARK) and not text.startswith(f"{MARK}@"):
         text = ""
     elif "<" in text or not text.isascii():
         text = DIRECTION_MARKS.sub("", LAST_MARK.sub("", text))
     first, _, caption = text.strip().partition("\n")
-    return speaker.removeprefix("~").strip(), utterance(caption if PLACEHOLDER.fullmatch(first) else text) or None
+    return speaker.removeprefix("~").strip(), (caption if PLACEHOLDER.fullmatch(first) else text).strip() or None
 
 
 def _message(part: Part, place: str, stamp: re.Match[str], lines: list[str]) -> Message:
-    with at(place):
-        speaker, text = _said("\n".join(lines))
+    speaker, text = _said("\n".join(map(str.rstrip, lines)))
+    time = part.clock.past(_hour(*stamp.group("a", "b", "c", "hour", "before", "after")), 60 * int(stamp["minute"]))
     # The file's order is the true one, even where the phone has changed its time zone.
-    return Message(part.title, speaker, text, _time(stamp, part), place=place, turn="1", endless=True, silence=NOTICE)
+    return Message(part.title, speaker, text, time, place=place, turn="1", endless=True, silence=NOTICE)
 
 
 def read(part: Part) -> Iterator[Message]:
