@@ -10,11 +10,11 @@ from .errors import InputError
 
 TOOL_ROLE = re.compile(r"observation|ipython|(tool|function)([_-].*|call|result|response)?")
 UNSPOKEN_ROLE = re.compile(f"system|developer|reasoning|thinking|{TOOL_ROLE.pattern}")
-USER_ROLE = re.compile(r"(end[ _-]?)?user|usr|human|customer|client|guest|visitor|caller|prompter")
+USER_ROLE = re.compile(r"(end[ _-]?)?user|usr|human|customer|client|guest|visitor|caller|prompter|inbound|incoming")
 BOT_ROLE = re.compile(r"assistant|ai|gpt|chatgpt|claude|model|(chat)?bot|agent")
 BLANK = re.compile("[\\s\u200b-\u200f\u2060\ufeff]*")
 CALLS = ("tool_calls", "function_call", "toolCalls", "toolInvocations")
-MEDIA_KEYS = ("audio", "attachments", "images")
+MEDIA_KEYS = ("audio", "attachments", "Attachments", "files", "images", "data")
 BESIDE_CONTENT = {"role", "name", "id", "type", "refusal", "audio", "reasoning", "reasoning_content", "thinking"}
 UNSPOKEN_PART = re.compile(r"reasoning.*|.*thinking|thoughts?|summary_text|tool.*|function.*")
 
@@ -90,6 +90,11 @@ def _is_notice(speaker: str | None, text: str) -> bool:
         return PLACEHOLDER.fullmatch(text) is not None
     # "She left the group" may well be speech.
     return speaker in ("", joining[1]) or bool(joining[2] and joining[3] in ("chat", "channel"))
+
+
+def may_hold_more_than_speech(text: str) -> bool:
+    """A quick test, which a reader can make of many messages at once."""
+    return "<" in text or "[" in text or any(word in text for word in (" omitted", " joined ", " left ", " entered "))
 
 
 def speech(speaker: str | None, text: str) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain, compress, islice
+from typing import Any
 
 from hf_ssn.data_scripts.assembly.branches import is_tree, paths
 from hf_ssn.data_scripts.assembly.gathering import Gatherer, about_rows, without_idle_blanks
@@ -14,7 +15,7 @@ from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.reading.base import NOT_SPOKEN, NOTICE, OTHER_BRANCH, Call, Message, Thread
 from hf_ssn.data_scripts.reading.parts import Part
 from hf_ssn.data_scripts.schema import Dialogue, Trace, check_turns, make_dialogue
-from hf_ssn.modeling.messages import speech
+from hf_ssn.modeling.messages import may_hold_more_than_speech, speech
 
 
 def _place(thread: Thread, index: int) -> str:
@@ -23,6 +24,9 @@ def _place(thread: Thread, index: int) -> str:
 
 def _keep_speech(thread: Thread, part: Part) -> None:
     """Take reasoning out of the texts, and report the messages in which nobody speaks."""
+    texts: list[Any] = [message.text for message in thread.messages]
+    if None not in texts and not may_hold_more_than_speech("".join(texts)):
+        return
     for index, message in enumerate(thread.messages):
         if (text := message.text) is None:
             if message.silence:

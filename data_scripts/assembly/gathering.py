@@ -38,6 +38,8 @@ def about_rows(name: str, messages: Sequence[Message]) -> About:
 
 def without_idle_blanks(messages: list[Message]) -> list[Message]:
     """A blank row is a turn only if it replies to an earlier turn and calls no tool."""
+    if all(message.text and message.text[0].isalnum() for message in messages):
+        return messages
     begun = False
     for number, message in enumerate(messages):
         text = message.text

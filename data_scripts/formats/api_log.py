@@ -1,11 +1,12 @@
 """An application's own log, with a record for each call or trace: the request, and the response."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
 from hf_ssn.data_scripts.formats import training_set
-from hf_ssn.data_scripts.io.columns import first_of
+from hf_ssn.data_scripts.io.columns import first_of, plain
 from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.reading import fields, names
 from hf_ssn.data_scripts.reading.base import Call, Format, Message
@@ -31,21 +32,31 @@ RESPONSES = (
     *("response", "response_body", "res", "output_messages", "output", "outputs", "result", "choices", "candidates"),
     *names.RESPONSES,
 )
+REQUEST_ENDING = re.compile(r"(?<!system)(request|input|prompt)(body|data|json|payload)?$|^(call|args)$")
+RESPONSE_ENDING = re.compile(r"(response|output|completion)(body|data|json|payload)?$")
 NO_CALL = "a record that is no call to a model"
 
 
 class Sides:
     def __init__(self, part: Part) -> None:
         self.calls = CallReader(TurnReader({}, part.clock))
-        wanted = part.given.get("text", REQUESTS), part.given.get("response", RESPONSES)
-        self.keys = lru_cache(maxsize=256)(lambda keys: [first_of(keys, side) for side in wanted])
+        self.given, self.keys = part.given, lru_cache(maxsize=256)(self._keys)
+
+    def _keys(self, keys: tuple[Any, ...]) -> list[str | None]:
+        """Those of the request and of the response."""
+        found = []
+        for role, usual, ending in (("text", REQUESTS, REQUEST_ENDING), ("response", RESPONSES, RESPONSE_ENDING)):
+            others = [key for key in keys if isinstance(key, str) and ending.search(plain(key))]
+            found.append(first_of(keys, self.given.get(role, [*usual, *others])))
+        return found
 
     def is_structured(self, value: Mapping[Any, Any]) -> bool:
         """Whether there are two sides, and more to them than a text each."""
         keys = self.keys(tuple(value))
         sides = [fields.unpacked(value[key]) for key in (*keys, *HISTORIES) if key in value]
         has_turns = (isinstance(side, list | Mapping) or len(role_turns(str(side))) > 1 for side in sides)
-        return all(keys) and "role" not in value and any(has_turns)
+        is_verdict = keys[1] == "result" and isinstance(value["result"], str)
+        return all(keys) and not is_verdict and "role" not in value and any(has_turns)
 
     @staticmethod
     def _is_chat(response: Any) -> bool:
@@ -68,7 +79,11 @@ def _grows(part: Part, sides: Sides) -> bool:
     """Whether a session is logged again and again with one more exchange, its reply among its messages."""
     earlier: dict[str, list[str | None]] = {}
     for value in part.objects:
-        if isinstance(value.get("messages"), list) and (key := first_of(value, SESSION_KEYS)) and value[key]:
+        if (
+            sides.keys(tuple(value))[0] in ("messages", "request")
+            and (key := first_of(value, SESSION_KEYS))
+            and value[key]
+        ):
             texts = [message.text for message in spoken(sides(value)[0])]
             shorter, longer = sorted([earlier.get(str(value[key]), []), texts], key=len)
             if 1 < len(shorter) < len(longer) and longer[: len(shorter)] == shorter:

@@ -47,8 +47,8 @@ def matches(part: Part) -> bool:
         return True
     speakers = [said.speaker for cue in sample for said in _voices(cue)]
     named = Counter(filter(None, speakers))
-    if 2 * named.total() > len(speakers):
-        return len(named) > 1 or named.total() == len(speakers) > 1
+    if named and 2 * named.total() >= len(speakers):
+        return len(named) > 1 or named.total() == len(speakers)
     recurring = sum(count > 1 for count in named.values())
     return recurring > 1 and bool(speakers[0]) and 5 * named.total() > len(speakers)
 

@@ -11,7 +11,7 @@ from hf_ssn.data_scripts.reading.base import NO_TEXT, Format, Message, Thread
 from hf_ssn.data_scripts.reading.calls import CallReader, spoken
 from hf_ssn.data_scripts.reading.lists import TurnReader
 from hf_ssn.data_scripts.reading.parts import Part
-from hf_ssn.data_scripts.reading.records import holds_lists
+from hf_ssn.data_scripts.reading.records import sampled_lists
 from hf_ssn.data_scripts.reading.row_columns import exchange_columns
 from hf_ssn.data_scripts.reading.rows import RowReader
 from hf_ssn.data_scripts.schema import About, label, utterance
@@ -21,7 +21,7 @@ from hf_ssn.modeling.messages import message_text
 
 def matches(part: Part) -> bool:
     is_rows = part.given.get("speaker") and "response" not in part.given
-    return not is_rows and exchange_columns(part) is not None and not holds_lists(part)
+    return not is_rows and exchange_columns(part) is not None and not sampled_lists(part)
 
 
 def _text(row: Mapping[Any, Any], key: str, speaker: str, calls: CallReader) -> str | None:

@@ -9,12 +9,11 @@ from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.reading.base import Format, Thread
 from hf_ssn.data_scripts.reading.lists import list_or_nothing
 from hf_ssn.data_scripts.reading.parts import HEAD_RECORDS, Part
-from hf_ssn.data_scripts.reading.records import SAMPLED_RECORDS, UNUSED_COLUMN, RecordReader, declare_acts, sessions_in
+from hf_ssn.data_scripts.reading.records import UNUSED_COLUMN, RecordReader, declare_acts, sampled_lists, sessions_in
 
 
 def matches(part: Part) -> bool:
-    reader = RecordReader(part)
-    lists = [items for value in part.head[:SAMPLED_RECORDS] if (items := reader.items(value)) is not None]
+    lists = sampled_lists(part)
     # A list whose messages are of several dialogues is a table. Of a long one, only the start has been seen.
     most = 0 if len(part.head) == 1 and any(len(items) == HEAD_RECORDS for items in lists) else 1
     return bool(lists) and all(len(sessions_in(items, part.given)) <= most for items in lists)

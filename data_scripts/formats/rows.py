@@ -7,7 +7,7 @@ from hf_ssn.data_scripts.io.columns import first_of, plain
 from hf_ssn.data_scripts.reading import fields
 from hf_ssn.data_scripts.reading.base import Format, Message
 from hf_ssn.data_scripts.reading.parts import Part
-from hf_ssn.data_scripts.reading.records import holds_lists
+from hf_ssn.data_scripts.reading.records import sampled_lists
 from hf_ssn.data_scripts.reading.row_columns import exchange_columns
 from hf_ssn.data_scripts.reading.rows import RowReader
 from hf_ssn.modeling.errors import InputError
@@ -16,7 +16,7 @@ MOST_IDS_COMPARED = 100_000
 
 
 def matches(part: Part) -> bool:
-    if holds_lists(part):
+    if sampled_lists(part):
         return False
     if exchange := exchange_columns(part):
         # A column of users may say whose exchange it is. One of speakers leaves the layout open.

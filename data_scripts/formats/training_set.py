@@ -8,7 +8,7 @@ from hf_ssn.data_scripts.io.columns import Found, first_of, listed, plain
 from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.reading import fields, names
 from hf_ssn.data_scripts.reading.base import OTHER_BRANCH, Format, Message, Thread, with_one_bot
-from hf_ssn.data_scripts.reading.calls import RESPONSE_KEYS, CallReader, awaits_a_reply, spoken, without_echo
+from hf_ssn.data_scripts.reading.calls import RESPONSE_KEYS, CallReader, spoken, without_echo
 from hf_ssn.data_scripts.reading.lists import list_or_nothing
 from hf_ssn.data_scripts.reading.parts import Part
 from hf_ssn.data_scripts.reading.records import SAMPLED_RECORDS, RecordReader, names_dialogues
@@ -24,7 +24,7 @@ def _usual_keys(keys: tuple[Any, ...], text: tuple[str, ...], response: tuple[st
     prompt = first_of(
         keys, text or ["conversations", "messages", "prompt", "instruction", "question", "query", "input"]
     )
-    if chosen := first_of(keys, ["chosen", "chosen_response"]):
+    if chosen := first_of(keys, ["chosen", "chosen_response", "preferred_output"]):
         return prompt, first_of(keys, response) or chosen
     is_instruction = first_of(keys, ["instruction"]) or "history" in keys
     reply = first_of(keys, response or (names.RESPONSES if is_instruction else ["completion", "completions"]))
@@ -42,14 +42,15 @@ def _keys(record: Mapping[Any, Any], given: Found) -> tuple[str | None, str | No
 
 def matches(part: Part) -> bool:
     is_log = names_dialogues(part) or any(first_of(value, OF_A_LOG) for value in part.objects[:SAMPLED_RECORDS])
-    if is_log and not (part.has("chosen") or part.has("instruction")):
+    if is_log and not any(map(part.has, ("chosen", "preferred_output", "instruction"))):
         return False
     reader = RecordReader(part)
     for value in part.objects[:SAMPLED_RECORDS]:
         if not _keys(value, part.given):
             return False
         # Some sets have the whole dialogue too.
-        if (whole := reader.named_list(value)) and not awaits_a_reply(reader.turns(list_or_nothing(value[whole]))):
+        whole = spoken(reader.turns(list_or_nothing(value[key]))) if (key := reader.named_list(value)) else []
+        if whole and kind_of_role(whole[-1].speaker or "") != "user":
             return False
     return bool(part.objects)
 
@@ -84,7 +85,7 @@ def read(part: Part) -> Iterator[Thread]:
     for record in part.records():
         with at(record.place):
             thread = reader.thread(record, _messages(record.value, reader, calls))
-        if record.value.get("rejected"):
+        if record.value.get("rejected") or record.value.get("non_preferred_output"):
             part.skip(f"{record.place}, 'rejected'", OTHER_BRANCH)
         yield thread
 

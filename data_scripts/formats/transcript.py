@@ -9,10 +9,11 @@ from typing import NamedTuple
 from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.reading.base import NOTICE, Format, Message, Thread
 from hf_ssn.data_scripts.reading.cues import has_cues
+from hf_ssn.data_scripts.reading.fields import is_silent_speaker
 from hf_ssn.data_scripts.reading.parts import Part
 from hf_ssn.data_scripts.reading.speaker_lines import Said, is_talk, labelled, named_above
 from hf_ssn.data_scripts.schema import check_turns
-from hf_ssn.modeling.messages import is_blank, is_unspoken, kind_of_role, owes_a_reply
+from hf_ssn.modeling.messages import is_blank, kind_of_role, owes_a_reply
 
 RULE = re.compile(r"(?i)([-=*_#~])\1{2,}|[-=*#\s]*(conversation|dialogue|dialog|chat|call|session) #?\d+[-=*#:\s]*")
 # A stage direction, a bare time, and the notices of IRC and of other chats.
@@ -57,7 +58,7 @@ def _thread(name: str, turns: list[Turn]) -> Thread:
     messages = []
     for place, speaker, lines in turns:
         text = "\n".join(lines).strip()
-        is_silent = (has_bot and is_unspoken(speaker)) or (is_blank(text) and not owes_a_reply(speaker))
+        is_silent = (has_bot and is_silent_speaker(speaker)) or (is_blank(text) and not owes_a_reply(speaker))
         messages.append(Message("", speaker, None if is_silent else text, place=place))
     return Thread(name, turns[0].place, messages)
 

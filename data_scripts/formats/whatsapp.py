@@ -24,6 +24,7 @@ NOTICE_WORDS = re.compile(r'["“„«]| (changed|created|added|removed) ')
 # Android's placeholders are in the phone's language. Those of iOS, and its notices, have a direction mark before them.
 PLACEHOLDER = re.compile(
     r"<[^<>/=]{1,30} [^<>/=]{1,30}>|<[^\x00-\x7f]+>|null|(This message was deleted|You deleted this message)\.?"
+    r"|(Se eliminó este mensaje|Mensagem apagada|Diese Nachricht wurde gelöscht|Ce message a été supprimé)\.?"
     r"|Missed (voice|video) call|Waiting for this message|(live )?location(: https://\S+| shared)"
     r"|.+(?<= \(file attached\))|[A-Z]{3}-\d{8}-WA\d+\.\w+ \(.+\)"
 )

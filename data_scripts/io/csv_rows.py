@@ -44,7 +44,7 @@ def csv_rows(file: File, delimiter: str = ",") -> Iterator[tuple[str, list[str]]
                 "\n" in cell and _runs_on(cells, column, delimiter) for column, cell in enumerate(cells)
             ):
                 raise csv.Error("the cell runs on over other rows")
-            yield file.line(first), cells
+            yield f"{file.name}, line {first}", cells
             first = reader.line_num + 1
     except csv.Error as error:
         raise InputError(

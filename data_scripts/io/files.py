@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -18,7 +19,7 @@ from hf_ssn.data_scripts.io import limits
 from hf_ssn.data_scripts.io.encodings import encoding_of, misread_at
 from hf_ssn.modeling.errors import InputError
 
-CHUNK = 1 << 20
+CHUNK, BLOCK = 1 << 20, 1 << 15
 SYSTEM_PREFIXES = (".", "~$", "__MACOSX")
 
 
@@ -82,16 +83,22 @@ class File:
                 number += chunk.count("\n")
                 chunk = text.read(size)
 
+    def _blocks(self) -> Iterator[Iterator[tuple[int, str]]]:
+        """The numbered lines, which are checked a few hundred at a time."""
+        limit, number = limits.MAX_RECORD_CHARACTERS, 1
+        with self.text() as text:
+            while block := text.read(BLOCK) + text.readline(limit + 2):
+                # Files that were joined have a byte-order mark in mid-file.
+                block = self._checked(block.removeprefix("\ufeff").replace("\n\ufeff", "\n"), number)
+                for offset, line in enumerate(block.split("\n")) if len(block) > limit else ():
+                    if len(line) > limit:
+                        raise InputError(f"{self.line(number + offset)}: over the limit of {limit:,} characters.")
+                yield enumerate(io.StringIO(block), start=number)
+                number += block.count("\n")
+
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line with its number and its line break."""
-        limit = limits.MAX_RECORD_CHARACTERS
-        with self.text() as text:
-            for number, line in enumerate(iter(partial(text.readline, limit + 2), ""), start=1):
-                if not line.isascii() or "\0" in line:
-                    line = self._checked(line.removeprefix("\ufeff"), number)
-                if len(line) > limit and len(line.removesuffix("\n")) > limit:
-                    raise InputError(f"{self.line(number)}: over the limit of {limit:,} characters.")
-                yield number, line
+        return chain.from_iterable(self._blocks())
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
         """Each line that is not blank, stripped."""

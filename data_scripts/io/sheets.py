@@ -157,8 +157,8 @@ class Layout:
 
     def _below_header(self, rows: Iterable[Row], ragged: bool) -> NamedRows:
         """The header is the first row that fits best, so a title may stand above it."""
-        filled = (row for row in rows if "".join(row[1]).strip())
-        if not (top := list(islice(filled, HEADER_SEARCH_ROWS))):
+        rows = iter(rows)
+        if not (top := list(islice((row for row in rows if "".join(row[1]).strip()), HEADER_SEARCH_ROWS))):
             return
         start = max(range(len(top)), key=lambda row: self.fit(top[row][1]))
         header = [name.strip() for name in top[start][1]]
@@ -167,7 +167,10 @@ class Layout:
         for place, _ in top[:start]:
             self.skip(place, "a row above the header")
         width, lowered = len(header), [name.lower() for name in header]
-        for place, cells in chain(top[start + 1 :], filled):
+        for place, cells in chain(top[start + 1 :], rows):
+            first = cells[0].strip() if cells else ""
+            if not first and not "".join(cells).strip():
+                continue
             if len(cells) < width:
                 if not ragged:
                     self.pad(place, header, len(cells))
@@ -177,7 +180,7 @@ class Layout:
                     f"{place}: the row has more cells than the header's {width}. Name the extra column, or put a text "
                     "that holds the separator in quotes."
                 )
-            if cells[0].strip().lower() == lowered[0] and [cell.strip().lower() for cell in cells[:width]] == lowered:
+            if first.lower() == lowered[0] and [cell.strip().lower() for cell in cells[:width]] == lowered:
                 self.skip(place, "the header again")
             else:
                 yield place, dict(zip(header, cells, strict=False))

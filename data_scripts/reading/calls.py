@@ -88,7 +88,9 @@ class CallReader:
             is_pairs = self.turns.is_turn(value[0], surely=False)
             return self.turns(value) if is_pairs else self._side(value[0], role, depth + 1)
         if all(isinstance(item, str) for item in value):
-            return [Message("", role, "\n".join(value))]
+            if role != "user":
+                return [Message("", role, "\n".join(value))]
+            return [Message("", ("assistant", "user")[(len(value) - n) % 2], text) for n, text in enumerate(value)]
         if not all(isinstance(item, Mapping) for item in value):
             return []
         if not any({"type", "text"} & item.keys() for item in value):
@@ -175,7 +177,7 @@ class CallMaker:
         time = find(value, self.times, depth=1)
         return Call(
             label(find(value, self.sessions), "An id"),
-            self.part.default_id(record),
+            fields.identity(value.get("id")) or self.part.default_id(record),
             record.place,
             record.address,
             None if time is None else self._time(time),

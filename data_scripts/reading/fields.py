@@ -15,17 +15,21 @@ from hf_ssn.data_scripts.reading import names
 from hf_ssn.data_scripts.schema import About, label, name_of
 from hf_ssn.data_scripts.splits import stated_split
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.messages import is_unspoken, kind_of_role
+from hf_ssn.modeling.messages import is_tool, kind_of_role
 
 ENVELOPES = ("message", "data", "kwargs", "payload")
 NAME_KEYS = ("nickname", "name", "username", "role", "type", "id")
+NOTICE = "notice"
 NOTICE_KIND = re.compile(
-    r"(system|service|notice|notification|event|trace|typing|conversation_?update|end_?of_?conversation|reaction"
-    r"|(channel|group|member|user|chat)?[_.]?(join|joined|leave|left)|.*_call(_output)?|tool.*)"
+    r"(service|notice|notification|event|trace|typing|conversation_?update|end_?of_?conversation|reaction"
+    r"|(channel|group|member|user|chat)?[_.]?(join|joined|leave|left))"
 )
 MESSAGE_KIND = re.compile(r"(message|text|chat|default|reply|comment|utterance)?")
 STRUCTURED = re.compile(r"""\s*(\[\s*[\[{"'\]]|\{\s*["'])""")
-LANGCHAIN_CLASS = re.compile(r"(?i)(human|ai|system|tool|function)_?message(chunk)?")
+ROLE_S_MESSAGE = re.compile(
+    r"(?i)(human|user|customer|ai|assistant|bot|agent|system|tool|function)[_. ]?"
+    r"(message(chunk)?|msg|utterance|uttered|said|input|response|reply)"
+)
 
 
 class Beside(NamedTuple):
@@ -52,7 +56,7 @@ def exchange_keys(keys: Collection[Any], given: Found) -> tuple[str, str] | None
     for prompts, responses in pairs:
         response = first_of(keys, given.get("response", responses))
         if response and (prompt := first_of([key for key in keys if key != response], given.get("text", prompts))):
-            return prompt, response
+            return None if (prompt, response) == ("text", "output") and not given else (prompt, response)
     return None
 
 
@@ -105,16 +109,29 @@ def role_in(message: Mapping[Any, Any], key: str | None) -> str:
 
 @lru_cache(maxsize=256)
 def meaning_of_kind(kind: str) -> str | None:
-    """What a message's `type` or `event` says: a role, "system" for a notice, "" for speech, or None if unknown."""
-    kind = found[1].lower() if (found := LANGCHAIN_CLASS.fullmatch(kind)) else kind.lower()
-    if is_unspoken(kind) or kind_of_role(kind):
+    """What a message's `type` or `event` says: a role, `NOTICE`, "" for speech, or None if unknown."""
+    kind = found[1].lower() if (found := ROLE_S_MESSAGE.fullmatch(kind)) else kind.lower()
+    kind = {"message_received": "user", "message_sent": "bot"}.get(kind, kind)
+    if kind_of_role(kind):
         return kind
-    return "system" if NOTICE_KIND.fullmatch(kind) else "" if MESSAGE_KIND.fullmatch(kind) else None
+    if kind.endswith(("_call", "_call_output")):
+        return "tool"
+    return NOTICE if NOTICE_KIND.fullmatch(kind) else "" if MESSAGE_KIND.fullmatch(kind) else None
 
 
 def kind_in(message: Mapping[Any, Any], key: str | None) -> str | None:
     kind = message[key] if key else ""
     return meaning_of_kind(kind.strip()) if isinstance(kind, str) else ""
+
+
+def is_other_event(key: str | None, kind: str | None) -> bool:
+    """Whether a message is a notice, or an event of a kind that is not known to be speech."""
+    return kind == NOTICE or (kind is None and "event" in str(key).lower())
+
+
+def is_silent_speaker(name: str) -> bool:
+    """A "developer" is a role that does not speak, and a speaker who does."""
+    return is_tool(name) or name.lower() == "system"
 
 
 def _about(record: Mapping[Any, Any], found: Found, meta: Mapping[Any, Any]) -> About:

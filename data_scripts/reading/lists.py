@@ -115,7 +115,11 @@ class TurnReader:
         item, shape = self.opened(item)
         if any(isinstance(item[key], list) for key in candidates(_names(item), "text", names.LIST_COLUMNS, {})):
             return False
-        speaks = shape.beside.role or fields.kind_in(item, shape.beside.kind) or set(shape.found["speaker"]) - {"name"}
+        speaks = (
+            shape.beside.role
+            or kind_of_role(fields.kind_in(item, shape.beside.kind) or "")
+            or set(shape.found["speaker"]) - {"name"}
+        )
         if shape.exchange:
             return not surely and not any(isinstance(item[key], list) for key in shape.exchange)
         return bool(shape.found["text"] and (speaks or not surely)) or (not surely and bool(shape.beside.role))
@@ -143,13 +147,15 @@ class TurnReader:
         speaker = fields.person(who)
         if isinstance(who, dict) and not role:
             role = label(who.get("role"), "A role")
+        is_notice = fields.is_other_event(beside.kind, kind) and kind_of_role(role) not in ("user", "bot")
         if not (role or speaker) or (kind and not role and found["speaker"] == ["name"]):
             role = kind or ""
         content = cell(item, found["text"])
         if content == [] and isinstance(item.get("text"), str):
             content = item["text"]
         # Only a role can be unspoken. As a "speaker", "system" is the agent of a task-oriented corpus.
-        if is_unspoken(role) or is_unspoken(kind or "") or (kind is None and content is None) or is_tool(speaker):
+        is_unsaid = kind in (None, fields.NOTICE) and content is None
+        if is_notice or is_unsaid or is_unspoken(role) or is_unspoken(kind or "") or is_tool(speaker):
             text, role = None, role or kind or speaker
         elif content is None and not found["text"] and not item.keys() <= BESIDE_CONTENT and not beside.time:
             text = None
@@ -226,7 +232,7 @@ def _without_notices(messages: list[Message]) -> list[Message]:
         return messages
     for number, (_, speaker, text, *_) in enumerate(messages):
         following = messages[number + 1].speaker if number + 1 < len(messages) else None
-        is_notice = "bot" in kinds and (is_unspoken(speaker or "") or speaker == "action")
+        is_notice = "bot" in kinds and (fields.is_silent_speaker(speaker or "") or speaker == "action")
         if text is not None and (is_notice or (is_tool(following or "") and is_blank(text))):
             messages[number] = messages[number]._replace(text=None)
     return messages

@@ -26,7 +26,7 @@ TEXTS = [
 SPEAKERS = [
     *("speaker", "speaker_id speaker_name", "author sender from", "role", "user user_id username caller"),
     *_each("sender_name author_name participant_role participant author_role sender_role author_type sender_type"),
-    *_each("author_id sender_id participant_id who"),
+    *_each("author_id sender_id participant_id speaker_idx who actor direction"),
 ]
 ACTS = ["act dialogue_act dialog_act act_tag", "da", "intent"]
 
@@ -58,7 +58,7 @@ MESSAGE_KEYS = {
 
 PROMPTS = _each(
     "prompt instruction question query query_text user_message user_input user_query user_prompt user_question "
-    "user_text user_utterance customer_message input_text input request message utterance text"
+    "user_text user_utterance customer_message input_text input request message utterance text context"
 )
 RESPONSES = _each(
     "response completion answer output reply bot_response bot_message bot_reply bot_answer bot_text assistant_response "

@@ -48,6 +48,9 @@ class Record(NamedTuple):
     keys: Keys = ()
 
 
+_record: Callable[[tuple[Any, ...]], Record] = partial(tuple.__new__, Record)  # Twice as quick as `Record(...)`.
+
+
 @dataclass
 class Source:
     """What the parts of a source share.
@@ -123,10 +126,10 @@ class Part:
                     value = value.get(key) if isinstance(value, Mapping) else None
                 if self.route:  # A whole file may be one line.
                     place = f"{place}, record {number + 1}"
-                yield Record(place, value, (self.number, number), keys)
+                yield _record((place, value, (self.number, number), keys))
         else:
             for number, (place, value) in enumerate(self.rows(ignore if quiet else self.skip)):
-                yield Record(place, value, (self.number, number))
+                yield _record((place, value, (self.number, number), ()))
 
     @cached_property
     def head(self) -> list[Any]:

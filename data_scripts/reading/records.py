@@ -9,7 +9,7 @@ from hf_ssn.data_scripts.reading import fields, names
 from hf_ssn.data_scripts.reading.base import Message, Thread
 from hf_ssn.data_scripts.reading.lists import TurnReader, as_list, list_or_nothing
 from hf_ssn.data_scripts.reading.parts import Part, Record
-from hf_ssn.data_scripts.reading.speaker_lines import role_turns
+from hf_ssn.data_scripts.reading.speaker_lines import turns_in_text
 from hf_ssn.data_scripts.schema import label, utterance
 from hf_ssn.modeling.errors import InputError
 
@@ -49,10 +49,15 @@ def names_dialogues(part: Part) -> bool:
     return any(first_of(value, wanted) for value in part.objects[:SAMPLED_RECORDS])
 
 
-def holds_lists(part: Part) -> bool:
-    """Whether the part's records each hold a list of turns, or are one."""
-    reader = RecordReader(part)
-    return any(reader.items(value) is not None for value in part.head[:SAMPLED_RECORDS])
+def sampled_lists(part: Part) -> list[Sequence[Any]]:
+    """The turns of each of the first records that holds a list of them, or is one."""
+    reader, sample = RecordReader(part), part.head[:SAMPLED_RECORDS]
+    lists = [items for value in sample if (items := reader.items(value)) is not None]
+    # In a table of messages, one may quote a whole dialogue.
+    is_quote = len(lists) < len(sample) and any(
+        reader.paths(value) == [("text",)] for value in part.objects[: len(sample)]
+    )
+    return [] if is_quote else lists
 
 
 class RecordReader:
@@ -86,7 +91,7 @@ class RecordReader:
             return [(named,)]
         if (
             isinstance(text := record.get("text"), str)
-            and len(role_turns(text)) > 1
+            and turns_in_text(text)
             and not first_of(record, ["speaker", "role"])
         ):
             return [("text",)]
@@ -139,6 +144,7 @@ class RecordReader:
 
     def opening(self, value: Mapping[Any, Any]) -> Message | None:
         """The record's own message, where it is a ticket or a post that has its replies in a list."""
+        value = value["source"] if isinstance(value.get("source"), dict) else value  # Intercom.
         shape = self.turns.shape(tuple(value))
         if set(shape.found["speaker"]) - {"name"} and isinstance(cell(value, shape.found["text"]), str):
             return self.turns.message(value, shape)._replace(time=None)

@@ -10,7 +10,6 @@ from hf_ssn.data_scripts.io.columns import Found, find_columns, first_of, plain
 from hf_ssn.data_scripts.reading import fields, names
 from hf_ssn.data_scripts.reading.parts import Part
 from hf_ssn.data_scripts.reading.records import SAMPLED_RECORDS
-from hf_ssn.data_scripts.schema import is_missing
 
 FLAG = re.compile(r"(?i)true|false|yes|no|y|n|[\w-]*\d[\w-]*")
 
@@ -28,6 +27,7 @@ class RowColumns:
         is_offset: Whether it may count the seconds from a call's start.
         wraps: Whether the fields may be one level down.
         has_extras: Whether there is an act, a link or anything about the dialogue as a whole.
+        is_plain: Whether there is a dialogue, a speaker, a text, and at most a turn and a time that is surely one.
     """
 
     found: Found
@@ -46,6 +46,7 @@ class RowColumns:
     is_offset: bool
     wraps: bool
     has_extras: bool
+    is_plain: bool
 
     def unused(self, keys: Iterable[Any]) -> list[Any]:
         used = {*chain(*self.found.values()), *self.times, self.role, self.kind, self.id, self.parent, self.channel}
@@ -73,6 +74,13 @@ def row_columns(keys: tuple[Any, ...], given: Found) -> RowColumns:
     time = None if "order" in given else first_of(keys, names.TIMES + names.OTHER_TIMES + names.OFFSETS)
     of_day = first_of(keys, ["time"]) if time and plain(time) == "date" else None
     times = [column for column in (time, of_day) if column]
+    is_time, has_extras = (
+        bool(first_of(times, names.TIMES)),
+        bool(parent or serial or any(found[role] for role in ("act", *names.ABOUT))),
+    )
+    has_more = (
+        has_extras or beside.kind or beside.role not in (None, speaker) or given.get("order") or (times and not is_time)
+    )
     return RowColumns(
         found=found,
         dialogue=dialogue,
@@ -86,11 +94,20 @@ def row_columns(keys: tuple[Any, ...], given: Found) -> RowColumns:
         turn=None if serial else order,
         serial=serial,
         times=times,
-        is_time=bool(first_of(times, names.TIMES)),
+        is_time=is_time,
         is_offset=bool(first_of(times, names.OFFSETS)),
         wraps=any(key in keys for key in fields.ENVELOPES),
-        has_extras=bool(parent or serial or any(found[role] for role in ("act", *names.ABOUT))),
+        has_extras=has_extras,
+        is_plain=bool(dialogue and speaker and text and not has_more),
     )
+
+
+def _has_two_speakers(part: Part) -> bool:
+    """Whether two rows of one dialogue name different speakers."""
+    first = part.objects[0]
+    dialogue, speaker = (first_of(first, names.names_in(usual)) for usual in (names.SESSIONS, names.SPEAKERS))
+    pairs = {(str(row.get(dialogue)), str(row.get(speaker))) for row in part.objects}
+    return dialogue is not None and "speaker" not in part.given and len(dict(pairs)) < len(pairs)
 
 
 def exchange_columns(part: Part) -> tuple[str, str] | None:
@@ -98,6 +115,10 @@ def exchange_columns(part: Part) -> tuple[str, str] | None:
     keys = next(filter(None, (fields.exchange_keys(row, part.given) for row in part.objects[:SAMPLED_RECORDS])), None)
     if keys is None or "response" in part.given:
         return keys
-    replies = [reply for row in part.objects if not is_missing(reply := row.get(keys[1]))]
-    has_words = any(isinstance(reply, str) and not FLAG.fullmatch(reply.strip()) for reply in replies)
-    return keys if has_words or not first_of(keys[:1], names.names_in(names.TEXTS)) else None
+    if not first_of(keys[:1], names.names_in(names.TEXTS)):
+        return keys
+    has_words = any(
+        isinstance(reply := row.get(keys[1]), str) and reply.strip() and not FLAG.fullmatch(reply.strip())
+        for row in part.objects
+    )
+    return keys if has_words and not _has_two_speakers(part) else None

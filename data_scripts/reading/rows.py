@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
 from typing import Any
 
+from hf_ssn.data_scripts.io import limits
 from hf_ssn.data_scripts.io.columns import Found, cell, check_given, first_of, listed, require_columns
 from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.io.sheets import ErrorCell
 from hf_ssn.data_scripts.io.times import Time
 from hf_ssn.data_scripts.reading import fields, names
-from hf_ssn.data_scripts.reading.base import NO_TEXT, NOT_SPOKEN, Message, message_of
+from hf_ssn.data_scripts.reading.base import NO_TEXT, NOT_SPOKEN, NOTICE, Message, message_of
 from hf_ssn.data_scripts.reading.parts import Part, Record
 from hf_ssn.data_scripts.reading.records import UNUSED_COLUMN, declare_acts
 from hf_ssn.data_scripts.reading.row_columns import RowColumns, row_columns
@@ -19,7 +20,7 @@ from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.messages import is_unspoken, kind_of_role, message_text
 
 POSITION = re.compile(r"-?\d+(\.\d+)*")
-REDDIT_PREFIX = re.compile(r"^t[13]_")
+NOT_OF_THE_ID = re.compile(r"^t[13]_|(?<=\d)\.0$")  # Reddit's prefixes, and what pandas adds in a column with gaps.
 
 Row = Mapping[Any, Any]
 Said = tuple[str | None, str | None, str]
@@ -32,7 +33,7 @@ class RowReader:
     def __init__(self, part: Part, given: Found | None = None) -> None:
         self.part, self.given = part, (given or {}) | part.given
         self.columns = lru_cache(maxsize=256)(partial(row_columns, given=self.given))
-        self.system_speaks = False
+        self.system_speaks = self.kinds_tell_speech = False
         self.speaker_named = lru_cache(maxsize=1024)(self._speaker_named)
 
     def opened(self, value: Any) -> tuple[Row, RowColumns]:
@@ -47,8 +48,12 @@ class RowReader:
         """Whether rows that name no dialogue are one chat, as no other column could be telling dialogues apart."""
         if self.given.get("dialogue") == []:
             return True
-        speaks = columns.speaker or fields.kind_in(row, columns.kind)
-        return bool(speaks) and all(first_of([key], names.OF_ONE_MESSAGE) for key in columns.unused(row))
+        speaks = columns.speaker or kind_of_role(fields.kind_in(row, columns.kind) or "")
+        return (
+            bool(speaks)
+            and not self.part.route
+            and all(first_of([key], names.OF_ONE_MESSAGE) for key in columns.unused(row))
+        )
 
     def _time(self, row: Row, columns: RowColumns) -> Time:
         clock, keys = self.part.clock, columns.times
@@ -72,7 +77,7 @@ class RowReader:
             serial = label(row[columns.serial], "An order") if columns.serial else ""
             if columns.parent:
                 parent, name = (
-                    REDDIT_PREFIX.sub("", fields.identity(row[key])) for key in (columns.parent, columns.id)
+                    NOT_OF_THE_ID.sub("", fields.identity(row[key])) for key in (columns.parent, columns.id)
                 )
         speaker, text, silence = said
         place, _, address, _ = record
@@ -85,16 +90,19 @@ class RowReader:
         return is_unspoken(name) and not (self.system_speaks and name.lower() == "system")
 
     def _speaker_named(self, who: str) -> tuple[str, bool]:
-        return (name := fields.person(who)), self._is_silent(name)
+        return (name := fields.person(who)), self._is_silent(name) and fields.is_silent_speaker(name)
 
     def _said(self, row: Row, columns: RowColumns) -> Said:
         who, text = row.get(columns.speaker), row.get(columns.text)
         speaker, is_silent = self.speaker_named(who if type(who) is str else fields.person(who))
         kind = fields.kind_in(row, columns.kind) if columns.kind else ""
+        if self.kinds_tell_speech and fields.is_other_event(columns.kind, kind):
+            return speaker, None, NOTICE
+        kind = None if kind == fields.NOTICE else kind
         role = speaker = speaker or kind or ""
         if columns.role and columns.role != columns.speaker:
             role = fields.role_in(row, columns.role)
-        if is_silent or (role is not speaker and self._is_silent(role)) or (kind and self._is_silent(kind)):
+        if is_silent or (columns.role and self._is_silent(role)) or (kind and self._is_silent(kind)):
             return next(filter(self._is_silent, (role, speaker, kind or ""))), None, NOT_SPOKEN if text else NO_TEXT
         if type(text) is str and text[:1].isalnum():
             return speaker, utterance(text), NO_TEXT
@@ -112,7 +120,7 @@ class RowReader:
         for row, columns in rows:
             who = fields.person(row.get(columns.speaker)) or fields.kind_in(row, columns.kind) or ""
             threads.setdefault(fields.identity(row.get(columns.dialogue)), []).append(who.lower())
-        others = [{who for who in said if who and not is_unspoken(who)} for said in threads.values()]
+        others = [{who for who in said if who and not fields.is_silent_speaker(who)} for said in threads.values()]
         if any(len(speakers) > 1 or "bot" in map(kind_of_role, speakers) for speakers in others):
             return False
         if max(map(len, threads.values())) == 1:  # The first rows do not tell.
@@ -128,6 +136,9 @@ class RowReader:
             rows = list(map(self.opened, objects))
             check_given(list(dict.fromkeys(str(key) for row, _ in rows for key in row)), self.part.given)
             self.system_speaks = self._system_speaks(rows)
+            # A column `type` may be of topics, of which "service" is one.
+            kinds = (fields.kind_in(row, own.kind) for row, own in rows if label(row.get(own.kind), "A type"))
+            self.kinds_tell_speech = any(kind not in (None, fields.NOTICE) for kind in kinds)
             if not (with_text := [columns for _, columns in rows if columns.text]):
                 require_columns(rows[0][1].found, rows[0][0], ["text"])
         for key in dict.fromkeys(key for row, columns in rows for key in columns.unused(row)):
@@ -142,11 +153,30 @@ class RowReader:
             return None
         return "" if typical.parent else fields.identity(row.get(columns.channel)) or self.part.title or "1"
 
+    def _plain_message(self, record: Record) -> Message | None:
+        """The message of the commonest kind of row, in half the time. None for any other row."""
+        place, row, address, _ = record
+        if type(row) is not dict or not (columns := self.columns(tuple(row))).is_plain:
+            return None
+        thread, who, text = row[columns.dialogue], row[columns.speaker], row[columns.text]
+        if not (type(who) is type(text) is str and text[:1].isalnum() and len(text) <= limits.MAX_UTTERANCE_CHARACTERS):
+            return None
+        if kind_of_role(who) in ("system", "tool") or not (thread := fields.identity(thread)):
+            return None
+        time = self.part.clock.read(row[columns.times[0]]) if columns.times else None
+        turn = label(row[columns.turn], "An order") if columns.turn else ""
+        return message_of(
+            (thread, who.strip(), text, time, "", "", place, address, None, turn, "", None, False, NO_TEXT)
+        )
+
     def messages(self) -> Iterator[Message]:
         typical = self.begin()
         link = typical.parent if typical else None
         for record in self.part.records():
             try:  # Not `at`, which would take a twentieth of the time.
+                if not link and (message := self._plain_message(record)):
+                    yield message
+                    continue
                 row, columns = self.opened(record.value)
                 if link and not columns.parent:  # A root may lack the key.
                     row, columns = self.opened({**row, link: None})

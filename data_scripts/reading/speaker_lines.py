@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import regex  # Its letters include accents and vowel signs.
 
+from hf_ssn.modeling.messages import kind_of_role
+
 _CLOCK = r"(?:\d{1,4}[./-]\d\d?[./-]\d{1,4}[, T]+)?\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d+)?(?:\s?[AaPp][Mm]|Z)?"
-_STAMP = rf"(?:\[{_CLOCK}\]|\({_CLOCK}\)|{_CLOCK})"
+_STAMP = rf"(?:\[{_CLOCK}(?: ?(?:-->|-) ?{_CLOCK})?\]|\({_CLOCK}\)|{_CLOCK})"
 _NAME = r"[^\W\d_][\w.'’@/-]*(?:,?[ \xa0][\w.'’#-]+){0,4}?(?: \([^():]{1,30}\))?"
 LABELLED = regex.compile(
     rf"(?:{_STAMP}\s*(?:[-–|]\s*)?)?(?:#{{1,4}} |>> ?)?"
-    rf"(?:<[@+ ]?(?P<nick>[\w|^`\[\]-]{{2,30}})> (?=[^<]*$)"
+    rf"(?:<[@+ ]?(?P<nick>[\w|^`\[\]-]{{2,30}})> (?!.*</)"
     rf"|\[(?P<bracketed>{_NAME})\](?::|(?<=\d\]))\s"
     rf"|(?:From\s+(?P<sender>{_NAME})\s+[Tt]o\s+{_NAME} ?|\*{{0,2}}#?(?P<name>{_NAME})#?\*{{0,2}}(?:\s+{_STAMP})? ?)"
     rf"(?::\*{{0,2}}(?:\s+|$|(?=[^\W\d_]))|：))"
@@ -44,7 +46,8 @@ class Said(NamedTuple):
 
 def _is_name(name: str) -> bool:
     words = name.partition(" (")[0].split()
-    return len(words) == 1 or all(not word[0].islower() or word in PARTICLES for word in words)
+    is_role = len(words) == 2 and bool(kind_of_role(words[1]))
+    return len(words) == 1 or is_role or all(not word[0].islower() or word in PARTICLES for word in words)
 
 
 def labelled(line: str) -> Said | None:
@@ -69,13 +72,18 @@ def is_talk(labels: Iterable[Said | None]) -> bool:
         return False
     recurring = sum(count for count in counts.values() if count > 1)
     if not recurring:
-        return len(counts) <= 4 and (2 * len(counts) > len(lines) or (len(counts) == 2 and lines[0] is not None))
+        sentences = sum(said.text.endswith(tuple(".?!。？！")) for said in lines if said)
+        is_form = len(counts) > 4 and 2 * sentences < len(counts)
+        return not is_form and (2 * len(counts) > len(lines) or (len(counts) == 2 and lines[0] is not None))
     return 3 * counts.total() >= len(lines) or (any(lines[:5]) and 2 * recurring > counts.total() and len(counts) < 9)
 
 
 def role_turns(text: str) -> list[Said]:
     """The turns of a string such as `Human: ... Assistant: ...`, or of one in a chat template. Others have none."""
     text = END_MARKS.sub("", text).strip() if "<" in text else text.strip()
+    if text.removeprefix("<s>").lstrip().startswith("[INST]"):
+        text = re.sub(r"(?s)</?s>|<<SYS>>.{0,20000}?<</SYS>>", "", text).strip()
+        text = text.replace("[INST]", "<|user|>").replace("[/INST]", "<|assistant|>")
     for mark in ROLE_MARKS:
         if mark.match(text):
             pieces = mark.split(text)

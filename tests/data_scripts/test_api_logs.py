@@ -46,6 +46,7 @@ SHAPES = {
     "openai": openai,
     "flat": lambda asked, reply: {"messages": messages(asked), "response": reply},
     "completion": lambda asked, reply: {"prompt": messages(asked), "completion": reply, "usage": {}},
+    "own names": lambda asked, reply: {f"llm_{key}": side for key, side in openai(asked, reply).items()},
     "as text": lambda asked, reply: {f"{key}_body": json.dumps(side) for key, side in openai(asked, reply).items()},
     "batch": lambda asked, reply: {
         "body": {"messages": messages(asked)},

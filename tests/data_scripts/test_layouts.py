@@ -47,6 +47,7 @@ def texts(loaded):
         {"prompt": A, "chosen": MESSAGES, "rejected": [*MESSAGES[:3], WRONG]},
         {"chosen": MESSAGES, "rejected": [*MESSAGES[:3], WRONG]},
         {"prompt": MESSAGES},
+        {"input": {"messages": MESSAGES[:3]}, "preferred_output": [BOT], "non_preferred_output": [WRONG]},
         {"chosen": f"{HH} {D}", "rejected": f"{HH} Soup."},
         {"prompt": HH, "chosen": f" {D}", "rejected": " Soup."},
         {"prompt": HH, "completions": [D], "labels": [True]},
@@ -78,6 +79,8 @@ LISTS = {
             for m in [{"role": "system", "content": "Hm"}, *MESSAGES]
         )
     },
+    "llama": {"text": f"<s>[INST] <<SYS>>Hm<</SYS>> {A} [/INST] {B} </s><s>[INST] {C} [/INST] {D} </s>"},
+    "with a verdict": {"messages": [*MESSAGES, {"role": "user", "content": ""}], "result": "solved"},
     "samsum": {"id": 1, "dialogue": "\r\n".join(each("{}: {}".format, "Ann", "Ben")), "summary": "Bikes."},
     "exchanges": {"conversation": [{"human": A, "assistant": B}, {"human": C, "assistant": D}]},
     "pairs": {"history": [[A, B], [C, D]]},
@@ -245,6 +248,26 @@ def test_only_speech_in_rows_is_a_turn(load, name, records):
     assert texts(load("a.jsonl", records)) == (name, [TEXTS])
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "chat,speaker,text,type\n1,Ann,Hi,service\n1,Developer,Yes,billing",
+        "chat,speaker,text,answer\n1,Ann,Hi,right\n1,Developer,Yes,wrong",
+        "chat,actor,event,text\n1,Ann,message,Hi\n1,Ann,intent_found,greet\n1,Developer,message,Yes",
+        "id,parent_id,speaker,text\n1,,Ann,Hi\n2,1.0,Developer,Yes",
+    ],
+)
+def test_other_columns_take_no_turn_away_and_add_none(load, content):
+    assert load("a.csv", content) == ("rows", [["Ann: Hi", "Developer: Yes"]])
+
+
+def test_a_record_s_two_lists_are_not_merged_with_other_records(load):
+    records = [{"left": MESSAGES, "right": MESSAGES[:2]}] * 2
+    with pytest.raises(ValueError, match="--columns text=NAME"):
+        load("a.jsonl", records)
+    assert texts(load("a.jsonl", records, "text=left"))[1] == [TEXTS] * 2
+
+
 TREE = [("p", "", "ann", "Bikes?"), ("a", "p", "ben", "Two."), ("b", "p", "cy", "None."), ("c", "a", "ann", "Good.")]
 PATHS = [["ann: Bikes?", "ben: Two.", "ann: Good."], ["ann: Bikes?", "cy: None."]]
 
@@ -283,10 +306,10 @@ def test_links_in_a_circle_are_refused(load):
 
 
 def test_two_formats_that_match_are_both_named_and_format_chooses(load):
-    content = table(["chat", "sender", "message", "response"], [1, "Ann", A, B], [1, "Ben", C, D])
+    content = table(["chat", "sender", "message", "response"], [1, "Ann", A, B], [1, "Ann", C, D])
     with pytest.raises(ValueError, match=r"could be rows or exchanges.*--format rows"):
         load("a.csv", content)
-    assert load("a.csv", content, format="rows")[1] == [[f"Ann: {A}", f"Ben: {C}"]]
+    assert load("a.csv", content, format="rows")[1] == [[f"Ann: {A}", f"Ann: {C}"]]
     assert texts(load("a.csv", content, format="exchanges"))[1] == [TEXTS]
     with pytest.raises(ValueError, match=r"no format 'sms'.*whatsapp"):
         load("a.csv", content, format="sms")
