@@ -91,8 +91,8 @@ def write_table(source: Chats, file: IO[str]) -> None:
 
 
 def write_calls(source: Chats, file: IO[str]) -> None:
-    """Each call repeats its history, and there is no session id."""
-    for messages in map(_messages, source):
+    """Each call repeats its history, and there is no session id. With those repeats, a chat has thrice its messages."""
+    for messages in map(_messages, islice(source, 0, None, 3)):
         for turn in range(1, TURNS, 2):
             call = {"request": {"messages": messages[:turn]}, "response": {"choices": [{"message": messages[turn]}]}}
             file.write(json.dumps(call) + "\n")
@@ -113,8 +113,8 @@ def write_telegram(source: Chats, file: IO[str]) -> None:
 LOGS: dict[str, Callable[[Chats, IO[str]], None]] = {
     "messages.jsonl": write_lines,
     "rows.csv": write_table,
-    "rows.parquet": write_table,
     "calls.jsonl": write_calls,
+    "rows.parquet": write_table,
     "whatsapp.txt": write_whatsapp,
     "telegram.json": write_telegram,
 }
@@ -149,7 +149,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sources", nargs="*", metavar="SOURCE")
     parser.add_argument("--messages", type=int, default=100_000, help="the smaller size; default: %(default)s")
-    parser.add_argument("--logs", nargs="*", choices=LOGS, default=list(LOGS), help="by default, all")
+    parser.add_argument("--logs", nargs="*", choices=LOGS, default=list(LOGS)[:3], help="default: %(default)s")
     args = parser.parse_args()
     for source in args.sources:
         print(json.dumps({source: costs(source)}), flush=True)

@@ -89,7 +89,8 @@ class Gatherer:
         self.size += MESSAGE_CHARACTERS
         if text := message.text:
             self.size += len(text)
-            self.ranks.setdefault(thread, self.count)
+            if thread not in self.ranks:
+                self.ranks[thread] = self.count
         if self.size > WAITING_CHARACTERS:
             self._store()
 

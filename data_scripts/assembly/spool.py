@@ -9,6 +9,7 @@ from operator import itemgetter
 from typing import Any
 
 BATCH_ROWS = 50
+VERSION = 2  # Of marshal. Later ones look for shared objects, which takes longer than it saves.
 
 
 @contextmanager
@@ -31,7 +32,7 @@ class Groups:
         database.execute(f"CREATE TABLE {name} (name, rank, key, value)")
 
     def add(self, group: Any, rank: int | None, value: Any, key: float = 0) -> None:
-        self.pending.append((group, rank, key, marshal.dumps(value)))
+        self.pending.append((group, rank, key, marshal.dumps(value, VERSION)))
         if len(self.pending) == BATCH_ROWS:
             self._flush()
 

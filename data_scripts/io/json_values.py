@@ -82,7 +82,7 @@ def _walk(window: Window, route: Route, keys: Keys) -> Iterator[Value]:
         window.value()
     elif route == (None,) and window.peek() == "[":
         for index, (line, value, text) in enumerate(window.elements()):
-            yield Value(window.file.line(line), value, text, (*keys, index))
+            yield Value._make((f"{window.file.name}, line {line}", value, text, (*keys, index)))
     else:
         for key in window.members():
             if route[0] in (None, key):

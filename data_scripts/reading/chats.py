@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from hf_ssn.data_scripts.reading.base import NOTICE, Format, Message
+from hf_ssn.data_scripts.reading.base import NOTICE, Format, Message, message_of
 from hf_ssn.data_scripts.reading.fields import person
 from hf_ssn.data_scripts.reading.parts import Part, Record
 from hf_ssn.data_scripts.reading.records import names_dialogues
@@ -50,7 +50,7 @@ def messenger(name: str, matches: Callable[[Part], bool], parse: Callable[[Mappi
                 )
             except InputError as error:
                 raise InputError(f"{record.place}: {error}") from None
-            yield Message(*said, place=record.place, record=record.address, endless=endless, silence=NOTICE)
+            yield message_of((*said, "", "", record.place, record.address, None, "", "", None, endless, NOTICE))
 
     def is_export(part: Part) -> bool:
         return matches(part) and not names_dialogues(part)
