@@ -38,6 +38,8 @@ def about_rows(name: str, messages: Sequence[Message]) -> About:
 
 def without_idle_blanks(messages: list[Message]) -> list[Message]:
     """A blank row is a turn only if it replies to an earlier turn and calls no tool."""
+    if all(message.text and message.text[0].isalnum() for message in messages):
+        return messages
     begun = False
     for number, message in enumerate(messages):
         text = message.text
@@ -87,7 +89,8 @@ class Gatherer:
         self.size += MESSAGE_CHARACTERS
         if text := message.text:
             self.size += len(text)
-            self.ranks.setdefault(thread, self.count)
+            if thread not in self.ranks:
+                self.ranks[thread] = self.count
         if self.size > WAITING_CHARACTERS:
             self._store()
 
