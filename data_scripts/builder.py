@@ -18,7 +18,8 @@ from hf_ssn.data_scripts.assembly.assembler import assemble
 from hf_ssn.data_scripts.io.columns import plain
 from hf_ssn.data_scripts.notes import Notes
 from hf_ssn.data_scripts.reading.base import Call, Format, Message, Thread
-from hf_ssn.data_scripts.reading.parts import CONTAINERS, Part, Source
+from hf_ssn.data_scripts.reading.containers import CONTAINERS
+from hf_ssn.data_scripts.reading.parts import Part, Source
 from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS, OPTIONAL_FEATURES, Dialogue, dialogue_features
 from hf_ssn.data_scripts.splits import assign_split, split_key
 from hf_ssn.modeling.errors import InputError

@@ -20,6 +20,7 @@ from hf_ssn.data_scripts.io.columns import parse_columns
 from hf_ssn.data_scripts.io.files import File, files_in
 from hf_ssn.data_scripts.notes import Notes
 from hf_ssn.data_scripts.reading import parts
+from hf_ssn.data_scripts.reading.containers import CONTAINERS, memory_part
 from hf_ssn.data_scripts.schema import SPLITS
 from hf_ssn.data_scripts.splits import split_in_name, splits_by_name
 from hf_ssn.modeling.errors import InputError
@@ -43,7 +44,7 @@ def _contents(source: str | PathLike[str]) -> list[File] | Mapping[str, Rows]:
         return [file for part in (path, *filter(Path.exists, labels)) for file in files_in(part)]
     if isinstance(source, str) and name.lower() in downloads.CORPORA:
         return downloads.CORPORA[name.lower()].download()
-    looks_like_a_file = path.suffix.lower() in {*parts.CONTAINERS, ".zip", ".gz"} or path.parent.is_dir()
+    looks_like_a_file = path.suffix.lower() in {*CONTAINERS, ".zip", ".gz"} or path.parent.is_dir()
     if isinstance(source, str) and downloads.HUB_ID.fullmatch(name) and not looks_like_a_file:
         return downloads.hub_dataset(name)
     raise InputError(f"{name}: no such file or folder. The corpora by name are demo, {', '.join(downloads.CORPORA)}.")
@@ -66,7 +67,7 @@ def _memory_parts(source: parts.Source, splits: Mapping[str, Rows]) -> list[part
     if len(titles) > 1 and not splits_by_name(titles):
         logger.warning(f"{source.name}: {', '.join(titles)} are not train, validation and test, so all are split anew.")
     return [
-        parts.memory_part(source, f"{source.name}, {title}" if len(titles) > 1 else source.name, title, rows)
+        memory_part(source, f"{source.name}, {title}" if len(titles) > 1 else source.name, title, rows)
         for title, rows in zip(titles, splits.values(), strict=True)
     ]
 

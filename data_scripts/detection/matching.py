@@ -6,8 +6,9 @@ from typing import NamedTuple
 from hf_ssn.data_scripts.detection import wrappers
 from hf_ssn.data_scripts.io.columns import listed
 from hf_ssn.data_scripts.reading.base import Format
+from hf_ssn.data_scripts.reading.containers import CONTAINERS, as_table
 from hf_ssn.data_scripts.reading.headers import ChatLayout
-from hf_ssn.data_scripts.reading.parts import CONTAINERS, Part, as_table, ignore
+from hf_ssn.data_scripts.reading.parts import Part, ignore
 from hf_ssn.modeling.errors import InputError
 
 MOST_LISTS = 20

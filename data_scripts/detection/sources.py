@@ -6,7 +6,8 @@ from hf_ssn.data_scripts.detection.matching import Match, UnknownFormat, matches
 from hf_ssn.data_scripts.formats import FORMATS
 from hf_ssn.data_scripts.io.files import File
 from hf_ssn.data_scripts.reading.base import Format
-from hf_ssn.data_scripts.reading.parts import CONTAINERS, Part, Source, file_parts
+from hf_ssn.data_scripts.reading.containers import CONTAINERS, file_parts
+from hf_ssn.data_scripts.reading.parts import Part, Source
 from hf_ssn.data_scripts.splits import splits_by_name
 from hf_ssn.modeling.errors import InputError
 

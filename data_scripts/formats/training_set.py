@@ -62,7 +62,7 @@ def _request(value: Mapping[Any, Any], key: str | None, calls: CallReader) -> li
             text for text in (prompt, value.get("input"), value.get("context")) if text and isinstance(text, str)
         )
     history = fields.unpacked(value.get("history"))
-    return [*(calls.turns(history) if isinstance(history, list) else []), *calls.request(prompt)]
+    return [*(calls.turns.history(history) if isinstance(history, list) else []), *calls.request(prompt)]
 
 
 def _messages(value: Any, reader: RecordReader, calls: CallReader) -> list[Message]:

@@ -86,7 +86,7 @@ class CallReader:
             return [Message("", role, text or None)]
         if isinstance(value[0], list | tuple):
             is_pairs = self.turns.is_turn(value[0], surely=False)
-            return self.turns(value) if is_pairs else self._side(value[0], role, depth + 1)
+            return self.turns.history(value) if is_pairs else self._side(value[0], role, depth + 1)
         if all(isinstance(item, str) for item in value):
             if role != "user":
                 return [Message("", role, "\n".join(value))]

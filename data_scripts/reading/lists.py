@@ -177,15 +177,22 @@ class TurnReader:
         texts = (message_text({}, who, _side(item[key])) for who, key in zip(speakers, keys, strict=True))
         return [Message("", who, text) for who, text in zip(speakers, texts, strict=True)]
 
+    def history(self, items: Sequence[Any]) -> list[Message]:
+        """The turns of a `history`, in which a pair is always a message and its reply."""
+        if not items or not all(isinstance(item, list | tuple) for item in items):
+            return self(items)
+        if any(len(item) != 2 for item in items):
+            raise InputError(f"Expected turns, or pairs of texts, not {reprlib.repr(items)}.")
+        return [turn for asked, reply in items for turn in self._exchange({"a": asked, "b": reply}, ("a", "b"))]
+
     def _pairs(self, items: Sequence[Any]) -> list[Message]:
         """Each pair is a speaker and a text, or else a message and its reply."""
-        pairs = [[content_text(text)[0] for text in item] for item in items]
-        if any(len(pair) != 2 for pair in pairs):
-            raise InputError(f"Expected turns, or pairs of texts, not {reprlib.repr(items)}.")
-        firsts = {first for first, _ in pairs}
-        if any(map(kind_of_role, firsts)) or (len(firsts) < len(pairs) and max(map(len, firsts)) < 20):
-            return [Message("", who, None if is_tool(who) else text) for who, text in pairs]
-        return [turn for pair in pairs for turn in self._exchange(dict(zip("ab", pair, strict=True)), ("a", "b"))]
+        firsts = {str(item[0]) if len(item) == 2 else "" for item in items}
+        are_roles = all(kind_of_role(first) or first == "action" for first in firsts)
+        are_names = 1 < len(firsts) <= len(items) / 2 and all(first.istitle() and len(first) < 20 for first in firsts)
+        if not (are_roles or are_names):
+            return self.history(items)
+        return [Message("", who, None if is_tool(who) else content_text(text)[0]) for who, text in items]
 
     def __call__(self, items: Sequence[Any]) -> list[Message]:
         """A message for each item, or two for one that is an exchange."""

@@ -60,6 +60,11 @@ def test_a_training_record_ends_with_its_reply(load, record):
     assert texts(load("a.jsonl", [record, record])) == ("training-set", [TEXTS] * 2)
 
 
+def test_a_history_s_pairs_are_exchanges_whatever_the_user_says(load):
+    record = {"instruction": C, "output": D, "history": [["agent", A], ["agent", B]]}
+    assert texts(load("a.json", [record]))[1] == [("agent", A, "agent", B, C, D)]
+
+
 def test_a_record_of_one_exchange_is_a_dialogue_of_two_turns(load):
     assert load("a.json", [{"instruction": "Count.", "input": A, "output": B}])[1] == [
         [f"user: Count.\n{A}", f"assistant: {B}"]
