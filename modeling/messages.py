@@ -8,7 +8,7 @@ from typing import Any
 
 from .errors import InputError
 
-TOOL_ROLE = re.compile(r"observation|ipython|(tool|function)([_-].*|call|result|response)?")
+TOOL_ROLE = re.compile(r"observation|ipython|(tool|function)([_-].*| ?(call|result|response))?")
 UNSPOKEN_ROLE = re.compile(f"system|developer|reasoning|thinking|{TOOL_ROLE.pattern}")
 USER_ROLE = re.compile(r"(end[ _-]?)?user|usr|human|customer|client|guest|visitor|caller|prompter|inbound|incoming")
 BOT_ROLE = re.compile(r"assistant|ai|gpt|chatgpt|claude|model|(chat)?bot|agent")
@@ -21,13 +21,16 @@ UNSPOKEN_PART = re.compile(r"reasoning.*|.*thinking|thoughts?|summary_text|tool.
 # Reasoning opens a reply. Its opening mark may be in the prompt, and its closing mark beyond the limit on tokens.
 REASONING = re.compile(
     r"\s*<(think|thinking|thought|reasoning)>.*?(</\1>|\Z)"
+    r'|\s*<details type="reasoning".*?(</details>|\Z)'
     r"|\s*\[THINK\].*?(\[/THINK\]|\Z)"
     r"|\s*<\|channel\|>analysis.*?(<\|channel\|>final<\|message\|>|\Z)",
     re.DOTALL,
 )
 END_OF_REASONING = re.compile(r"(?<![ `'\"])</think>|(?<=[.!?] )</think>|</think>(?=\n)")
 LATER_REASONING = re.compile(r"^<(think|thinking)>((?!<\1>).)*?</\1>\s*", re.DOTALL | re.MULTILINE)
-TOOL_USE = re.compile(r"(?<![`'\"])<(tool_call|tool_response|function_calls)>((?!<\1>).)*?</\1>", re.DOTALL)
+TOOL_USE = re.compile(
+    r"(?<![`'\"])<(tool_call|tool_response|function_calls)>((?!<\1>).)*?</\1>|<functioncall> ?\{.*", re.DOTALL
+)
 MEDIA = "media|image|photo|picture|video|audio|voice message|sticker|gif|file|attachment|document"
 PLACEHOLDER = re.compile(rf"(?i)[<\[]({MEDIA})( omitted| attached)?[>\]]|<attached: [^<>]*>|({MEDIA}) omitted")
 JOINING = re.compile(r"(.{1,60}?) (has )?(?:joined|left|entered) the (chat|conversation|channel|group)\.?")
@@ -133,6 +136,8 @@ def content_text(content: Any) -> tuple[str, bool]:
 
 def message_text(message: Mapping[str, Any], role: str, content: Any) -> str | None:
     """The text of a message that has this role and content, or None if it is blank and is no failed reply."""
+    if role == "assistant" and message.get("channel") == "analysis":  # The reasoning of gpt-oss.
+        return None
     text, holds_more = content_text(content or message.get("refusal") or content)
     if is_blank(text) and (holds_more or any(map(message.get, (*CALLS, *MEDIA_KEYS))) or not owes_a_reply(role)):
         return None

@@ -37,7 +37,9 @@ def _is_side_file(match: Match, lead: Match) -> bool:
     """Whether a part that is not in the source's format merely comes with the data, as a README does."""
     is_other_prose = _ending(match) in PROSE and _ending(match) != _ending(lead)
     if match.format:
-        return not _is_export(match) and (is_other_prose or (_is_export(lead) and _ending(match) == ".json"))
+        is_attached = match.format.general and lead.part.source.name.lower().endswith(".zip")
+        comes_with_export = _is_export(lead) and (is_attached or _ending(match) == ".json")
+        return not _is_export(match) and (is_other_prose or comes_with_export)
     if isinstance(match.error, UnknownFormat):
         return _is_export(lead) or _ending(match) in (".json", *PROSE)
     return match.error is None or is_other_prose or (_is_export(lead) and _ending(match) != _ending(lead))
@@ -83,7 +85,7 @@ def _chosen(source: Source, found: list[Match], forced: Format | None) -> tuple[
         elif not _is_side_file(match, lead):
             raise match.error or InputError(
                 f"{source.name}: it holds several formats, as in {lead.part.name} and {match.part.name}. Pass one "
-                "file, or a folder of one format."
+                f"file, or a folder of one format, or read one format alone, as with --format {lead.format.name}."
             )
     return lead.format, parts
 

@@ -11,6 +11,7 @@ from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.reading import fields, names
 from hf_ssn.data_scripts.reading.base import Call, Format, Message
 from hf_ssn.data_scripts.reading.calls import (
+    ALTERNATIVES,
     HISTORIES,
     SESSION_KEYS,
     CallMaker,
@@ -21,6 +22,7 @@ from hf_ssn.data_scripts.reading.calls import (
 )
 from hf_ssn.data_scripts.reading.lists import TurnReader
 from hf_ssn.data_scripts.reading.parts import Part
+from hf_ssn.data_scripts.reading.records import UNUSED_COLUMN
 from hf_ssn.data_scripts.reading.speaker_lines import role_turns
 from hf_ssn.data_scripts.schema import label
 
@@ -33,7 +35,11 @@ RESPONSES = (
     *names.RESPONSES,
 )
 REQUEST_ENDING = re.compile(r"(?<!system)(request|input|prompt)(body|data|json|payload)?$|^(call|args)$")
-RESPONSE_ENDING = re.compile(r"(response|output|completion)(body|data|json|payload)?$")
+RESPONSE_ENDING = re.compile(r"(response|output|completion|generation|generated)(body|data|json|payload|text)?$")
+REQUEST_IDS = ("request_id", "req_id", "call_id", "correlation_id")
+STATUSES = ("status", "status_code", "http_status")
+FAILED = re.compile(r"[45]\d\d")
+MOST_WAITING = 1000
 NO_CALL = "a record that is no call to a model"
 
 
@@ -72,7 +78,34 @@ class Sides:
         history = {key: value[key] for key in HISTORIES if key in value}
         asked = self.calls.request({**history, "input": value[request]} if history else value[request])
         reply = {response: value[response]} if response in ("choices", "candidates") else value.get(response)
-        return asked, self.calls.response(reply)
+        has_failed = any(FAILED.fullmatch(str(value[key])) for key in STATUSES if key in value)
+        return asked, [] if has_failed else self.calls.response(reply)
+
+
+class WholeCalls:
+    """Gives each record both of its call's sides, where a log has them in a line of text or in two records."""
+
+    def __init__(self, sides: Sides) -> None:
+        self.sides = sides
+        self.waiting: dict[str, Mapping[Any, Any]] = {}
+
+    def __call__(self, value: Mapping[Any, Any]) -> Mapping[Any, Any]:
+        if all(self.sides.keys(tuple(value))):
+            return value
+        if isinstance(line := fields.unpacked(value.get("message")), dict) and "role" not in {*value, *line}:
+            value = {key: own for key, own in value.items() if key != "message"} | line
+        request, response = self.sides.keys(tuple(value))
+        if (request and response) or not (key := first_of(value, REQUEST_IDS)):
+            return value
+        reply = value if response in ALTERNATIVES else fields.unpacked(value.get(response or request))
+        if (name := str(value[key])) in self.waiting:
+            if (response or isinstance(reply, dict)) and self.sides.calls.response(reply):
+                return {**value, **self.waiting.pop(name), "response": reply}
+        elif request:
+            self.waiting[name] = value
+            if len(self.waiting) > MOST_WAITING:
+                del self.waiting[next(iter(self.waiting))]
+        return value
 
 
 def _grows(part: Part, sides: Sides) -> bool:
@@ -86,7 +119,7 @@ def _grows(part: Part, sides: Sides) -> bool:
         ):
             texts = [message.text for message in spoken(sides(value)[0])]
             shorter, longer = sorted([earlier.get(str(value[key]), []), texts], key=len)
-            if 1 < len(shorter) < len(longer) and longer[: len(shorter)] == shorter:
+            if 0 < len(shorter) < len(longer) and longer[: len(shorter)] == shorter:
                 return True
             earlier[str(value[key])] = texts
     return False
@@ -94,23 +127,33 @@ def _grows(part: Part, sides: Sides) -> bool:
 
 def matches(part: Part) -> bool:
     sides = Sides(part)
-    calls = (sides(value) for value in part.objects if sides.is_structured(value))
+    calls = (sides(value) for value in map(WholeCalls(sides), part.objects) if sides.is_structured(value))
     if any(awaits_a_reply(request) and response for request, response in calls):
         return not training_set.matches(part)
     return not part.given and _grows(part, sides) and not part.has("chosen")
 
 
+def _report_unread_texts(part: Part, sides: Sides) -> None:
+    """Where no key is known to hold the reply, any text beside the request may be it."""
+    values = list(map(WholeCalls(sides), part.objects))
+    if values and not any(sides.keys(tuple(value))[1] for value in values):
+        for key, text in values[0].items():
+            if isinstance(text, str) and " " in text and key != sides.keys(tuple(values[0]))[0]:
+                part.skip(f"{part.name}, column {key!r}", UNUSED_COLUMN)
+
+
 def read(part: Part) -> Iterator[Call]:
     make_call = CallMaker(part)
-    sides = Sides(part)
+    whole = WholeCalls(sides := Sides(part))
+    _report_unread_texts(part, sides)
     for record in part.records():
         with at(record.place):
-            value = record.value if isinstance(record.value, dict) else {}
+            value = whole(record.value if isinstance(record.value, dict) else {})
             request, response = sides(value)
             if not request:
                 part.skip(record.place, NO_CALL)
                 continue
-            call = make_call(record, request, response)
+            call = make_call(record if value is record.value else record._replace(value=value), request, response)
             # OpenAI's Responses API may keep the history itself.
             reply = value if "output" in value else fields.unpacked(value.get(sides.keys(tuple(value))[1]))
             if not call.session and isinstance(reply, dict) and "choices" not in reply:

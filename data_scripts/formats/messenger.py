@@ -11,6 +11,7 @@ PIECE_OF_A_CHAT = re.compile(r"(.+)/message_\d+")
 NOTICE_KEYS = ("is_unsent", "isUnsent", "call_duration", "missed", "users")
 NOTICE = re.compile(
     r"Liked a message|(.{1,40} r|R)eacted \S+ to your message|You are now connected on Messenger\.?"
+    r"|You missed a (video )?call from .{1,40}|.{1,40} missed your (video )?call\."
     r"|(You|[A-Z]\S*( [A-Z]\S*){0,3}) (sent an? (attachment|photo|video|voice message|sticker|GIF|link)"
     r"|(joined|left|created) the (group|video chat|call)|added .{1,80} to the group|started an? (video chat|audio call)"
     r"|(named the group|set the emoji to|changed the (group photo|theme to)|set \w+ (own )?nickname).*)\."

@@ -46,7 +46,11 @@ def read(part: Part) -> Iterator[Message]:
     every_row = (record.value for record in part.records(quiet=True))
     if "dialogue" not in part.given and _all_differ(part.head, reader) and _all_differ(every_row, reader):
         row, columns = reader.opened(part.objects[0])
-        if plain(columns.dialogue or "") != "id" or not reader.is_one_chat(row, columns):
+        by_channel = RowReader(part, {"id": [columns.dialogue or ""]})
+        is_id = plain(columns.dialogue or "") == "id"
+        if is_id and plain(by_channel.opened(row)[1].channel or "").endswith("id"):
+            return by_channel.messages()
+        if not is_id or not reader.is_one_chat(row, columns):
             raise InputError(
                 f"{part.name}: no two rows have the same dialogue id, so that column seems to number the rows. Name "
                 "the right one with --columns dialogue=NAME, or pass --columns dialogue= if all rows are one chat."

@@ -76,7 +76,8 @@ def _messages(value: Any, reader: RecordReader, calls: CallReader) -> list[Messa
         response.append(Message("", role_turns(str(reply))[-1].speaker, ""))
     if any(kind_of_role(message.speaker or "") == "user" for message in spoken(response)[:1]):
         return response  # It has the prompt in it.
-    return with_one_bot(request + without_echo(request, response))
+    request, response = without_echo(request, response)
+    return with_one_bot(request + response)
 
 
 def read(part: Part) -> Iterator[Thread]:

@@ -20,7 +20,11 @@ RULE = re.compile(r"(?i)([-=*_#~])\1{2,}|[-=*#\s]*(conversation|dialogue|dialog|
 ASIDE = re.compile(
     r"\[[^\[\]]*\]|\([^()]*\)|\d+:\d\d[\d:.]*|(\S{4,10} )?(\*\*\*|-!-|===) \S.*"
     r"|.{1,60} (joined|left) the (chat|meeting|call|conversation|channel)\.?"
+    r"|(Meeting|Transcription) ended after [\d:]+.{0,3}"
 )
+TIME = re.compile(r"\d+:\d\d[\d:.]*")
+MOST_REASONING = 200
+"""Lines, after which a block that was never closed no longer hides the speakers."""
 Labeller = Callable[[str], Said | None]
 
 
@@ -63,19 +67,24 @@ def _thread(name: str, turns: list[Turn]) -> Thread:
     return Thread(name, turns[0].place, messages)
 
 
+def _is_reasoning(lines: list[str]) -> bool:
+    """Whether a turn's lines end inside the `<think>` block that opens it."""
+    return lines[0].startswith("<think>") and len(lines) < MOST_REASONING and "</think>" not in "".join(lines)
+
+
 def _dialogues(part: Part, labeller: Labeller) -> Iterator[list[Turn]]:
     gap, speakers = _usual_gap(part, labeller), set()
     turns: list[Turn] = []
-    blanks, is_ruled = 0, False
+    blanks, is_ruled, is_timed = 0, False, False
     for place, line in part.lines():
         if not (bare := line.strip()):
             blanks += 1
             continue
-        said = labeller(bare)
+        said = None if turns and _is_reasoning(turns[-1].lines) else labeller(bare)
         if said and turns and turns[-1].lines == [""] and said.text and said.speaker not in speakers and not blanks:
             said = said if kind_of_role(said.speaker) else None  # It is the text that goes with the name above it.
         if said:
-            if turns and (is_ruled or blanks > gap):
+            if turns and (is_ruled or (blanks > gap and not is_timed)):
                 yield turns
                 turns = []
             turns.append(Turn(place, said.speaker, [said.text]))
@@ -87,6 +96,7 @@ def _dialogues(part: Part, labeller: Labeller) -> Iterator[list[Turn]]:
         elif not RULE.fullmatch(bare):
             turns[-1].lines.extend(["", line.rstrip()] if blanks else [line.rstrip()])
         blanks, is_ruled = 0, not said and RULE.fullmatch(bare) is not None
+        is_timed = TIME.fullmatch(bare) is not None  # It stands between blank lines within a meeting.
     if turns:
         yield turns
 

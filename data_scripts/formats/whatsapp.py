@@ -28,7 +28,10 @@ PLACEHOLDER = re.compile(
     r"|Missed (voice|video) call|Waiting for this message|(live )?location(: https://\S+| shared)"
     r"|.+(?<= \(file attached\))|[A-Z]{3}-\d{8}-WA\d+\.\w+ \(.+\)"
 )
-LAST_MARK = re.compile(f" ?{MARK}(<[^<>]*>|\\w+ omitted)| <This message was edited>")
+LAST_MARK = re.compile(
+    f"^.*{MARK}document omitted| ?{MARK}(<[^<>]*>|\\w+ omitted)| <(This message was edited|Se editó este mensaje"
+    r"|Mensagem editada|Diese Nachricht wurde bearbeitet|Ce message a été modifié)\.?>"
+)
 
 
 def _without_header_marks(line: str) -> str:
@@ -65,7 +68,7 @@ def _said(body: str) -> tuple[str, str | None]:
     speaker, colon, text = body.partition(": ")
     if not colon or len(speaker) > LONGEST_NAME or "\n" in speaker or NOTICE_WORDS.search(speaker):
         return "", None
-    if text.startswith(MARK) and not text.startswith(f"{MARK}@"):
+    if (text.startswith(MARK) and not text.startswith(f"{MARK}@")) or text.startswith("POLL:\n"):
         text = ""
     elif "<" in text or not text.isascii():
         text = DIRECTION_MARKS.sub("", LAST_MARK.sub("", text))

@@ -18,6 +18,9 @@ NO_DAY = datetime.datetime(2000, 1, 1, tzinfo=datetime.UTC)
 EPOCH = datetime.datetime(1970, 1, 1)
 DAY = 86_400
 EARLIEST_STAMP = 1e8
+ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+ZONES |= {"BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11}
+"""Hours from UTC, of which dateutil knows none."""
 NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d*)?([eE][-+]?\d{1,2})?")
 MINUTES = re.compile(r"(?<=\d):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?")
 DAY_AND_MONTH = re.compile(r"\D*(\d\d?)[./-] ?(\d\d?)[./-] ?\d\d")
@@ -34,9 +37,13 @@ def _stamp(time: datetime.datetime) -> float:
     return time.timestamp() if time.tzinfo else (time - EPOCH).total_seconds()
 
 
+def _offset(zone: str | None, stated: int | None) -> int:
+    return stated or 3600 * ZONES.get(zone or "", 0)
+
+
 def _parsed(text: str, day_first: bool) -> float | None:
     try:
-        return _stamp(parser.parse(text, default=NO_DAY, dayfirst=day_first, tzinfos=lambda _, offset: offset or 0))
+        return _stamp(parser.parse(text, default=NO_DAY, dayfirst=day_first, tzinfos=_offset))
     except (ValueError, ArithmeticError):
         return None
 
@@ -67,6 +74,8 @@ class Clock:
     def read(self, value: Any) -> Time:
         if type(value) is datetime.datetime:
             return _stamp(value)
+        if type(value) is dict:
+            return self._stored(value)
         if not (text := value.strip() if type(value) is str else label(value, "A time")):
             return None
         if text[4:5] == "-":
@@ -77,6 +86,14 @@ class Clock:
         if NUMBER.fullmatch(text):  # A float would blur nanoseconds.
             return int(text) if text.isdecimal() and int(text) < 2**63 else float(text)
         return self._written(text) if len(text) < 60 and any(map(str.isdecimal, text)) else text
+
+    def _stored(self, value: dict[Any, Any]) -> Time:
+        """As MongoDB, Firestore and protocol buffers store a time."""
+        parts = {str(key).lstrip("$_"): part for key, part in value.items()}
+        if isinstance(seconds := self.read(parts.get("seconds")), int | float):
+            nanoseconds = parts.get("nanoseconds", parts.get("nanos"))
+            return seconds + (nanoseconds / 1e9 if isinstance(nanoseconds, int) else 0)
+        return self.read(parts.get("date", parts.get("numberLong")))
 
     def _written(self, text: str) -> Time:
         # dateutil takes a tenth of a millisecond, so it is asked once for each hour.

@@ -136,16 +136,20 @@ def awaits_a_reply(messages: Sequence[Message]) -> bool:
     return bool(said) and kind_of_role(said[-1].speaker or "") != "bot"
 
 
-def without_echo(request: Sequence[Message], response: list[Message]) -> list[Message]:
-    """A response may hold the whole dialogue, its request included."""
-    asked, said = spoken(request), spoken(response)
-    if asked and len(said) > 1 and [m.text for m in said[: len(asked)]] == [m.text for m in asked]:
-        last = next(number for number, message in enumerate(response) if message is said[len(asked) - 1])
-        return response[last + 1 :]
-    return response
+def without_echo(request: list[Message], response: list[Message]) -> tuple[list[Message], list[Message]]:
+    """The two sides, where a response holds the whole dialogue: its request, and perhaps the turns before that."""
+    asked = [(message.speaker, message.text) for message in spoken(request)]
+    places = [place for place, message in enumerate(response) if message.text is not None]
+    said = [(response[place].speaker, response[place].text) for place in places]
+    for end in range(len(said), len(asked), -1) if asked else ():
+        if said[end - len(asked) : end] == asked:
+            return response[: places[end - 1] + 1], response[places[end - 1] + 1 :]
+    if asked and len(said) > 1 and [text for _, text in said[: len(asked)]] == [text for _, text in asked]:
+        return request, response[places[len(asked) - 1] + 1 :]
+    return request, response
 
 
-def find(value: dict[Any, Any], wanted: tuple[str, ...], depth: int = 3) -> Any:
+def find(value: Mapping[Any, Any], wanted: tuple[str, ...], depth: int = 3) -> Any:
     """The first value under one of these names, at the top or in an object such as `metadata`."""
     if key := first_of(value, wanted):
         found = value[key].get("id") if isinstance(value[key], dict) else value[key]
@@ -175,6 +179,8 @@ class CallMaker:
     def __call__(self, record: Record, request: list[Message], response: list[Message]) -> Call:
         value = record.value
         time = find(value, self.times, depth=1)
+        if len(response) > 1:
+            request, response = without_echo(request, response)
         return Call(
             label(find(value, self.sessions), "An id"),
             fields.identity(value.get("id")) or self.part.default_id(record),
@@ -182,7 +188,7 @@ class CallMaker:
             record.address,
             None if time is None else self._time(time),
             request,
-            without_echo(request, response) if len(response) > 1 else response,
+            response,
             fields.about_row(value, self.columns(value)),
         )
 

@@ -20,6 +20,8 @@ from hf_ssn.modeling.messages import is_tool, kind_of_role
 ENVELOPES = ("message", "data", "kwargs", "payload")
 NAME_KEYS = ("nickname", "name", "username", "role", "type", "id")
 NOTICE = "notice"
+WITHHELD = {"public": "false", "part_type": "note"} | dict.fromkeys(["private", "internal", "deleted"], "true")
+"""The key and the value that mark a help desk's internal note, or a deleted message."""
 NOTICE_KIND = re.compile(
     r"(service|notice|notification|event|trace|typing|conversation_?update|end_?of_?conversation|reaction"
     r"|(channel|group|member|user|chat)?[_.]?(join|joined|leave|left))"
@@ -40,11 +42,12 @@ class Beside(NamedTuple):
     time: str | None
     id: str | None
     parent: str | None
+    withheld: str | None
 
 
 @lru_cache(maxsize=256)
 def keys_beside(keys: tuple[Any, ...]) -> Beside:
-    wanted = names.ROLES, names.KINDS, names.TIMES + names.OTHER_TIMES, names.MESSAGE_IDS, names.PARENTS
+    wanted = names.ROLES, names.KINDS, names.TIMES + names.OTHER_TIMES, names.MESSAGE_IDS, names.PARENTS, WITHHELD
     return Beside(*(first_of(keys, usual) for usual in wanted))
 
 
@@ -90,7 +93,7 @@ def identity(value: Any, what: str = "An id") -> str:
     """An id, which may be that of an object."""
     if type(value) is str and value.isascii():
         return value.strip()
-    return label(value["id"] if isinstance(value, dict) and "id" in value else value, what)
+    return label(value.get("id", value.get("$oid", value)) if isinstance(value, dict) else value, what)
 
 
 def person(value: Any) -> str:
@@ -127,6 +130,15 @@ def kind_in(message: Mapping[Any, Any], key: str | None) -> str | None:
 def is_other_event(key: str | None, kind: str | None) -> bool:
     """Whether a message is a notice, or an event of a kind that is not known to be speech."""
     return kind == NOTICE or (kind is None and "event" in str(key).lower())
+
+
+def is_withheld(message: Mapping[Any, Any], key: str | None) -> bool:
+    return key is not None and str(message[key]).lower() == WITHHELD[first_of(WITHHELD, [key]) or key]
+
+
+def is_of_the_user(key: str | None, role: str) -> bool:
+    """Whether this key of a bot's message names the user whose chat it is, and not its speaker."""
+    return kind_of_role(role) == "bot" and bool(first_of([key], names.USERS))
 
 
 def is_silent_speaker(name: str) -> bool:

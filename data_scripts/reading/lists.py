@@ -150,11 +150,13 @@ class TurnReader:
         is_notice = fields.is_other_event(beside.kind, kind) and kind_of_role(role) not in ("user", "bot")
         if not (role or speaker) or (kind and not role and found["speaker"] == ["name"]):
             role = kind or ""
+        if fields.is_of_the_user(next(iter(found["speaker"]), None), role or kind or ""):
+            speaker, role = "", role or kind or ""
         content = cell(item, found["text"])
         if content == [] and isinstance(item.get("text"), str):
             content = item["text"]
         # Only a role can be unspoken. As a "speaker", "system" is the agent of a task-oriented corpus.
-        is_unsaid = kind in (None, fields.NOTICE) and content is None
+        is_unsaid = (kind in (None, fields.NOTICE) and content is None) or fields.is_withheld(item, beside.withheld)
         if is_notice or is_unsaid or is_unspoken(role) or is_unspoken(kind or "") or is_tool(speaker):
             text, role = None, role or kind or speaker
         elif content is None and not found["text"] and not item.keys() <= BESIDE_CONTENT and not beside.time:

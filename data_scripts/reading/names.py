@@ -27,7 +27,9 @@ SPEAKERS = [
     *("speaker", "speaker_id speaker_name", "author sender from", "role", "user user_id username caller"),
     *_each("sender_name author_name participant_role participant author_role sender_role author_type sender_type"),
     *_each("author_id sender_id participant_id speaker_idx who actor direction"),
+    *_each("is_bot from_bot is_agent is_user is_human from_me is_from_me"),
 ]
+USERS = _each("user user_id")
 ACTS = ["act dialogue_act dialog_act act_tag", "da", "intent"]
 
 ROW_COLUMNS = {
@@ -60,11 +62,15 @@ PROMPTS = _each(
     "prompt instruction question query query_text user_message user_input user_query user_prompt user_question "
     "user_text user_utterance customer_message input_text input request message utterance text context"
 )
-RESPONSES = _each(
-    "response completion answer output reply bot_response bot_message bot_reply bot_answer bot_text assistant_response "
-    "assistant_message assistant_reply agent_response agent_message agent_reply ai_response ai_message model_response "
-    "llm_response chatbot_response response_text output_text fulfillment_text"
-)
+RESPONSES = [
+    *_each("response completion answer output reply"),
+    *(
+        f"{who}_{what}"
+        for who in _each("bot assistant agent ai model llm chatbot generated")
+        for what in _each("response message reply answer text")
+    ),
+    *_each("response_text output_text fulfillment_text"),
+]
 # The two sides of an exchange may also be named after who speaks.
 ASKERS, ANSWERERS = _each("human user customer usr"), _each("assistant bot ai gpt chatbot agent sys")
 
@@ -87,5 +93,5 @@ PARENTS = _each(
 OF_ONE_MESSAGE = [
     *(*MESSAGE_IDS, *OTHER_TIMES, *OFFSETS, *names_in(SPEAKERS)),
     *_each("name end end_time duration words confidence attachments reactions model refusal reasoning_content"),
-    *_each("tool_calls tool_call_id function_call"),
+    *_each("tool_calls tool_call_id function_call public private internal deleted"),
 ]

@@ -1,5 +1,6 @@
 """A source as readers see it: files, sheets and splits, each with its records or its lines."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -15,6 +16,7 @@ from hf_ssn.data_scripts.io.times import Clock
 from hf_ssn.data_scripts.schema import Address, check_turns
 
 HEAD_RECORDS, HEAD_CHARACTERS = 100, 2_000_000
+COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 TOP_LINES, LONGEST_TOP_LINE = 200, 2000
 
 
@@ -148,9 +150,10 @@ class Part:
         return any(all(key in value for key in keys) for value in self.objects)
 
     def lines(self) -> Iterator[tuple[str, str]]:
-        """Each line's place, and its text without the line break."""
+        """Each line's place, and its text without the line break or a terminal's colours."""
         if file := self.file:
             for number, line in file.lines():
+                line = COLOUR.sub("", line) if "\x1b" in line else line
                 yield f"{file.name}, line {number}", line.removesuffix("\n")
 
     @cached_property

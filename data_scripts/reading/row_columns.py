@@ -21,6 +21,7 @@ class RowColumns:
     Attributes:
         found: The columns of each role that the user can name.
         channel: That of an endless chat's name, in a table that has no dialogue ids.
+        withheld: That which marks internal notes or deleted messages.
         serial: A column named `order`, which may count the turns or may not.
         times: The column of the time, or those of the date and of the time of day.
         is_time: Whether that has a name that can mean nothing else, so that a value that is no time is a fault.
@@ -39,6 +40,7 @@ class RowColumns:
     id: str | None
     parent: str | None
     channel: str | None
+    withheld: str | None
     turn: str | None
     serial: str | None
     times: list[str]
@@ -50,6 +52,7 @@ class RowColumns:
 
     def unused(self, keys: Iterable[Any]) -> list[Any]:
         used = {*chain(*self.found.values()), *self.times, self.role, self.kind, self.id, self.parent, self.channel}
+        used.add(self.withheld)
         return [key for key in keys if key not in used and str(key).strip()]
 
 
@@ -91,6 +94,7 @@ def row_columns(keys: tuple[Any, ...], given: Found) -> RowColumns:
         id=name,
         parent=parent,
         channel=None if dialogue or "dialogue" in given else first_of(keys, names.CHANNELS),
+        withheld=beside.withheld,
         turn=None if serial else order,
         serial=serial,
         times=times,
@@ -98,7 +102,7 @@ def row_columns(keys: tuple[Any, ...], given: Found) -> RowColumns:
         is_offset=bool(first_of(times, names.OFFSETS)),
         wraps=any(key in keys for key in fields.ENVELOPES),
         has_extras=has_extras,
-        is_plain=bool(dialogue and speaker and text and not has_more),
+        is_plain=bool(dialogue and speaker and text and not has_more and not beside.withheld),
     )
 
 

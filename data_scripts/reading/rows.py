@@ -98,10 +98,14 @@ class RowReader:
         kind = fields.kind_in(row, columns.kind) if columns.kind else ""
         if self.kinds_tell_speech and fields.is_other_event(columns.kind, kind):
             return speaker, None, NOTICE
+        if columns.withheld and fields.is_withheld(row, columns.withheld):
+            return speaker, None, "an internal note or a deleted message"
         kind = None if kind == fields.NOTICE else kind
         role = speaker = speaker or kind or ""
         if columns.role and columns.role != columns.speaker:
             role = fields.role_in(row, columns.role)
+        if (columns.role or kind) and fields.is_of_the_user(columns.speaker, kind or role):
+            role = speaker = kind or role
         if is_silent or (columns.role and self._is_silent(role)) or (kind and self._is_silent(kind)):
             return next(filter(self._is_silent, (role, speaker, kind or ""))), None, NOT_SPOKEN if text else NO_TEXT
         if type(text) is str and text[:1].isalnum():

@@ -11,7 +11,9 @@ from hf_ssn.modeling.messages import kind_of_role
 
 _CLOCK = r"(?:\d{1,4}[./-]\d\d?[./-]\d{1,4}[, T]+)?\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d+)?(?:\s?[AaPp][Mm]|Z)?"
 _STAMP = rf"(?:\[{_CLOCK}(?: ?(?:-->|-) ?{_CLOCK})?\]|\({_CLOCK}\)|{_CLOCK})"
-_NAME = r"[^\W\d_][\w.'’@/-]*(?:,?[ \xa0][\w.'’#-]+){0,4}?(?: \([^():]{1,30}\))?"
+_PHONE = r"\+\d[\d ()*-]{5,20}\d|\d[\d*]{6,14}|\(?\d{3}\)?[ -]\d{3}-\d{4}"
+_PERSON = r"[^\W\d_][\w.'’@/-]*(?:,?[ \xa0][\w.'’#-]+){0,4}?(?: \([^():]{1,30}\)| \| [\w .,&'’-]{1,30}?)?"
+_NAME = f"(?:{_PERSON}|{_PHONE})"
 LABELLED = regex.compile(
     rf"(?:{_STAMP}\s*(?:[-–|]\s*)?)?(?:#{{1,4}} |>> ?)?"
     rf"(?:<[@+ ]?(?P<nick>[\w|^`\[\]-]{{2,30}})> (?!.*</)"
@@ -25,7 +27,8 @@ HEADING = re.compile(
     r"|agenda|attendees|participants|present|transcript|meeting|source|url|link|https?|e-?mail|phone|address|total|price"
     r"|re|to|cc|from|author|licen[cs]e|version|error|update|edit|(step|option|day|part|item) \d+)"
 )
-PARTICLES = {"de", "del", "da", "van", "von", "der", "la", "le", "bin", "al", "agent", "rep", "support", "service"}
+PARTICLES = {"de", "del", "da", "van", "von", "der", "la", "le", "bin", "al"}
+PARTICLES |= {"agent", "rep", "support", "service", "phone"}
 
 _ROLE = "human|user|assistant|gpt|ai|bot|system"
 ROLE_MARKS = [
@@ -34,7 +37,7 @@ ROLE_MARKS = [
     re.compile(rf"<\|({_ROLE})\|>"),
     re.compile(rf"(?i)### ?({_ROLE}):"),
     re.compile(r"(?:^|\n\n)(Human|Assistant):"),
-    re.compile(rf"(?im)^({_ROLE}):"),
+    re.compile(rf"(?im)^({_ROLE}|function response):"),
 ]
 END_MARKS = re.compile(r"<\|(im_end|eot_id|end|endoftext|begin_of_text)\|>|</s>\s*$")
 
@@ -45,9 +48,9 @@ class Said(NamedTuple):
 
 
 def _is_name(name: str) -> bool:
-    words = name.partition(" (")[0].split()
+    words = name.partition(" (")[0].partition(" | ")[0].split()
     is_role = len(words) == 2 and bool(kind_of_role(words[1]))
-    return len(words) == 1 or is_role or all(not word[0].islower() or word in PARTICLES for word in words)
+    return len(words) == 1 or is_role or all(not word.islower() or word in PARTICLES for word in words)
 
 
 def labelled(line: str) -> Said | None:

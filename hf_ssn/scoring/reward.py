@@ -18,9 +18,8 @@ logger = logging.getLogger(__name__)
 
 
 def _spoken(turns: Any) -> Sequence[str]:
-    return Prompt.parse(
-        {"context": [{"role": "assistant", "content": turns}] if isinstance(turns, str) else turns}
-    ).context
+    messages = [{"role": "assistant", "content": turns}] if isinstance(turns, str) else turns
+    return Prompt.parse({"context": messages}).context
 
 
 class CoherenceReward:

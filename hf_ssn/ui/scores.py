@@ -6,6 +6,7 @@ from pathlib import Path
 
 import gradio as gr
 
+from hf_ssn.data_scripts.detection.matching import UnknownFormat
 from hf_ssn.data_scripts.io.files import files_in
 from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.modeling.errors import InputError
@@ -36,12 +37,14 @@ def scored(scorer: Scorer, text: str) -> str:
 
 
 def uploaded(path: Path, number: int) -> str:
-    """A text file has an utterance on each line. Of a corpus, this gives one dialogue in that form."""
-    if path.suffix.lower() == ".txt":
-        lines = list(islice((line for _, line in files_in(path)[0].filled_lines()), MAX_TURNS + 1))
-        if not any("__eou__" in line for line in lines):
-            return "\n".join(lines)
-    if (dialogue := next(islice(find_builder(path).stream(), number - 1, None), None)) is None:
+    """One dialogue of a file, with an utterance on each line. Text in no known format is taken to be so already."""
+    try:
+        builder = find_builder(path)
+    except UnknownFormat:
+        if path.suffix.lower() != ".txt":
+            raise
+        return "\n".join(islice((line for _, line in files_in(path)[0].filled_lines()), MAX_TURNS + 1))
+    if (dialogue := next(islice(builder.stream(), number - 1, None), None)) is None:
         raise InputError(f"{path}: there is no dialogue {number}.")
     return "\n".join(" ".join(utterance.split()) or BLANK_TURN for utterance in dialogue["utterances"])
 

@@ -52,6 +52,11 @@ def test_the_tinted_tokens_spell_the_reply(run, reply):
 
 def test_uploads_and_limits(run, write, write_jsonl):
     assert uploaded(write("a.txt", "\ufeffHi.\r\n\r\nYes?\r\n"), 1) == "Hi.\nYes?"
+    assert uploaded(write("b.txt", "1/2/24, 9:10 - A: Hi.\n1/2/24, 9:11 - B: Yes?"), 1) == "Hi.\nYes?"
+    assert (
+        uploaded(write("c.txt", "Hi, there.\nYes, what?\nA tea, please."), 1)
+        == "Hi, there.\nYes, what?\nA tea, please."
+    )
     corpus = write_jsonl([{"utterances": ["One."]}, {"utterances": ["Two\nlines.", "Yes."]}])
     assert uploaded(corpus, 2) == "Two lines.\nYes."
     with pytest.raises(ValueError, match="no dialogue 3"):
