@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from datasets import DatasetDict
 from transformers import PreTrainedModel
@@ -25,10 +26,13 @@ def load_as_trained(
     seed, *other_seeds = {record.get("split_seed", 0) if split_seed is None else split_seed for record in records}
     if other_seeds:
         raise InputError("The models were trained on different splits. Choose one with --split-seed.")
+    load = partial(load_dialogues, source, split_seed=seed, format=format)
+    choices = [record.get("split_columns", SPLIT_COLUMNS_OF_FORMAT_1) | (columns or {}) for record in records]
     loaded = []
-    for named in (record.get("split_columns", SPLIT_COLUMNS_OF_FORMAT_1) for record in records):
-        with suppress(InputError):  # Other data than the training's need not have its columns.
-            loaded.append(load_dialogues(source, columns=named | (columns or {}), split_seed=seed, format=format))
+    for place, named in enumerate(choices):
+        if named not in choices[:place]:
+            with suppress(InputError):  # Other data than the training's need not have its columns.
+                loaded.append(load(columns=named))
     if len({tuple(data["train"]["id"]) for data in loaded}) > 1:
         raise InputError("The models were trained on different splits. Choose one with --columns group=NAME.")
-    return loaded[0] if loaded else load_dialogues(source, columns=columns, split_seed=seed, format=format)
+    return loaded[0] if loaded else load(columns=columns)

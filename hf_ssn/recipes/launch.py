@@ -114,8 +114,6 @@ def prepare(
     return run, _spoken(data)
 
 
-def train(run: Run, data: DatasetDict) -> dict[str, Path]:
-    """Returns the folder of each model that it wrote."""
+def train(run: Run, data: DatasetDict) -> None:
     results = run.recipe.train(run, data)
     on_main_process(lambda: run.finish(run.deliver(results)))
-    return run.results()
