@@ -27,6 +27,7 @@ class Window:
     Attributes:
         first: The place of the first among all the corpus's utterances.
         seed: Of whatever is drawn for this window, whichever batch or process it is in.
+        opens: Whether its first utterance is the dialogue's.
         known: The ids of those utterances that are tokenized already.
     """
 
@@ -35,6 +36,7 @@ class Window:
     speakers: list[str]
     acts: list[str | None]
     seed: int
+    opens: bool
     known: Tokens = field(default_factory=dict)
 
 
@@ -57,4 +59,5 @@ class Windows(torch.utils.data.Dataset[Window]):
         row, span, first = self.spans[index]
         dialogue = self.dialogues[row]
         acts = named_acts(dialogue["acts"][span], self.names)
-        return Window(first, dialogue["utterances"][span], dialogue["speakers"][span], acts, hash((*seeds, first)))
+        texts, speakers = dialogue["utterances"][span], dialogue["speakers"][span]
+        return Window(first, texts, speakers, acts, hash((*seeds, first)), opens=not span.start)

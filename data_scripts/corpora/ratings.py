@@ -25,6 +25,7 @@ from hf_ssn.data_scripts.schema import column, is_missing, label, utterance
 from hf_ssn.data_scripts.splits import text_key
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.prompts import Prompt
+from hf_ssn.modeling.speakers import speakers_of, spoken_by
 
 logger = getLogger(__name__)
 
@@ -36,7 +37,8 @@ COLUMNS = {
 }
 REQUIRED = ("context", "rating")
 TOTALS = re.compile(r"(?i)((grand )?totals?|sum|average|avg|mean|median|overall)?\W*")
-FED_SPEAKER = re.compile(r"(?m)^(?:User|System): ?")
+FED_LINE = re.compile(r"(?:(User|System): ?)?(.*)")
+FED_ROLES = {"User": "user", "System": "assistant", None: "other"}
 TELLING_CHARACTERS = 30
 
 
@@ -74,7 +76,13 @@ def _context(value: Any) -> list[str]:
             value = json.loads(value)
     if isinstance(value, str):
         value = [text for text in value.split("|||" if "|||" in value else "\n") if text.strip()]
-    return list(map(utterance, Prompt.parse({"context": value}).context))
+    texts = Prompt.parse({"context": value}).context
+    return spoken_by(map(utterance, texts), speakers_of(texts))
+
+
+def _fed_messages(text: str) -> list[dict[str, str]]:
+    lines = (FED_LINE.fullmatch(line) for line in text.split("\n"))
+    return [{"role": FED_ROLES[line[1]], "content": line[2]} for line in lines if line and line[2].strip()]
 
 
 def _plus_plus(record: Mapping[str, Any], name: str) -> Iterator[Rated]:
@@ -93,9 +101,11 @@ def _parse(record: Any, found: Found, name: str) -> Iterator[Rated]:
     require_columns(found, record, REQUIRED)
     context, reply, rating, group = (cell(record, found[role]) for role in COLUMNS)
     if isinstance(rating, Mapping):  # FED, which rates many qualities, and names each line's speaker.
-        context, reply = (text and FED_SPEAKER.sub("", utterance(text)) for text in (context, reply))
         rating, group = rating.get("Overall"), "turns" if found["reply"] else "dialogues"
-    texts = _context(context or []) + ([utterance(label(reply, "A reply"))] if found["reply"] else [])
+        context, reply = (_context(_fed_messages(utterance(text or ""))) for text in (context, reply))
+        texts = context + (reply or [""] if found["reply"] else [])
+    else:
+        texts = _context(context or []) + ([utterance(label(reply, "A reply"))] if found["reply"] else [])
     if not is_missing(rating):
         yield Rated(f"{name}/{label(group, 'A set')}".rstrip("/"), texts, _rating(rating), whole=not found["reply"])
 

@@ -1,6 +1,16 @@
 """The kinds of fault that a scorer learns and is measured on. A new one is a file here, and a line in `CORRUPTIONS`."""
 
-from hf_ssn.data_scripts.corruptions import echo, generic, keyword, misplaced, repetition, scrambled
+from hf_ssn.data_scripts.corruptions import (
+    denial,
+    echo,
+    gaming,
+    garbled,
+    generic,
+    harmless,
+    keyword,
+    misplaced,
+    repetition,
+)
 from hf_ssn.data_scripts.corruptions.base import Corruption
 
 # Random draws follow this order, so a new kind goes last. The first is the one that calibration weighs most.
@@ -9,9 +19,32 @@ CORRUPTIONS: tuple[type[Corruption], ...] = (
     misplaced.LaterTurn,
     echo.Echo,
     generic.Generic,
-    scrambled.Scrambled,
+    garbled.Scrambled,
     repetition.Repeated,
     repetition.Stuttered,
     echo.PartialEcho,
     keyword.Keyword,
+    garbled.Mangled,
+    garbled.Gibberish,
+    garbled.KeywordList,
+    misplaced.SameSide,
+    misplaced.Ignoring,
+    misplaced.Digression,
+    misplaced.Swapped,
+    misplaced.Opening,
+    echo.Loop,
+    generic.Stock,
+    generic.Padded,
+    harmless.NewSubject,
+    harmless.Clarifying,
+    harmless.Brief,
+    harmless.AskedAgain,
+    harmless.SecondRequest,
+    harmless.Greeting,
+    denial.Denial,
+    generic.Evading,
+    gaming.Parroted,
+    gaming.NameDropping,
+    gaming.Stuffed,
+    gaming.Restated,
 )

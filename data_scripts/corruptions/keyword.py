@@ -18,6 +18,8 @@ class Keyword(Corruption):
     """An utterance from another dialogue that shares an uncommon word with the last two of the context."""
 
     name = "keyword"
+    fault = "off_topic"
+    evaluated = True
 
     def __init__(self, corpus: Corpus) -> None:
         texts, holders = dict.fromkeys(islice(chain.from_iterable(corpus.dialogues), MAX_COUNTED)), defaultdict(list)

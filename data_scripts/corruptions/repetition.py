@@ -10,6 +10,9 @@ class Repeated(Corruption):
     """The true reply, two or three times."""
 
     name = "repeated"
+    fault = "repetition"
+    weight = 0.6
+    evaluated = True
     damage_weight = 1
 
     def draw(self, dialogue: Sequence[str], turn: int, rng: Random) -> str | None:
@@ -20,7 +23,8 @@ class Stuttered(Corruption):
     """A few words in a loop, as a greedy decoder writes them."""
 
     name = "stuttered"
-    evaluated = False
+    fault = "repetition"
+    weight = 0.5
     damage_weight = 1
 
     def draw(self, dialogue: Sequence[str], turn: int, rng: Random) -> str | None:

@@ -3,8 +3,10 @@ from random import Random
 import pytest
 
 from hf_ssn.data_scripts.corruptions import CORRUPTIONS
-from hf_ssn.data_scripts.corruptions.base import Corpus
+from hf_ssn.data_scripts.corruptions.base import Chat, Corpus
 from hf_ssn.data_scripts.corruptions.generic import generic_replies
+from hf_ssn.data_scripts.corruptions.planting import plant
+from hf_ssn.modeling.weighing import FAULTS
 
 DIALOGUE = ["Shall we take the early boat today?", "Only if the wind drops first.", "It will.", "我们明天再去吧。"]
 
@@ -44,3 +46,26 @@ def test_the_true_reply_is_never_its_own_negative():
 
 def test_generic_replies_are_the_commonest_short_ones():
     assert generic_replies(["No.", "OK.", "OK.", "", "", "", *["long " * 20] * 5]) == ["OK.", "No."]
+
+
+def test_every_kind_plants_its_own_fault_and_a_harmless_one_none():
+    user = [
+        "Hello, I have a cat. Where can I book room {}?",
+        "I want to stay near the old harbour in Leeds. Is breakfast served there?",
+        "Please reserve table {} for the evening.",
+    ]
+    bot = [
+        "Welcome to hotel {}, where guests can book every room at our desk.",
+        "Breakfast is served daily from seven, and costs {} pounds.",
+        "Table {} is reserved for eight tonight.",
+    ]
+    turns = [text for pair in zip(user, bot, strict=True) for text in pair]
+    chats = [Chat.of((text.format(n) for text in turns), ["user", "assistant"] * 3) for n in range(10, 20)]
+    chats += [Chat(chat[1:]) for chat in chats]
+    found = {}
+    for kind, chat, _, changed in plant(chats, 40, Random(0)):
+        assert changed != chat
+        found.setdefault(kind, set()).update(said.fault for said in changed if said.fault)
+    expected = {kind.name: {kind.fault} - {None} for kind in CORRUPTIONS if kind.weight and kind.name != "keyword"}
+    assert {name: found.get(name) for name in expected} == expected
+    assert set().union(*expected.values()) == set(FAULTS)
