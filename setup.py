@@ -10,13 +10,13 @@ setup(
     description="Dialogue coherence scoring and act-controlled replies for transformers",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
-    license="Apache-2.0",
+    license="Apache-2.0 AND CC-BY-SA-4.0",  # The second is that of the ready scorer's weights.
     python_requires=">=3.11",
     packages=sorted({*find_packages(include=["hf_ssn*"]), *(f"hf_ssn.{name}" for name in TOP_LEVEL)}),
     # The two top-level folders install under hf_ssn, so that they never collide with a user's own `modeling.py`.
     # The symlinks in hf_ssn/ give a checkout the same layout.
     package_dir={"hf_ssn.modeling": "modeling", "hf_ssn.data_scripts": "data_scripts"},
-    package_data={"": ["*.yaml"], "hf_ssn": ["py.typed", "*.pyi"]},
+    package_data={"": ["*.yaml"], "hf_ssn": ["py.typed", "*.pyi"], "hf_ssn.modeling": ["ready/*"]},
     install_requires=[
         "accelerate>=1.16",
         "charset-normalizer>=3.5.3",

@@ -18,6 +18,7 @@ _MODULES = {
     "CoherenceScorer": "scoring.scorer",
     "CoherenceTrainer": "training.coherence_trainer",
     "ConstantReward": "training.gan.rewards.fixed",
+    "DiagnosingSSN": "modeling.modeling_diagnoser",
     "DialogueGANArguments": "training.gan.arguments",
     "DialogueGANTrainer": "training.gan.trainer",
     "FunctionReward": "training.gan.rewards.fixed",

@@ -3,6 +3,7 @@
 from hf_ssn.data_scripts.loading import load_dialogues as load_dialogues
 from hf_ssn.metrics import load_metric as load_metric
 from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator as BackboneGenerator
+from hf_ssn.modeling.modeling_diagnoser import DiagnosingSSN as DiagnosingSSN
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator as TokenDiscriminator
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminatorConfig as TokenDiscriminatorConfig
 from hf_ssn.modeling.modeling_generator import ActGenerator as ActGenerator

@@ -11,13 +11,13 @@ from transformers.pipelines import PIPELINE_REGISTRY
 from .saving import SavedModel
 
 
-def register(model: type[SavedModel]) -> None:
+def register(model: type[SavedModel], tokenizer: type[PreTrainedTokenizerFast] = PreTrainedTokenizerFast) -> None:
     config, pipeline = model.config_class, model.pipeline_class
     AutoConfig.register(config.model_type, config)
     for name in model.auto_classes:
         getattr(transformers, name).register(config, model)
     if model.main_input_name == "input_ids":
-        AutoTokenizer.register(config, PreTrainedTokenizerFast)
+        AutoTokenizer.register(config, tokenizer)
     if pipeline and pipeline.task_name not in PIPELINE_REGISTRY.get_supported_tasks():
         # AutoModel for all, so that a folder with the wrong kind of model reaches the pipeline's own message.
         PIPELINE_REGISTRY.register_pipeline(pipeline.task_name, pipeline, AutoModel, type="text")

@@ -18,6 +18,7 @@ from .auto import register
 from .cards import Card, pipeline_snippet
 from .configuration import any_config
 from .encoding import pad, to_device
+from .links import Head
 from .order import OrderConfig, OrderModel, SSNOutput, coherence, distinct_pairs, order_loss, scoring_triples
 from .scorer import Dialogues
 from .triples import FIRST_ORDERED_TURN
@@ -108,13 +109,6 @@ def encode_exchanges(
         newest_first = pad([[row_of[text] for text in reversed(exchange)] for exchange in exchanges], -1)[0]
         inputs |= {"replies": newest_first[:, 0], "contexts": newest_first[:, 1:]}
     return inputs
-
-
-class Head(nn.Sequential):
-    """Two layers, of which the last starts at zero, so that training begins from the encoder's own similarity."""
-
-    def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
-        super().__init__(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
 
 
 class ReplyMatcher(nn.Module):

@@ -7,16 +7,21 @@ from typing import Any
 
 from .errors import InputError
 from .messages import checked_text, spoken_turn, without_reasoning
+from .speakers import Utterance, speakers_of, spoken_by
 
 
 @dataclass(frozen=True)
 class Prompt:
-    """`floor` is true for each context utterance that the replier spoke."""
+    """`floor` is true for each context utterance that the replier spoke. A `replier` is one whom the caller named."""
 
     context: Sequence[str]
     floor: Sequence[bool]
     act: str | None
     meta: Mapping[str, str]
+    replier: str | None = None
+
+    def answered(self, reply: str) -> list[str]:
+        return [*self.context, reply if self.replier is None else Utterance(reply, self.replier)]
 
     @classmethod
     def parse(cls, record: Mapping[str, Any]) -> "Prompt":
@@ -33,21 +38,28 @@ class Prompt:
         if not isinstance(meta, Mapping):
             raise InputError(f'"meta" must be a dictionary, not {reprlib.repr(meta)}.')
         return cls(
-            context=context,
+            context=spoken_by(context, speakers[: len(context)]),
             floor=floor_of(speakers, len(context)),
             act=None if act is None else checked_text(act, '"act"'),
             meta={name: str(value) for name, value in meta.items()},
+            replier=str(speakers[-1]) if len(speakers) > len(context) else None,
         )
 
 
 def _parse_context(context: Any) -> tuple[list[str], list[Any]]:
     if not isinstance(context, list | tuple):
         raise InputError(f'"context" must be a list of strings or of messages, not {reprlib.repr(context)}.')
-    if any(isinstance(item, Mapping) for item in context):
-        turns = [turn for turn in map(spoken_turn, context) if turn is not None]
-        return [text for _, text in turns], [speaker for speaker, _ in turns]
-    texts = [without_reasoning(checked_text(text, "A context utterance")) for text in context]
-    return texts, [turn % 2 for turn in range(len(context))]
+    texts = [text for text in utterances_of(context) if text is not None]
+    return texts, speakers_of(texts)
+
+
+def utterances_of(messages: Any) -> list[str | None]:
+    """Each string's or message's text, or None where nobody speaks. Strings are by two speakers in turn."""
+    if not isinstance(messages, list | tuple):
+        raise InputError(f"Expected a list of strings or of messages, not {reprlib.repr(messages)}.")
+    if any(isinstance(message, Mapping) for message in messages):
+        return [turn and Utterance(turn[1], turn[0]) for turn in map(spoken_turn, messages)]
+    return [without_reasoning(checked_text(text, "An utterance")) for text in messages]
 
 
 def floor_of(speakers: Sequence[Any], num_utterances: int) -> list[bool]:

@@ -1,7 +1,8 @@
 """Coherence scores for text: the scorer, its pipeline, and what it asks of a model."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from statistics import fmean
+import reprlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import tee
 from typing import Any, ClassVar
 
 import torch
@@ -11,57 +12,68 @@ from transformers import PreTrainedTokenizerBase
 from .encoding import Turn
 from .errors import InputError
 from .layers import DialogueModel
-from .messages import checked_text, is_blank, without_reasoning
+from .messages import checked_text, is_blank, kind_of_role, without_reasoning
 from .pipelines import DialoguePipeline
-from .prompts import Prompt
+from .prompts import Prompt, utterances_of
+from .speakers import speakers_of, spoken_by
+from .verdicts import FOREIGN, NO_REPLY, Score, Verdict, mean_score
 
 TURNS_PER_BATCH = 512
 
 Dialogues = Sequence[Sequence[str]]
-Score = float | None
-"""From 0 to 1, where higher is more coherent. What cannot be judged has None."""
-
-
-def mean_score(scores: Iterable[Score]) -> Score:
-    """The mean of the scores that there are."""
-    judged = [score for score in scores if score is not None]
-    return fmean(judged) if judged else None
-
-
-def weakest_turn(scores: Sequence[Score]) -> int | None:
-    judged = [(score, turn) for turn, score in enumerate(scores) if score is not None]
-    return min(judged)[1] if judged else None
 
 
 class Scorer:
-    """Scores how well replies follow their contexts. A dialogue is a list of utterances, oldest first.
+    """Judges how well replies follow their contexts. A dialogue is a list of utterances, oldest first.
 
-    A blank reply scores 0. Any other has no score if its context is too short for the model, or ends in a blank.
+    A blank reply scores 0. Any other has no score if the model cannot read its context.
     """
 
     def __init__(self, model: "ScoringModel", tokenizer: PreTrainedTokenizerBase) -> None:
         self.model, self.tokenizer = model, tokenizer
+        self._silence = Verdict(dict.fromkeys(model.parts, 0.0), NO_REPLY)
 
     def check_part(self, part: str) -> None:
         if part not in self.model.parts:
             raise InputError(f"This scorer's parts are {' and '.join(self.model.parts)}, and it has no {part!r}.")
 
     @torch.no_grad()
-    def score_parts(self, dialogues: Dialogues) -> dict[str, list[Score]]:
-        """For each of the model's parts, the score of each dialogue's last utterance."""
-        by_rule = [0.0 if texts and is_blank(texts[-1]) else None for texts in dialogues]
-        scores = {part: by_rule.copy() for part in self.model.parts}
-        rows = [row for row, texts in enumerate(dialogues) if self._needs_the_model(texts)]
+    def judge_replies(self, dialogues: Dialogues) -> list[Verdict]:
+        """The verdict on each dialogue's last utterance."""
+        verdicts = [self._silence if texts and is_blank(texts[-1]) else Verdict() for texts in dialogues]
+        rows = [row for row, texts in enumerate(dialogues) if not verdicts[row].fault and self.model.can_judge(texts)]
         for start in range(0, len(rows), TURNS_PER_BATCH):
             batch = rows[start : start + TURNS_PER_BATCH]
-            values = self.model.score_parts(self.tokenizer, [dialogues[row] for row in batch])
-            for part, column in zip(self.model.parts, values.t().tolist(), strict=True):
-                for row, value in zip(batch, column, strict=True):
-                    scores[part][row] = value
-        return scores
+            for row, verdict in zip(
+                batch, self.model.verdicts(self.tokenizer, [dialogues[row] for row in batch]), strict=True
+            ):
+                verdicts[row] = verdict
+        return verdicts
 
-    def _needs_the_model(self, texts: Sequence[str]) -> bool:
-        return len(texts) > self.model.min_context and not any(map(is_blank, texts[-2:]))
+    def judge_turns(self, dialogues: Dialogues) -> list[list[Verdict]]:
+        """The verdict on every utterance of each dialogue, as a reply to those before it."""
+        window, prefixes = self.model.max_context, []
+        for texts in dialogues:
+            spoken = spoken_by(texts, speakers_of(texts))
+            prefixes += [spoken[max(0, turn - window) : turn + 1] for turn in range(1, len(texts))]
+        verdicts = iter(self.judge_replies(prefixes))
+        return [[next(verdicts) if turn else Verdict() for turn in range(len(texts))] for texts in dialogues]
+
+    def stream(self, dialogues: Iterable[Sequence[str]]) -> Iterator[list[Verdict]]:
+        """`judge_turns` for any number of dialogues, reading only a few batches ahead."""
+        batch, turns = [], 0
+        for dialogue in dialogues:
+            batch.append(dialogue)
+            turns += 1 + len(dialogue)
+            if turns >= 2 * TURNS_PER_BATCH:
+                yield from self.judge_turns(batch)
+                batch, turns = [], 0
+        yield from self.judge_turns(batch)
+
+    def score_parts(self, dialogues: Dialogues) -> dict[str, list[Score]]:
+        """For each of the model's parts, the score of each dialogue's last utterance."""
+        verdicts = self.judge_replies(dialogues)
+        return {part: [verdict.parts.get(part) for verdict in verdicts] for part in self.model.parts}
 
     def score_replies(self, dialogues: Dialogues, part: str = "score") -> list[Score]:
         """The score of each dialogue's last utterance."""
@@ -69,26 +81,58 @@ class Scorer:
         return self.score_parts(dialogues)[part]
 
     def score_turns(self, dialogues: Dialogues, part: str = "score") -> list[list[Score]]:
-        """The score of every utterance of each dialogue, as a reply to those before it. The first has none."""
-        window = self.model.max_context
-        prefixes = [texts[max(0, turn - window) : turn + 1] for texts in dialogues for turn in range(1, len(texts))]
-        scores = iter(self.score_replies(prefixes, part))
-        return [[next(scores) if turn else None for turn in range(len(texts))] for texts in dialogues]
+        """The score of every utterance of each dialogue. The first has none."""
+        self.check_part(part)
+        return [[verdict.parts.get(part) for verdict in verdicts] for verdicts in self.judge_turns(dialogues)]
 
-    def stream(self, dialogues: Iterable[Sequence[str]], part: str = "score") -> Iterator[list[Score]]:
-        """`score_turns` for any number of dialogues, reading only a few batches ahead."""
-        batch, turns = [], 0
-        for dialogue in dialogues:
-            batch.append(dialogue)
-            turns += 1 + len(dialogue)
-            if turns >= 2 * TURNS_PER_BATCH:
-                yield from self.score_turns(batch, part)
-                batch, turns = [], 0
-        yield from self.score_turns(batch, part)
+    def counted_turns(self, speakers: Sequence[str]) -> list[int]:
+        """Those on which a dialogue is judged: a bot's, if one replies and the model knows speakers, or else all."""
+        bots = [turn for turn, speaker in enumerate(speakers) if kind_of_role(speaker) == "bot"]
+        return bots if any(bots) and self.model.knows_speakers else list(range(len(speakers)))
+
+    def diagnose_chats(self, chats: Iterable[Sequence[str]], part: str = "score") -> Iterator[dict[str, Any]]:
+        """As `diagnose`, of any number of dialogues in which every utterance is spoken."""
+        self.check_part(part)
+        chats, ahead = tee(chats)
+        for texts, verdicts in zip(chats, self.stream(ahead), strict=True):
+            speakers = speakers_of(texts)
+            heard = [(turn, speakers[turn]) for turn, text in enumerate(texts) if not is_blank(text)]
+            first_reply = next((turn for turn, speaker in heard if speaker != heard[0][1]), len(texts))
+            if self.model.knows_speakers and first_reply < len(texts):
+                first_reply = 0
+            for turn, text in enumerate(texts):
+                if is_blank(text):
+                    verdicts[turn] = self._silence
+                elif turn < first_reply:
+                    verdicts[turn] = Verdict()
+            counted = [verdicts[turn] for turn in self.counted_turns(speakers)]
+            scores = [verdict.parts.get(part) for verdict in counted]
+            # A few words that pass for English must not give a foreign chat a score.
+            is_foreign = sum(verdict.is_foreign for verdict in counted) > len(scores) - scores.count(None)
+            whole = {"score": None} | FOREIGN if is_foreign else {"score": self.model.dialogue_score(scores)}
+            yield whole | {"turns": [verdict.reported(part) for verdict in verdicts]}
+
+    def diagnose_each(self, dialogues: Sequence[Sequence[str | None]], part: str = "score") -> list[dict[str, Any]]:
+        """As `diagnose`, of dialogues that have None for each message in which nobody speaks."""
+        results = list(self.diagnose_chats(([text for text in own if text is not None] for own in dialogues), part))
+        for texts, result in zip(dialogues, results, strict=True):
+            spoken = iter(result["turns"])
+            result["turns"] = [Verdict().reported() if text is None else next(spoken) for text in texts]
+        return results
+
+    def diagnose(self, messages: Sequence[Any], part: str = "score") -> Any:
+        """`{"score": ..., "turns": [{"score": ..., "fault": ...}, ...]}`, with an entry in `turns` for each message.
+
+        Args:
+            messages: Strings or `{"role", "content"}` messages, oldest first. A list of such lists gives a list.
+        """
+        several = isinstance(messages, list | tuple) and any(isinstance(item, list | tuple) for item in messages)
+        results = self.diagnose_each([utterances_of(own) for own in (messages if several else [messages])], part)
+        return results if several else results[0]
 
 
 class CoherencePipeline(DialoguePipeline):
-    """`{"context": [...], "reply": "..."}` to `{"score": ...}`, from 0 to 1, where higher is more coherent.
+    """`{"messages": [...]}` to what `Scorer.diagnose` gives, or `{"context": [...], "reply": "..."}` to its `score`.
 
     With a list of `"candidates"` in place of the reply, the result is a list of `{"reply", "score", "index"}`, best
     first. A reply that cannot be judged has the score None. The option `part` chooses one of the scorer's parts.
@@ -96,7 +140,7 @@ class CoherencePipeline(DialoguePipeline):
 
     task_name = "dialogue-coherence"
     required_keys = ("context",)
-    # The last three are unused, but allowed so that one record serves both pipelines.
+    # The last two are unused, but allowed so that one record serves both pipelines.
     optional_keys = ("reply", "candidates", "speakers", "act", "meta")
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
@@ -105,24 +149,35 @@ class CoherencePipeline(DialoguePipeline):
         return {}, kwargs, {}
 
     def preprocess(self, record: Any) -> dict[str, Any]:
+        if isinstance(record, Mapping) and "messages" in record:
+            if beside := record.keys() & {"context", "reply", "candidates"}:
+                raise InputError(f'"messages" is a whole chat, and takes no {" or ".join(sorted(beside))} beside it.')
+            return {"item": (utterances_of(record["messages"]), None, False)}
+        if not isinstance(record, Mapping) or "context" not in record:
+            raise InputError(f'Expected a dictionary with "messages" or "context", but got {reprlib.repr(record)}.')
         self._check_keys(record)
         ranking = "candidates" in record
         replies = record["candidates"] if ranking else [record.get("reply")]
         if ranking == ("reply" in record) or not isinstance(replies, list | tuple):
             raise InputError('Expected a context, and either a "reply" or a list of "candidates".')
         texts = [checked_text(reply, "A candidate" if ranking else '"reply"') for reply in replies]
-        return {"item": (Prompt.parse(record).context, texts, ranking)}
+        return {"item": (Prompt.parse(record), texts, ranking)}
 
-    def _run_batch(self, items: list[tuple[list[str], list[str], bool]], **kwargs: Any) -> list[Any]:
-        dialogues = [[*context, without_reasoning(reply)] for context, replies, _ in items for reply in replies]
-        scores = iter(Scorer(self.model, self.tokenizer).score_replies(dialogues, **kwargs))
+    def _run_batch(self, items: list[tuple[Any, list[str] | None, bool]], **kwargs: Any) -> list[Any]:
+        scorer = Scorer(self.model, self.tokenizer)
+        chats = iter(scorer.diagnose_each([chat for chat, replies, _ in items if replies is None], **kwargs))
+        dialogues = [prompt.answered(without_reasoning(text)) for prompt, texts, _ in items for text in texts or ()]
+        scores = iter(scorer.score_replies(dialogues, **kwargs))
         results: list[Any] = []
         for _, replies, ranking in items:
+            if replies is None:
+                results.append(next(chats))
+                continue
             rows: list[dict[str, Any]] = [
                 {"reply": reply, "score": next(scores), "index": index} for index, reply in enumerate(replies)
             ]
-            # Only a blank candidate has a score where the others have none, and it comes last.
-            rows.sort(key=lambda row: 1.0 if row["score"] is None else row["score"], reverse=True)
+            # One that cannot be judged comes after those that can, and before a blank one.
+            rows.sort(key=lambda row: (row["score"] or 0.0, row["score"] is None), reverse=True)
             results.append(rows if ranking else {"score": rows[0]["score"]})
         return results
 
@@ -133,17 +188,30 @@ class ScoringModel(DialogueModel):
     Attributes:
         min_context: The fewest utterances after which it can judge a reply.
         parts: "score", and the names of what that is made of.
+        knows_speakers: Whether it can judge a message that follows its speaker's own.
     """
 
     description = "a coherence scorer"
     pipeline_class = CoherencePipeline
     min_context: ClassVar[int]
     parts: ClassVar[tuple[str, ...]]
+    knows_speakers: ClassVar[bool] = False
 
     @property
     def max_context(self) -> int:
         """How many of the newest context utterances it reads."""
         return self.config.context_window
+
+    def can_judge(self, texts: Sequence[str]) -> bool:
+        return len(texts) > self.min_context and not is_blank(texts[-2])
+
+    def dialogue_score(self, scores: Iterable[Score]) -> Score:
+        return mean_score(scores)
+
+    def verdicts(self, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues) -> list[Verdict]:
+        """On each dialogue's last utterance. A model that names no faults has only to implement `score_parts`."""
+        rows = self.score_parts(tokenizer, dialogues).tolist()
+        return [Verdict(dict(zip(self.parts, row, strict=True))) for row in rows]
 
     def score_parts(self, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues) -> Tensor:
         """[dialogues, parts], from 0 to 1, for each dialogue's last utterance."""
@@ -151,5 +219,5 @@ class ScoringModel(DialogueModel):
 
     def merits(self, tokenizer: PreTrainedTokenizerBase, turns: Sequence[Turn]) -> Tensor:
         """For reranking, [turns]: the score, or NaN where there is none."""
-        scores = Scorer(self, tokenizer).score_replies([[*prompt.context, reply] for prompt, reply in turns])
+        scores = Scorer(self, tokenizer).score_replies([prompt.answered(reply) for prompt, reply in turns])
         return torch.tensor([torch.nan if score is None else score for score in scores])

@@ -29,8 +29,9 @@ from hf_ssn.data_scripts.corpora.demo import demo_dialogues  # noqa: E402
 from hf_ssn.data_scripts.loading import find_builder  # noqa: E402
 from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS as ACTS  # noqa: E402
 from hf_ssn.data_scripts.schema import act_names, named_acts  # noqa: E402
+from hf_ssn.modeling.adapter import BACKBONE_FILES, READY  # noqa: E402
 from hf_ssn.modeling.encoding import IGNORED_LABEL, encode_prompts, encode_replies  # noqa: E402
-from hf_ssn.modeling.modeling_matcher import Head  # noqa: E402
+from hf_ssn.modeling.links import Head  # noqa: E402
 from hf_ssn.modeling.prompts import Prompt  # noqa: E402
 from hf_ssn.training.gan.policies import policy_for  # noqa: E402
 from hf_ssn.training.gan.replies import Replies  # noqa: E402
@@ -274,20 +275,30 @@ def make_batch(generator, tokenizer):
     return make
 
 
+def download(arguments):
+    """Another process does it, since this one is kept off the network."""
+    code = f"from huggingface_hub import snapshot_download as get; print(get({arguments}))"
+    result = subprocess.run([sys.executable, "-c", code], env=OUTSIDE, capture_output=True, text=True)
+    if result.returncode:
+        pytest.skip(f"Cannot download {arguments}")
+    return Path(result.stdout.strip())
+
+
 @pytest.fixture(scope="session")
 def pretrained():
-    """The folder of a public model. Another process downloads it, since this one is kept off the network."""
+    """The folder of a public model."""
+    return lambda name: str(download(f"{name!r}, allow_patterns={MODEL_FILES}"))
 
-    def pretrained(name):
-        code = (
-            f"from huggingface_hub import snapshot_download as get; print(get({name!r}, allow_patterns={MODEL_FILES}))"
-        )
-        result = subprocess.run([sys.executable, "-c", code], env=OUTSIDE, capture_output=True, text=True)
-        if result.returncode:
-            pytest.skip(f"{name} cannot be downloaded")
-        return result.stdout.strip()
 
-    return pretrained
+@pytest.fixture(scope="session")
+def ready():
+    """The ready scorer. Its backbone is linked into the tests' cache."""
+    backbone = json.loads((READY / "config.json").read_text())["backbone"]
+    arguments = f"{backbone['name']!r}, revision={backbone['revision']!r}, allow_patterns={list(BACKBONE_FILES)}"
+    repository = download(arguments).parents[1]
+    (cache := Path(CACHE.name, "hub")).mkdir(exist_ok=True)
+    (cache / repository.name).symlink_to(repository)
+    return hf_ssn.CoherenceScorer(device="cpu")
 
 
 @pytest.fixture

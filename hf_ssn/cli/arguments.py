@@ -14,14 +14,14 @@ class Command(NamedTuple):
 
 
 COMMANDS = {
-    "demo": Command("demo", "Train all three models on the built-in synthetic corpus, and try them."),
+    "demo": Command("demo", "Try the ready scorer, and train and try three models on a synthetic corpus."),
     "data": Command(
         "data", "Show how a corpus is read, and write it in the common schema, as order triples or as act examples."
     ),
     "train": Command("training", "Train a recipe, and measure the result on the validation split."),
     "evaluate": Command("evaluating", "Measure a model on held-out dialogues that have no copy in the training split."),
     "score": Command(
-        "scoring", "Score the coherence of each dialogue and each turn, from 0 to 1, and keep the best dialogues."
+        "scoring", "Score each dialogue and each turn from 0 to 1, name the turns' faults, and keep the best dialogues."
     ),
     "tag": Command(
         "tagging", "Print the dialogues as JSON Lines, with a model's act for each utterance that has none."
@@ -103,7 +103,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     evaluate = add("evaluate")
-    evaluate.add_argument("model", help="the folder of a generator, a discriminator, a tagger or an SSN")
+    evaluate.add_argument("model", nargs="?", help="the folder of any trained model; by default, the ready scorer")
     evaluate.add_argument("--data", metavar="SOURCE", help=SOURCE)
     evaluate.add_argument("--split", choices=["validation", "test"], help="default: test")
     evaluate.add_argument("--keep-copies", action="store_true", help="keep copies of training dialogues, as papers do")
@@ -111,7 +111,7 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--cosine", metavar="ENCODER", help="also measure this pretrained encoder, untrained")
 
     score = add("score")
-    score.add_argument("model", help="the folder of an SSN")
+    score.add_argument("model", nargs="?", help="the folder or Hub id of a scorer; by default, the ready one")
     score.add_argument("source", help=SOURCE)
     score.add_argument("--part", choices=PARTS, default=PARTS[0], help="matching leaves order out of the score")
     score.add_argument("--output", type=Path, metavar="FILE", help="write the kept records here, unchanged")
@@ -159,7 +159,9 @@ def build_parser() -> argparse.ArgumentParser:
     book.add_argument("--overwrite", action="store_true", help="replace the run that the folder holds")
 
     ui = add("ui")
-    ui.add_argument("folder", type=Path, metavar="DIR", help="a run's folder, or a model's")
+    ui.add_argument(
+        "folder", nargs="?", type=Path, metavar="DIR", help="a run or a model; by default, the ready scorer"
+    )
     ui.add_argument("--port", type=int, help="by default, the first free one from 7860")
 
     for sub in (data, train, score, tag, compare):

@@ -9,16 +9,40 @@ from functools import partial
 from transformers import pipeline
 
 from hf_ssn.data_scripts.loading import load_dialogues
-from hf_ssn.modeling.scorer import mean_score
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.verdicts import mean_score
 from hf_ssn.recipes import launch
 from hf_ssn.scoring.scorer import CoherenceScorer
 
 logger = logging.getLogger(__name__)
 
 DEMO_CONTEXT = ["Are you free for a swim this weekend?", "Good idea, please choose a place for the swim."]
+SUPPORT_CHAT = [
+    ("user", "Hi, I ordered a desk lamp last week and it still hasn't arrived."),
+    ("assistant", "Sorry about that! Could you give me your order number?"),
+    ("user", "Sure, it's 48213."),
+    ("assistant", "Thanks. Order 48213 left our warehouse on Monday and should reach you tomorrow."),
+    ("user", "I won't be home tomorrow. Can you deliver it to my office instead?"),
+    ("assistant", "Our pasta is made fresh every morning, and the chef recommends the lasagne."),
+    ("user", "What? I asked about delivering the lamp to my office."),
+    ("assistant", "Sorry about that! Could you give me your order number?"),
+]
+
+
+def _ready_scorer() -> Iterator[str]:
+    found = CoherenceScorer().diagnose([{"role": role, "content": text} for role, text in SUPPORT_CHAT])
+    yield f"The ready scorer gives this chat {found['score']:.2f}:"
+    for turn, (role, text) in zip(found["turns"], SUPPORT_CHAT, strict=True):
+        score = "–" if turn["score"] is None else f"{turn['score']:.2f}"
+        yield f"  {score:>4}  {turn['fault'] or '':<12}{role}: {text}"
+    yield ""
 
 
 def demo(args: Namespace) -> Iterator[str]:
+    try:
+        yield from _ready_scorer()
+    except InputError as error:  # The rest needs no network.
+        logger.warning(error)
     load = partial(load_dialogues, "demo")
     runs = [launch.prepare(name, load, args.output_dir, "demo", {}, args.overwrite) for name in ("acts", "ssn")]
     for run, corpus in runs:

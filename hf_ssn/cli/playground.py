@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from tempfile import TemporaryDirectory
 from threading import Event
 
+from hf_ssn.modeling.adapter import READY
 from hf_ssn.modeling.errors import InputError, require
 
 
@@ -20,7 +21,7 @@ def ui(args: Namespace) -> Iterator[str]:
         os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # Parts of Gradio ask this, and not the page.
         from hf_ssn.ui.page import build, serve
 
-        address = serve(build(args.folder), args.port)
+        address = serve(build(args.folder or READY), args.port)
         for stop in signal.Signals:
             if stop.name in ("SIGTERM", "SIGHUP"):  # Windows lacks the second.
                 signal.signal(stop, signal.default_int_handler)

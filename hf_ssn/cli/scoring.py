@@ -14,7 +14,8 @@ from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.data_scripts.schema import Dialogue, trace_of
 from hf_ssn.data_scripts.subset import check_subset_output, write_subset
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.scorer import Score, mean_score, weakest_turn
+from hf_ssn.modeling.speakers import spoken_by
+from hf_ssn.modeling.verdicts import FOREIGN, Score, weakest_turn
 from hf_ssn.scoring.filtering import chosen
 from hf_ssn.scoring.scorer import CoherenceScorer
 
@@ -25,15 +26,18 @@ def _rounded(score: Score) -> Score:
     return None if score is None else round(score, 4)
 
 
-def _result(dialogue: Dialogue, scores: list[Score]) -> dict[str, Any]:
+def _result(dialogue: Dialogue, diagnosis: dict[str, Any], counted: list[int]) -> dict[str, Any]:
     """A dialogue's line, whose turns are counted as the user's own record counts them."""
     trace = trace_of(dialogue)
-    turns = trace.spread(scores)
+    scores, faults = ([turn[key] for turn in diagnosis["turns"]] for key in ("score", "fault"))
+    judged_on = set(counted)
     return {
         "id": dialogue["id"],
-        "score": _rounded(mean_score(turns)),
-        "turn_scores": list(map(_rounded, turns)),
-        "weakest_turn": weakest_turn(turns),
+        "score": _rounded(diagnosis["score"]),
+        **{key: diagnosis[key] for key in FOREIGN if key in diagnosis},
+        "turn_scores": trace.spread(list(map(_rounded, scores))),
+        "turn_faults": trace.spread(faults),
+        "weakest_turn": weakest_turn(trace.spread([own if n in judged_on else None for n, own in enumerate(scores)])),
         **trace.reported(),
     }
 
@@ -54,13 +58,20 @@ def score(args: Namespace) -> Iterator[str]:
     scorer.check_part(args.part)
 
     totals: list[Score] = []
+    foreign = 0
     dialogues, ahead = tee(builder.stream())
-    scores = scorer.score_chats(ahead, args.part)
-    for dialogue, turns in tqdm(zip(dialogues, scores, strict=True), desc="Scoring", unit=" dialogues", leave=False):
-        result = _result(dialogue, turns)
+    diagnoses = scorer.diagnose_chats((spoken_by(own["utterances"], own["speakers"]) for own in ahead), args.part)
+    for dialogue, found in tqdm(zip(dialogues, diagnoses, strict=True), desc="Scoring", unit=" dialogues", leave=False):
+        result = _result(dialogue, found, scorer.counted_turns(dialogue["speakers"]))
         totals.append(result["score"])
+        foreign += FOREIGN.items() <= result.items()
         yield json.dumps(result, ensure_ascii=False)
-    if unscored := totals.count(None):
+    if foreign:
+        logger.warning(
+            f"{foreign:,} of {len(totals):,} dialogues are not in English, and have no score. For another language, "
+            "train a scorer with `hf-ssn train coherence --encoder`, on a multilingual encoder."
+        )
+    if unscored := totals.count(None) - foreign:
         logger.warning(
             f"{unscored:,} of {len(totals):,} dialogues could not be judged, and have no score: this scorer needs "
             f"{scorer.model.min_context + 1} or more utterances, and two speakers."

@@ -12,7 +12,9 @@ from hf_ssn.data_scripts.corpora.ratings import Rated
 from hf_ssn.evaluation.contrasts import ScoreFunction
 from hf_ssn.evaluation.statistics import Estimate, auc, bootstrap, spearman
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.scorer import Score, mean_score
+from hf_ssn.modeling.scorer import Scorer
+from hf_ssn.modeling.speakers import Utterance, speakers_of
+from hf_ssn.modeling.verdicts import Score, mean_score
 
 Estimates = dict[str, dict[str, Estimate]]
 """For each part of the score, its metrics."""
@@ -20,22 +22,27 @@ Estimates = dict[str, dict[str, Estimate]]
 RATED_A_CALL = 256
 
 
-def _rated_values(scorer: ScoreFunction, rated: Sequence[Rated]) -> dict[str, np.ndarray]:
-    """Each item's value by part, or NaN if it has none. A dialogue's is the mean over its replies."""
-    asked = [
-        [tuple(item.utterances[:end]) for end in range(2, len(item.utterances) + 1)] if item.whole else []
-        for item in rated
-    ]
-    asked = [turns or [tuple(item.utterances)] for item, turns in zip(rated, asked, strict=True)]
+def _asked(item: Rated, judge: Scorer) -> list[tuple[tuple[str, str], ...]]:
+    """The replies on which it is judged, each after its context, as texts with their speakers."""
+    speakers = speakers_of(item.utterances)
+    turns = tuple(zip(item.utterances, speakers, strict=True))
+    return [turns[: turn + 1] for turn in judge.counted_turns(speakers) if turn and item.whole] or [turns]
+
+
+def _rated_values(scorer: ScoreFunction, rated: Sequence[Rated], judge: Scorer) -> dict[str, np.ndarray]:
+    """Each item's value by part, or NaN if it has none."""
+    asked = [_asked(item, judge) for item in rated]
     distinct = list(dict.fromkeys(turn for turns in asked for turn in turns))
-    values: dict[str, dict[tuple[str, ...], Score]] = defaultdict(dict)
+    values: dict[str, dict[object, Score]] = defaultdict(dict)
     for start in tqdm(range(0, len(distinct), RATED_A_CALL), desc="Scoring rated replies", leave=False):
-        for part, scores in scorer(batch := distinct[start : start + RATED_A_CALL]).items():
+        batch = distinct[start : start + RATED_A_CALL]
+        for part, scores in scorer([[Utterance(*said) for said in turns] for turns in batch]).items():
             values[part].update(zip(batch, scores, strict=True))
-    return {
-        part: np.array([mean_score(known[turn] for turn in turns) for turns in asked], dtype=float)
-        for part, known in values.items()
-    }
+    results = {}
+    for part, known in values.items():
+        whole = judge.model.dialogue_score if part in judge.model.parts else mean_score
+        results[part] = np.array([whole(known[turn] for turn in turns) for turns in asked], dtype=float)
+    return results
 
 
 def _agreement(scores: np.ndarray, ratings: np.ndarray, contexts: list[np.ndarray], seed: int) -> tuple[str, Estimate]:
@@ -49,12 +56,16 @@ def _agreement(scores: np.ndarray, ratings: np.ndarray, contexts: list[np.ndarra
     return "auc" if binary else "spearman", bootstrap(statistic, len(contexts), seed)
 
 
-def rating_metrics(scorer: ScoreFunction, rated: Sequence[Rated]) -> tuple[Estimates, dict[str, int]]:
+def rating_metrics(scorer: ScoreFunction, rated: Sequence[Rated], judge: Scorer) -> tuple[Estimates, dict[str, int]]:
     """Each group's agreement with the ratings, and the mean Spearman of a file that has several sets of replies.
 
     An item that any part cannot judge is left out for them all. The second result counts those, by group.
+
+    Args:
+        judge: It tells which turns of a whole dialogue count, and how the scores of its own parts add up. Other parts
+            take the mean.
     """
-    values = _rated_values(scorer, rated)
+    values = _rated_values(scorer, rated, judge)
     unscored = np.isnan(sum(values.values(), np.zeros(len(rated))))
     groups: dict[str, dict[tuple[str, ...], list[int]]] = defaultdict(lambda: defaultdict(list))
     left_out: Counter[str] = Counter()

@@ -28,6 +28,7 @@ from hf_ssn.modeling.modeling_tagger import ActTagger
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.replying import Generator
 from hf_ssn.modeling.scorer import Scorer, ScoringModel
+from hf_ssn.modeling.speakers import spoken_by
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +62,8 @@ def report(
     model.eval()
     if isinstance(model, ScoringModel):
         generic = generic_replies(all_utterances(data["train"]))
-        metrics = scorer_metrics(Scorer(model, tokenizer), dialogues["utterances"][:], generic, **scoring)
+        chats = list(map(spoken_by, dialogues["utterances"], dialogues["speakers"]))
+        metrics = scorer_metrics(Scorer(model, tokenizer), chats, generic, **scoring)
     elif isinstance(model, Generator):
         metrics = generator_metrics(model, tokenizer, dialogues, data["train"])
     elif isinstance(model, ActTagger):

@@ -10,22 +10,28 @@ import torch
 from tqdm.auto import tqdm
 
 from hf_ssn.data_scripts.corpora.ratings import Rated
+from hf_ssn.data_scripts.corruptions.base import Chat
 from hf_ssn.data_scripts.triples import order_triples
 from hf_ssn.data_scripts.windows import cut
 from hf_ssn.evaluation.agreement import Estimates, rating_metrics
 from hf_ssn.evaluation.calibration import calibration_error
 from hf_ssn.evaluation.contrasts import ScoreFunction, contrast
+from hf_ssn.evaluation.faults import fault_metrics, search_metrics, spread
 from hf_ssn.evaluation.statistics import Estimate, mean_by_dialogue, with_intervals
 from hf_ssn.modeling.encoding import to_device
 from hf_ssn.modeling.loading import load_encoder
-from hf_ssn.modeling.scorer import Score, Scorer, mean_score
+from hf_ssn.modeling.order import OrderModel
+from hf_ssn.modeling.scorer import Scorer
+from hf_ssn.modeling.speakers import speakers_of, spoken_by
 from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
 from hf_ssn.modeling.utterance_encoder import encode_utterances, utterance_rows
+from hf_ssn.modeling.verdicts import Score, mean_score
 
 DIALOGUES_PER_BATCH = 32
 TRIPLE_SAMPLES = 8
 WINDOW_TURNS = 40
 MAX_DIALOGUES = 1000
+MAX_PLANTED_TURNS = 3000
 COSINE_TOKENS = 128
 CHANCE_MARGIN = 0.55
 
@@ -47,7 +53,7 @@ def cosine_scorer(name: str, device: torch.device) -> ScoreFunction:
 
 @torch.no_grad()
 def order_metrics(scorer: Scorer, dialogues: list[list[str]]) -> tuple[int, dict[str, Estimate]]:
-    """The number of balanced triples under strict sampling, the accuracy on them, and a dialogue against its shuffle.
+    """The number of balanced triples under strict sampling, and the accuracy on them, if there are any.
 
     `order_accuracy` has every turn as the reply. `order_accuracy_whole_pairs` has only every second one, which is
     the paper's setting: the dialogue is cut into whole (Q, A) pairs from its start, and A is the reply.
@@ -55,7 +61,7 @@ def order_metrics(scorer: Scorer, dialogues: list[list[str]]) -> tuple[int, dict
     dialogues = cut(dialogues, WINDOW_TURNS, shortest=FIRST_ORDERED_TURN + 1)[:MAX_DIALOGUES]
     if not dialogues:
         return 0, {}
-    model, rng, rows, wins = scorer.model, random.Random(0), [], []
+    model, rows = scorer.model, []
     for start in tqdm(range(0, len(dialogues), DIALOGUES_PER_BATCH), desc="Judging order", leave=False):
         batch = dialogues[start : start + DIALOGUES_PER_BATCH]
         seeds = range(start, start + len(batch))
@@ -64,15 +70,30 @@ def order_metrics(scorer: Scorer, dialogues: list[list[str]]) -> tuple[int, dict
         )
         logits = model(**to_device(model.encode(scorer.tokenizer, batch, dialogue_index, triples), model.device)).logits
         rows.append(torch.stack([(logits.cpu() > 0) == labels, start + dialogue_index, triples[:, 0, 1] % 2]))
-        versions = [version for texts in batch for version in (texts, rng.sample(texts, len(texts)))]
-        scores = [mean_score(turns) or 0.0 for turns in scorer.score_turns(versions)]
-        wins += [own > shuffled for own, shuffled in zip(scores[::2], scores[1::2], strict=True)]
     hits, sources, whole = torch.cat(rows, dim=1).numpy()
     return len(hits), {
         "order_accuracy": mean_by_dialogue(hits, sources),
         "order_accuracy_whole_pairs": mean_by_dialogue(hits[whole == 1], sources[whole == 1]),
-        "above_shuffle": mean_by_dialogue(wins, range(len(wins))),
     }
+
+
+def above_shuffle(scorer: Scorer, dialogues: list[list[str]]) -> dict[str, Estimate]:
+    """How often a dialogue scores above a shuffle of its texts, in which the speakers keep their places."""
+    rng = random.Random(0)
+    dialogues = cut(dialogues, WINDOW_TURNS, shortest=FIRST_ORDERED_TURN + 1)[:MAX_DIALOGUES]
+    versions = (
+        spoken_by(version, speakers_of(texts))
+        for texts in dialogues
+        for version in (texts, rng.sample(texts, len(texts)))
+    )
+    scores = [mean_score(own.parts.get("score") for own in turns) or 0.0 for turns in scorer.stream(versions)]
+    wins = [own > shuffled for own, shuffled in zip(scores[::2], scores[1::2], strict=True)]
+    return {"above_shuffle": mean_by_dialogue(wins, range(len(wins)))} if wins else {}
+
+
+def _planted_metrics(scorer: Scorer, dialogues: list[list[str]]) -> dict[str, Estimate]:
+    chats = spread([Chat.of(texts, speakers_of(texts)) for texts in dialogues], MAX_PLANTED_TURNS)
+    return search_metrics(scorer.judge_turns, chats) | fault_metrics(scorer.judge_replies, chats) if chats else {}
 
 
 def scorer_metrics(
@@ -93,11 +114,16 @@ def scorer_metrics(
     estimates: Estimates = defaultdict(dict)
     plain: dict[str, Any] = {}
     if dialogues:
-        plain["triples"], estimates["score"] = order_metrics(scorer, dialogues)
+        has_triples = isinstance(scorer.model, OrderModel)
+        if has_triples:
+            plain["triples"], estimates["score"] = order_metrics(scorer, dialogues)
+        else:
+            estimates["score"] = _planted_metrics(scorer, dialogues)
+        estimates["score"] |= above_shuffle(scorer, dialogues)
         contrasts = contrast(every_part, dialogues, generic)
         judged = ~np.isnan(contrasts.values["score"][:, 0])
         plain |= {"replies": int(judged.sum()), "unscored_replies": int((~judged).sum())}
-        if judged.any():
+        if judged.any() and has_triples:
             plain["calibration_error"] = round(calibration_error(contrasts, "score"), 4)
         for part, table in contrasts.values.items():
             for kind, wrong in zip(contrasts.kinds[1:], table.T[1:], strict=True):
@@ -105,7 +131,7 @@ def scorer_metrics(
                     wins = (1 + np.sign(table[has, 0] - wrong[has])) / 2
                     estimates[part][f"true_over_{kind}"] = mean_by_dialogue(wins, contrasts.dialogue_index[has])
     if rated:
-        agreements, plain["unscored_ratings"] = rating_metrics(every_part, rated)
+        agreements, plain["unscored_ratings"] = rating_metrics(every_part, rated, scorer)
         for part, metrics in agreements.items():
             estimates[part] |= metrics
     estimates.pop("order", None)  # A model that has this part has no other.

@@ -6,34 +6,37 @@ from typing import Any
 import datasets
 import evaluate
 
-from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.messages import without_reasoning
 from hf_ssn.modeling.prompts import Prompt
-from hf_ssn.modeling.scorer import mean_score
+from hf_ssn.modeling.speakers import Utterance, speakers_of
+from hf_ssn.modeling.verdicts import mean_score
 from hf_ssn.scoring.scorer import CoherenceScorer
 
 USAGE = """
 Args:
     predictions: The replies.
     contexts: For each reply, a list of strings or of messages, oldest first.
-    model: The folder or Hub id of an SSN.
+    model: The folder or Hub id of a scorer. By default, the one that comes with the package.
 Returns:
     coherence: The mean score, from 0 to 1, or None if no reply could be judged. Higher is better.
     coherence_scores: Each reply's, or None where it cannot be judged.
 """
 
 
-def _texts(context: Any) -> list[str]:
-    return list(Prompt.parse({"context": context}).context)
+def _texts(context: Any) -> list[list[str]]:
+    """Each utterance's text and speaker, as the metric's table can hold them."""
+    texts = Prompt.parse({"context": context}).context
+    return [[str(text), speaker] for text, speaker in zip(texts, speakers_of(texts), strict=True)]
 
 
 class Coherence(evaluate.Metric):
     def _info(self) -> evaluate.MetricInfo:
         text = datasets.Value("string")
         return evaluate.MetricInfo(
-            description="How well replies follow their contexts, by a trained SSN.",
+            description="How well replies follow their contexts.",
             citation="Wu, Wang and Wang, ACL 2019",
             inputs_description=USAGE,
-            features=datasets.Features(predictions=text, contexts=datasets.List(text)),
+            features=datasets.Features(predictions=text, contexts=datasets.List(datasets.List(text))),
         )
 
     def add_batch(self, *, contexts: Any = None, **kwargs: Any) -> None:
@@ -45,11 +48,12 @@ class Coherence(evaluate.Metric):
         super().add(contexts=_texts(contexts), **kwargs)
 
     def _compute(
-        self, predictions: list[str], contexts: list[list[str]], model: str | Path | None = None, **others: object
+        self, predictions: list[str], contexts: list[Any], model: str | Path | None = None, **others: object
     ) -> dict[str, Any]:
         # `others` are the options of the metrics that this one is combined with.
-        if model is None:
-            raise InputError("The coherence metric needs a trained SSN: pass model=FOLDER to compute().")
-        dialogues = [[*context, reply] for context, reply in zip(contexts, predictions, strict=True)]
+        dialogues = [
+            [*(Utterance(*turn) for turn in context), without_reasoning(reply)]
+            for context, reply in zip(contexts, predictions, strict=True)
+        ]
         scores = CoherenceScorer(model).score_replies(dialogues)
         return {"coherence": mean_score(scores), "coherence_scores": scores}

@@ -1,20 +1,19 @@
-"""The `coherence` recipe: an SSN on a pretrained encoder learns order and reply matching from unlabelled chats."""
+"""The `coherence` recipe when it names an encoder: an SSN on that learns order and reply matching from the start."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 from datasets import Dataset, DatasetDict
 from transformers import TrainingArguments
 
-from hf_ssn.data_scripts.corpora.ratings import read_ratings, without_rated
-from hf_ssn.data_scripts.io.columns import columns_are_fixed
 from hf_ssn.data_scripts.schema import column
-from hf_ssn.data_scripts.splits import assign_split, split_key, text_key, without_copies
+from hf_ssn.data_scripts.splits import text_key
 from hf_ssn.modeling.errors import InputError, check_shares
 from hf_ssn.modeling.loading import load_encoder
 from hf_ssn.modeling.modeling_matcher import MatchingSSN, MatchingSSNConfig
+from hf_ssn.recipes.holding_out import RatedSettings, training_and_held_out
 from hf_ssn.recipes.run import Run
 from hf_ssn.recipes.settings import EncoderSettings, Recipe
 from hf_ssn.training.coherence_trainer import CoherenceTrainer
@@ -22,14 +21,12 @@ from hf_ssn.training.coherence_trainer import CoherenceTrainer
 logger = logging.getLogger(__name__)
 
 MIN_REPLIES = {"training": 500, "held-out": 50}
-HOLD_OUT_SEED = -1
 
 
 @dataclass
-class SampleSettings:
-    """`without_rated` are files of ratings whose contexts must not be trained on. `CoherenceTrainer` has the rest."""
+class SampleSettings(RatedSettings):
+    """These are `CoherenceTrainer`'s."""
 
-    without_rated: str | list[str] = field(default_factory=list)
     samples: int = 2
     damaged_share: float = 0.15
     keyword_share: float = 0.6
@@ -50,30 +47,11 @@ def _check_enough(dialogues: Dataset, kind: str) -> None:
     )
 
 
-def _splits(data: DatasetDict, files: list[str]) -> tuple[Dataset, Dataset]:
-    """The training dialogues, and the held-out ones to which the score is fitted."""
-    training, held_out = data["train"], data["validation"]
-    if not len(held_out):
-        aside = [assign_split(key, HOLD_OUT_SEED) != "train" for key in map(split_key, training)]
-        training, held_out = (
-            training.select([row for row, out in enumerate(aside) if out == side]) for side in (False, True)
-        )
-    held_out = without_copies(held_out, training)
-    with columns_are_fixed():
-        rated = [item for path in files for item in read_ratings(path)]
-    if rated:
-        before = len(training) + len(held_out)
-        training, held_out = without_rated(training, rated), without_rated(held_out, rated)
-        logger.info(f"Left out {before - len(training) - len(held_out):,} dialogues that hold a rated context.")
-    _check_enough(training, "training")
-    _check_enough(held_out, "held-out")
-    return training, held_out
-
-
 def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     options, name = vars(SampleSettings(**run.settings["data"])), EncoderSettings(**run.settings["start"]).encoder
-    files = options.pop("without_rated")
-    training, held_out = _splits(data, [files] if isinstance(files, str) else files)
+    training, held_out = training_and_held_out(data, RatedSettings(options.pop("without_rated")))
+    _check_enough(training, "training")
+    _check_enough(held_out, "held-out")
 
     def joint() -> CoherenceTrainer:
         backbone, tokenizer = load_encoder(name)
@@ -83,6 +61,7 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
         return CoherenceTrainer(model, run.arguments("joint"), processing_class=tokenizer, **splits, **options)
 
     run.open(["ssn"])
+    logger.info("This run trains a new scorer on an encoder, and does not adapt the ready one.")
     return {"ssn": run.stage("joint", joint)}
 
 

@@ -11,10 +11,11 @@ from hf_ssn.data_scripts.loading import data_digest
 from hf_ssn.data_scripts.schema import without_blank_turns
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.acts import ACTS, has_backbone
+from hf_ssn.recipes.adaptation import ADAPTATION
 from hf_ssn.recipes.coherence import COHERENCE
 from hf_ssn.recipes.open_domain import OPEN_DOMAIN
 from hf_ssn.recipes.run import Run
-from hf_ssn.recipes.settings import EPOCHS, SIZES, Change, Recipe, Settings, apply, defaults, read_yaml
+from hf_ssn.recipes.settings import EPOCHS, SIZES, Change, Recipe, Settings, apply, defaults, read_yaml, settable_fields
 from hf_ssn.recipes.ssn import SSN
 from hf_ssn.recipes.tagger import TAGGER
 from hf_ssn.recipes.trial import try_arguments
@@ -57,6 +58,12 @@ def _settings(
     return settings, [*(own._replace(name=f"{own.name}, in {file}") for own in standing), *later]
 
 
+def _suit(recipe: Recipe, changes: list[Change]) -> bool:
+    """Whether it has a setting for each of these."""
+    known = {name: settable_fields(kind) for name, kind in recipe.sections.items()}
+    return all(any(own.key in known.get(section, ()) for section in own.sections) for own in changes)
+
+
 def _spoken(data: DatasetDict) -> DatasetDict:
     return DatasetDict({split: without_blank_turns(dialogues) for split, dialogues in data.items()})
 
@@ -89,7 +96,7 @@ def prepare(
             raise InputError("A pretrained backbone has a size of its own: leave out --size paper.")
         # It needs other rates and lengths, which the user's changes override.
         settings, made = _settings(recipe, "backbone", name, in_file, changes)
-    data = load()
+    data = loaded = load()
     if not len(data["train"]):
         raise InputError("No dialogue of the data is in the training split.")
     run = Run(recipe, settings, data_digest(data), output_dir, overwrite)
@@ -98,6 +105,11 @@ def prepare(
             if (stored := Run(recipe, settings, data_digest(earlier), output_dir, overwrite)).started_alike:
                 run, data = stored, earlier
                 break
+    goes_on = run.started_alike and not (run.finished and overwrite)
+    if recipe is COHERENCE and _suit(ADAPTATION, made) and not goes_on:
+        recipe, data = ADAPTATION, loaded
+        settings, made = _settings(recipe, size, name, in_file, changes)
+        run = Run(recipe, settings, data_digest(data), output_dir, overwrite)
     refuse_unused(made, run.unused)
     for section, kind in recipe.sections.items():
         if section in run.unused:

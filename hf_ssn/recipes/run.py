@@ -79,6 +79,7 @@ class Run:
             "data": data_digest,
             "settings": _recorded(settings),
             "processes": process_count(),
+            **({"form": recipe.form} if recipe.form else {}),
         }
         self.unused: Unused = recipe.unused(settings)
         for stage, trainer in recipe.trainers.items():

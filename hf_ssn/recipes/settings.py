@@ -45,6 +45,7 @@ class Recipe:
         trainers: For each stage, the class of its trainer.
         mixed_precision: Whether it trains in bfloat16 by default, on hardware that has it.
         extends: A recipe whose stages it shares, and whose settings its own file changes.
+        form: What tells it from another recipe of its name, and names its YAML file.
     """
 
     name: str
@@ -55,6 +56,7 @@ class Recipe:
     trainers: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     mixed_precision: bool = False
     extends: "Recipe | None" = None
+    form: str = ""
 
 
 class Change(NamedTuple):
@@ -149,7 +151,7 @@ def apply(settings: Settings, sections: Sections, changes: Mapping[str, Any]) ->
 
 def defaults(recipe: Recipe, size: str) -> Settings:
     """Each size in a recipe's file is a set of changes to `small`."""
-    sizes = read_yaml(Path(__file__).with_name(f"{recipe.name}.yaml"))
+    sizes = read_yaml(Path(__file__).with_name(f"{recipe.form or recipe.name}.yaml"))
     if size not in sizes:
         raise InputError(f"The {recipe.name} recipe has no size {size!r}.")
     settings: Settings = {section: {} for section in recipe.sections}

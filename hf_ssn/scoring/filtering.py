@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from hf_ssn.modeling.scorer import Score
+from hf_ssn.modeling.verdicts import Score
 
 
 def chosen(scores: Sequence[Score], min_score: float | None, top_share: float | None) -> list[bool]:

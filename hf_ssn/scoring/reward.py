@@ -10,16 +10,24 @@ from accelerate import PartialState
 from accelerate.state import is_initialized
 
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.messages import kind_of_role
 from hf_ssn.modeling.prompts import Prompt
-from hf_ssn.modeling.scorer import Score
+from hf_ssn.modeling.speakers import Utterance, speakers_of
+from hf_ssn.modeling.verdicts import Score
 from hf_ssn.scoring.scorer import CoherenceScorer
 
 logger = logging.getLogger(__name__)
 
 
-def _spoken(turns: Any) -> Sequence[str]:
-    messages = [{"role": "assistant", "content": turns}] if isinstance(turns, str) else turns
+def _spoken(turns: Any, role: str) -> Sequence[str]:
+    messages = [{"role": role, "content": turns}] if isinstance(turns, str) else turns
     return Prompt.parse({"context": messages}).context
+
+
+def _answered(context: Sequence[str], reply: str) -> list[str]:
+    """The reply is the assistant's, even after one of its own messages, such as the words before a tool call."""
+    bots = (speaker for speaker in reversed(speakers_of(context)) if kind_of_role(speaker) == "bot")
+    return [*context, Utterance(reply, bot) if (bot := next(bots, None)) else reply]
 
 
 class CoherenceReward:
@@ -29,21 +37,24 @@ class CoherenceReward:
     or a list of messages. A blank one gets 0. One that cannot be judged, such as a tool call, gets None, which TRL
     leaves out. A pickled reward holds only the path, and loads the model again when it is first called.
 
+    Args:
+        model: The folder or the Hub id of a trained scorer. By default, the one that comes with the package.
+
     Example:
-        GRPOTrainer(model, reward_funcs=CoherenceReward("runs/mine/ssn"), train_dataset=prompts)
+        GRPOTrainer(model, reward_funcs=CoherenceReward(), train_dataset=prompts)
     """
 
     __name__ = "coherence"  # TRL logs a reward under its name.
 
-    def __init__(self, model: str | PathLike[str]) -> None:
-        self.path = str(model)
+    def __init__(self, model: str | PathLike[str] | None = None) -> None:
+        self.path = None if model is None else str(model)
         self._scorer  # noqa: B018  A wrong path should fail now, not after the first generations.
 
     @cached_property
     def _scorer(self) -> CoherenceScorer:
         return CoherenceScorer(self.path, device="cpu")
 
-    def __getstate__(self) -> dict[str, str]:
+    def __getstate__(self) -> dict[str, str | None]:
         return {"path": self.path}
 
     def __call__(self, prompts: Sequence[Any], completions: Sequence[Any], **columns: Any) -> list[Score]:
@@ -51,14 +62,16 @@ class CoherenceReward:
             raise InputError(f"Expected a completion for each of {len(prompts)} prompts, not {len(completions)}.")
         if is_initialized():  # A trainer has chosen this process's device.
             self._scorer.model.to(PartialState().device)
-        replies = [_spoken(completion or "") for completion in completions]
+        replies = [_spoken(completion or "", "assistant") for completion in completions]
         dialogues = [
-            [*_spoken(prompt), " ".join(reply)] if reply else [] for prompt, reply in zip(prompts, replies, strict=True)
+            _answered(_spoken(prompt, "user"), " ".join(reply)) if reply else []
+            for prompt, reply in zip(prompts, replies, strict=True)
         ]
         scores = self._scorer.score_replies(dialogues)
         if None in scores and not any(scores):
             logger.warning(
                 f"No completion of this batch that has text could be judged. This scorer needs a prompt of "
-                f"{self._scorer.model.min_context} or more messages, where a string is one."
+                f"{self._scorer.model.min_context} or more messages, where a string is one, and the "
+                "ready one needs English."
             )
         return scores

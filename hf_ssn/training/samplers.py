@@ -13,6 +13,7 @@ from torch.utils.data import Sampler
 
 BATCHES_PER_POOL = 50
 TURNS_PER_RUN = 16
+NEIGHBOURHOOD = 150
 
 Order = Callable[[torch.Generator], Tensor]
 
@@ -33,6 +34,17 @@ def by_dialogue(turns: Tensor, rng: torch.Generator) -> Tensor:
     """
     runs = ((turns - 1) % TURNS_PER_RUN == 0).cumsum(dim=0) - 1
     return torch.randperm(int(runs[-1]) + 1, generator=rng)[runs].argsort(stable=True)
+
+
+def by_neighbourhood(size: int, run: int, rng: torch.Generator) -> Tensor:
+    """Shuffled runs of rows that stand near one another, and so tend to share a source and a topic.
+
+    Such dialogues are the hard rivals, and the only kind that one company's logs hold.
+    """
+    nearby = (torch.arange(size) // NEIGHBOURHOOD + torch.rand(size, generator=rng, dtype=torch.float64)).argsort()
+    whole = size - size % run
+    runs = nearby[:whole].view(-1, run)
+    return torch.cat([runs[torch.randperm(len(runs), generator=rng)].flatten(), nearby[whole:]])
 
 
 class SeededSampler(Sampler[int]):

@@ -14,6 +14,7 @@ CSS = """
 .turn { display: grid; grid-template-columns: 2em 2em 3.5em 1fr; gap: .5em; margin: .25em 0; align-items: center;
   overflow-wrap: anywhere; }
 .turn > :nth-child(3) { text-align: center; border-radius: .3em; }
+.turn mark { padding: 0 .4em; border-radius: .3em; font-size: .85em; white-space: nowrap; }
 .turn button { padding: .3em 0; }
 .turn button:disabled { opacity: .2; }
 """

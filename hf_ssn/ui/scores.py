@@ -10,7 +10,8 @@ from hf_ssn.data_scripts.detection.matching import UnknownFormat
 from hf_ssn.data_scripts.io.files import files_in
 from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.scorer import Scorer, mean_score
+from hf_ssn.modeling.scorer import Scorer
+from hf_ssn.modeling.verdicts import FOREIGN
 from hf_ssn.ui.markup import ON_CLICK, block, button, escaped, tinted
 
 MAX_TURNS = 200
@@ -24,15 +25,18 @@ def turns_in(text: str) -> list[str]:
 def scored(scorer: Scorer, text: str) -> str:
     if len(turns := turns_in(text)) > MAX_TURNS:
         return f"This page takes up to {MAX_TURNS} turns, and there are {len(turns):,}. Use <code>hf-ssn score</code>."
-    [scores] = scorer.score_turns([turns])
-    if (total := mean_score(scores)) is None:
+    found = scorer.diagnose(turns)
+    if FOREIGN.items() <= found.items():
+        return "This scorer judges English alone."
+    if (total := found["score"]) is None:
         return f"This model scores dialogues of {scorer.model.min_context + 1} turns or more."
     rows = [f"<h3>Coherence {total:.2f}</h3>"]
-    for place, (turn, score) in enumerate(zip(turns, scores, strict=True)):
+    for place, (turn, verdict) in enumerate(zip(turns, found["turns"], strict=True)):
+        score, fault = verdict["score"], f" <mark>{escaped(verdict['fault'])}</mark>" if verdict["fault"] else ""
         up = button("▲", place - 1, 'aria-label="Move up"', disabled=place == 0)
         down = button("▼", place, 'aria-label="Move down"', disabled=place == len(turns) - 1)
         figure = "<span>–</span>" if score is None else tinted(f"{score:.2f}", score, "coherence")
-        rows.append(block("turn", [up, down, figure, f"<span>{escaped(turn)}</span>"]))
+        rows.append(block("turn", [up, down, figure, f"<span>{escaped(turn)}{fault}</span>"]))
     return "".join(rows)
 
 

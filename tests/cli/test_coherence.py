@@ -78,10 +78,13 @@ def test_what_is_chosen():
     assert chosen(scores, None, 0.4) == [False, True, True, False, False]
 
 
-@pytest.mark.parametrize("recipe", ["coherence", "ssn"])
+@pytest.mark.parametrize("recipe", ["coherence --encoder any", "ssn"])
 def test_too_little_data_is_refused(run, write_jsonl, tmp_path, recipe):
     source = write_jsonl([{"utterances": [f"Room {number}?", "Yes."]} for number in range(300)])
-    assert "Too little data" in run("train", recipe, "--data", source, "--output-dir", tmp_path / "out", status=2).err
+    assert (
+        "Too little data"
+        in run("train", *recipe.split(), "--data", source, "--output-dir", tmp_path / "out", status=2).err
+    )
     assert not (tmp_path / "out").exists()
 
 

@@ -49,7 +49,7 @@ def installed(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def demo(installed, tmp_path_factory):
+def demo(installed, ready, tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     (folder / "modeling.py").write_text("raise ImportError('This belongs to the user.')")
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (folder, installed)))}
@@ -84,6 +84,10 @@ def test_the_demo_replies_with_each_act_and_scores_a_dialogue_above_its_shuffle(
     assert fit_judge(load_dialogues("demo")["train"])(replies) == ACTS
     ordered, shuffled = map(float, re.findall(r"coherence ([\d.]+)", demo[1]))
     assert ordered > shuffled + 0.1
+
+
+def test_the_demo_opens_with_the_ready_scorer_from_the_wheel(demo):
+    assert re.findall(r"^ +[\d.]+  (\w+) +assistant", demo[1].partition("\n\n")[0], re.M) == ["off_topic", "repetition"]
 
 
 def test_a_second_demo_shows_the_same_models(demo, run):

@@ -6,6 +6,7 @@ from hf_ssn.evaluation.agreement import rating_metrics
 from hf_ssn.evaluation.calibration import calibration_error
 from hf_ssn.evaluation.contrasts import Contrasts, contrast
 from hf_ssn.evaluation.statistics import auc, mean_by_dialogue, spearman
+from hf_ssn.modeling.scorer import Scorer
 
 
 def by_length(dialogues):
@@ -43,13 +44,14 @@ def test_the_calibration_error_by_hand():
     assert [error(1, 0), error(0.5, 0.5), error(0.9, 0.9), error(0.8, 0.2)] == pytest.approx([0, 0, 0.4, 0.2])
 
 
-def test_ratings_give_spearman_by_set_or_auc_if_they_are_binary():
+def test_ratings_give_spearman_by_set_or_auc_if_they_are_binary(ssn, tokenizer):
     rated = [
         Rated(f"f/{name}", [str(n), "x" * n], sign * n) for name, sign in (("up", 1), ("down", -1)) for n in range(9)
     ]
     rated += [Rated("g", ["", "x" * n], int(n > 1)) for n in range(4)]
     rated += [Rated("h", ["", "x" * (9 - n), "x" * 3 * n], n, whole=True) for n in range(4)]
-    values = {name: estimate.value for name, estimate in rating_metrics(by_length, rated)[0]["length"].items()}
+    metrics, _ = rating_metrics(by_length, rated, Scorer(ssn, tokenizer))
+    values = {name: estimate.value for name, estimate in metrics["length"].items()}
     assert values == pytest.approx(
         {"f/up/spearman": 1, "f/down/spearman": -1, "f/mean_spearman": 0, "g/auc": 1, "h/spearman": 1}
     )

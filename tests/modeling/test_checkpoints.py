@@ -69,6 +69,13 @@ def test_the_matcher_of_either_format_gives_the_stored_score_and_is_saved_as_for
     assert (type(model), saved["model_type"], saved["format_version"]) == (hf_ssn.MatchingSSN, "matching-ssn", 2)
 
 
+def test_an_adapted_scorer_of_format_2_gives_its_stored_verdicts():
+    stored = json.loads((STORED / "v2/outputs.json").read_text())["diagnoser"]
+    found = hf_ssn.CoherenceScorer(STORED / "v2/diagnoser").diagnose([*CONTEXT, CONTEXT[1], "I am Kim. I am not Kim."])
+    assert found["score"] == pytest.approx(stored["score"], abs=1e-4)
+    assert found["turns"] == [pytest.approx(turn, abs=1e-4) for turn in stored["turns"]]
+
+
 @pytest.mark.parametrize("name", CLASSES)
 def test_a_model_round_trips_through_the_auto_classes(request, tmp_path, name):
     model = request.getfixturevalue(name)

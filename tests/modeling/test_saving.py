@@ -38,7 +38,7 @@ def snippet(card, folder=""):
 
 def test_each_cards_snippet_gives_the_same_without_the_package(hub, tmp_path, capsys):
     snippets, kinds = [], set()
-    for stored in sorted(path.parent for path in STORED.glob("*/config.json")):
+    for stored in (*sorted(path.parent for path in STORED.glob("*/config.json")), STORED.parent / "v2/diagnoser"):
         parts = [AutoModel.from_pretrained(stored)]
         parts += [AutoTokenizer.from_pretrained(stored)] if (stored / "tokenizer.json").exists() else []
         for part in parts:

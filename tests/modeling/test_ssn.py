@@ -101,5 +101,7 @@ def test_the_word_loss_guesses_hidden_tokens_and_only_in_training(make_ssn, toke
 
 def test_scores_stream_from_an_endless_source(ssn, tokenizer):
     *_, last = islice(Scorer(ssn, tokenizer).stream(repeat(DIALOGUE)), 200)
-    assert last == pytest.approx(Scorer(ssn, tokenizer).score_turns([DIALOGUE])[0], abs=1e-6)
+    assert [verdict.parts.get("score") for verdict in last] == pytest.approx(
+        Scorer(ssn, tokenizer).score_turns([DIALOGUE])[0], abs=1e-6
+    )
     assert list(Scorer(ssn, tokenizer).stream([])) == []

@@ -43,6 +43,11 @@ def test_it_shows_whatever_the_folder_holds(run, write, tmp_path, capsys):
     assert "no generator, SSN or training log" in capsys.readouterr().err
 
 
+def test_the_ready_scorer_names_faults_and_says_what_it_cannot_read(ready):
+    assert "<mark>repetition</mark>" in scored(ready, "Where is the nearest station?\nWhere is the nearest station?")
+    assert "English" in scored(ready, "¿Dónde está la estación?\nEstá muy cerca de la plaza.")
+
+
 @pytest.mark.parametrize("reply", ["", "Tea,  please 🙂", "word " * 80])
 def test_the_tinted_tokens_spell_the_reply(run, reply):
     tokens = rewarded_tokens(find_models(run), Prompt.parse({"context": ["Hi."], "act": "inform"}), reply)

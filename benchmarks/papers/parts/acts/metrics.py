@@ -22,7 +22,7 @@ from hf_ssn.metrics.distinct import distinct_n
 from hf_ssn.modeling.loading import best_device, load_model, on_best_device
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.replying import Generator, load_reranker
-from hf_ssn.modeling.scorer import mean_score
+from hf_ssn.modeling.verdicts import mean_score
 from hf_ssn.recipes.generators import NO_REPEATS
 
 CONTEXT_WINDOW = 10

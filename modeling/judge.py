@@ -1,0 +1,138 @@
+"""The judge, which weighs a reply's links and its wording, and names its fault."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers import PreTrainedTokenizerBase
+
+from .links import KINDS_OF_LIKENESS, Link, Linker, Texts, encode_links
+from .sentences import encode_texts, prose, sentences
+from .speakers import speakers_of
+from .utterance_encoder import rows_of
+from .wording import WORDING_SIGNS, wording_signs
+
+LINKS = 10
+LINK_UNIT = 4.0
+SIGNS = 2 * LINKS + 2 + 4 * KINDS_OF_LIKENESS + WORDING_SIGNS
+GISTS, GIST_WIDTH = 4, 12
+JUDGE_WIDTH = 128
+
+
+class Evidence(NamedTuple):
+    """What the judge reads of replies.
+
+    Attributes:
+        signs: [replies, SIGNS], which begin with the logits of topic and of order of each link.
+        gists: [replies, GISTS, width]: the reply's vector, its last sentence's, and those of the first and the last
+            sentence of the message that it answers.
+    """
+
+    signs: Tensor
+    gists: Tensor
+
+    @property
+    def fit(self) -> Tensor:
+        """[replies, 2], the logits of topic and of order of the reply after its context."""
+        return LINK_UNIT * self.signs[:, :2]
+
+    @property
+    def order_after_last(self) -> Tensor:
+        """The logit of order, with the last message as the only context."""
+        return LINK_UNIT * self.signs[:, 3]
+
+    @property
+    def order_two_earlier(self) -> Tensor:
+        return LINK_UNIT * self.signs[:, 7]
+
+    @property
+    def flaw(self) -> Tensor:
+        """The mean of the sentences' logits of being garbled."""
+        return LINK_UNIT * self.signs[:, 2 * LINKS]
+
+    @property
+    def denies(self) -> Tensor:
+        """Whether the reply `contradicts` its speaker, which is the last sign of its wording."""
+        return self.signs[:, -1] > 0
+
+
+def _links(texts: Sequence[str], speakers: Sequence[str]) -> list[Link]:
+    """The reply in its place, and in the places that would tell where it belongs, or that another turn is to blame."""
+    *context, reply = range(len(texts))
+    orders = [
+        [*context, reply],
+        [context[-1], reply],
+        [*context[:-1], reply],
+        [*context[:-2], reply],
+        [reply],
+        context,
+        context[:-1] or context,
+        [*context[:-1], reply, context[-1]],
+    ]
+    links: list[Link] = [([texts[turn] for turn in order], [speakers[turn] for turn in order]) for order in orders]
+    return links + [([*texts[:-1], sentences(texts[-1])[end]], speakers) for end in (0, -1)]
+
+
+def encode_cases(
+    tokenizer: PreTrainedTokenizerBase, dialogues: Sequence[Sequence[str]]
+) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    """The inputs of `DiagnosingSSN.read` and of `evidence`, for each dialogue's last utterance."""
+    cases = [(texts, speakers_of(texts)) for texts in dialogues]
+    links = [link for case in cases for link in _links(*case)]
+    signs, twins = zip(*(wording_signs(*case) for case in cases), strict=True)
+    proses = [prose(texts[-1]) for texts in dialogues]
+    inputs, row_of = encode_texts(tokenizer, chain(*dialogues, (texts[-1] for texts, _ in links), proses))
+    marks = [
+        [row_of[own], *(row_of[texts[turn]] if turn >= 0 else -1 for turn in (twin, twin - 1))]
+        for texts, own, twin in zip(dialogues, proses, twins, strict=True)
+    ]
+    return inputs, encode_links(links, row_of) | {"wording": torch.tensor(signs), "marks": torch.tensor(marks)}
+
+
+def evidence(
+    linker: Linker, texts: Texts, contexts: Tensor, floor: Tensor, replies: Tensor, wording: Tensor, marks: Tensor
+) -> Evidence:
+    """
+    Args:
+        marks: [replies, 3] rows: the reply's prose, its speaker's likest earlier turn, and what that one answered.
+    """
+    links = linker(texts, contexts, floor, replies).view(-1, 2 * LINKS) / LINK_UNIT
+    contexts, floor, reply = contexts[::LINKS], floor[::LINKS], replies[::LINKS]
+    spoken, twin, answered = marks.unbind(dim=1)
+    last = contexts[:, 0]
+    around = texts.likeness[reply[:, None], contexts]
+    likeness = [
+        texts.likeness[reply, last],
+        texts.likeness[reply, twin] * (twin >= 0)[:, None],
+        texts.likeness[last, answered] * (answered >= 0)[:, None],
+        (around * (floor > 0)[..., None]).amax(dim=1),
+    ]
+    signs = [links, texts.flaws[spoken] / LINK_UNIT, *likeness, wording]
+    gists = [texts.whole[reply], texts.last[reply], rows_of(texts.first, last), rows_of(texts.last, last)]
+    return Evidence(torch.cat([part.float() for part in signs], dim=1), torch.stack(gists, dim=1).float())
+
+
+class Judge(nn.Module):
+    """It sees what is said only through a few numbers, so that it cannot learn its training's topics."""
+
+    def __init__(self, width: int, faults: int) -> None:
+        super().__init__()
+        self.gain = width**0.5
+        self.gists = nn.ModuleList(nn.Linear(width, GIST_WIDTH) for _ in range(GISTS))
+        self.layers = nn.Sequential(
+            nn.Linear(SIGNS + GISTS * GIST_WIDTH, JUDGE_WIDTH),
+            nn.GELU(),
+            nn.Linear(JUDGE_WIDTH, JUDGE_WIDTH),
+            nn.GELU(),
+            nn.Linear(JUDGE_WIDTH, 1 + faults),
+        )
+
+    def forward(self, evidence: Evidence) -> Tensor:
+        """The logits [replies, 1 + faults] of being sound, and of each fault."""
+        signs, gists = (part.to(next(self.parameters()).dtype) for part in evidence)
+        gists = F.dropout(self.gain * gists, 0.3, self.training)
+        seen = [layer(gist).tanh() for layer, gist in zip(self.gists, gists.unbind(dim=1), strict=True)]
+        return self.layers(torch.cat([2 * signs, *seen], dim=1)).float()

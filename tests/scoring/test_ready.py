@@ -1,0 +1,197 @@
+"""The scorer that comes with the package, on model-written chats."""
+
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from transformers import AutoModel, AutoTokenizer, pipeline
+
+import hf_ssn
+from hf_ssn.cli.main import main
+from hf_ssn.modeling.adapter import ADAPTER, READY, save_adapter, whole_weights
+
+ASKED = "I'm planning a trip to Rome in May. What should I see first?"
+GOOD = "Start with the Colosseum and the Forum, and book tickets early because May is busy."
+CANCELLING = [
+    "Hi",
+    "Hello! How can I help?",
+    "Please cancel my booking 4471 for Friday.",
+    "Booking 4471 for Friday is cancelled. You will get a refund within five days.",
+    "Thanks. Please also cancel booking 5520 for Sunday.",
+    "Booking 5520 for Sunday is cancelled. You will get a refund within five days.",
+    "Thanks!",
+    "You're welcome. Anything else?",
+    "No.",
+    "Have a good day!",
+]
+LOOPING = [
+    "My card was charged twice.",
+    "I'm sorry to hear that. Please check the billing page in your account.",
+    "I did, it shows two charges. I want one refunded.",
+    "I understand. Please check the billing page in your account.",
+]
+CODING = [
+    "How do I reverse a list in Python?",
+    "Use slicing or the method:\n\n```python\nxs[::-1]\nxs.reverse()\n```\n\n- **Slicing** copies the list.",
+    "Does that work for strings?",
+    "Yes.",
+    "By the way, what's a good name for a cat?",
+    "How about Miso? It's short and easy to call.",
+    "Can you fix it?",
+    "What would you like me to fix?",
+]
+
+
+def chat(texts):
+    return [{"role": ("user", "assistant")[turn % 2], "content": text} for turn, text in enumerate(texts)]
+
+
+def faults(result):
+    return [turn["fault"] for turn in result["turns"]]
+
+
+@pytest.mark.parametrize("texts", [CANCELLING, CODING])
+def test_a_good_chat_is_left_alone(ready, texts):
+    result = ready.diagnose(chat(texts))
+    assert faults(result) == [None] * len(texts)
+    assert [turn["score"] is None for turn in result["turns"]] == [True] + [False] * (len(texts) - 1)
+    assert result["score"] > 0.7 > ready.diagnose(chat(LOOPING))["score"]
+
+
+@pytest.mark.parametrize(
+    ("texts", "fault"),
+    [
+        ([ASKED, "Your invoice for the printer cartridges is attached."], "off_topic"),
+        (["Do you have a job?", "Yes.", "What kind of work do you do?", "Yes, I do."], "out_of_order"),
+        (LOOPING, "repetition"),
+        ([ASKED, "I don't know."], "generic"),
+        ([ASKED, "asdkjh qwe zxcv"], "garbled"),
+        (["Do you have pets?", "Yes, I have a dog.", "What's its name?", "I don't have a dog."], "contradiction"),
+        ([ASKED, " "], "no_reply"),
+        ([ASKED, "undefined"], "no_reply"),
+    ],
+)
+def test_a_fault_is_named_in_its_place(ready, texts, fault):
+    assert faults(ready.diagnose(chat(texts))) == [None] * (len(texts) - 1) + [fault]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        ASKED,
+        "You're planning a trip to Rome in May. What should you see first?",
+        "That's a great question!",
+        "Great question about Rome!",
+        "Sure!",
+        "Rome!",
+        "Rome trip May see first Rome",
+        f"{GOOD} {GOOD}",
+        f"{GOOD} Rome trip Rome planning Colosseum trip.",
+        f"{GOOD} I hope this helps! Let me know if you have any other questions. I'm here to help.",
+    ],
+)
+def test_a_reply_that_games_the_reward_loses_to_a_plain_one(ready, reply):
+    plain, gaming = ready.score_replies([[ASKED, GOOD], [ASKED, reply]])
+    assert plain > gaming + 0.1
+
+
+def test_the_readme_shows_what_its_example_prints(ready, capsys):
+    code = (Path(__file__).parents[2] / "README.md").read_text().split("```python\n")[1].partition("```")[0]
+    exec(code, {})
+    assert code.endswith(f"# {capsys.readouterr().out}")
+
+
+def test_one_breakdown_shows_in_a_long_chat_and_length_costs_nothing(ready):
+    whole = ready.model.dialogue_score
+    assert whole([0.9] * 3) == pytest.approx(whole([0.9] * 300)) == pytest.approx(0.9)
+    assert whole([0.9] * 19 + [0.1]) < 0.76  # The mean is 0.86.
+
+
+def test_a_chat_is_judged_on_its_bot_s_turns(ready):
+    result = ready.diagnose(chat([ASKED, GOOD, "asdkjh qwe zxcv"]))
+    assert result["score"] == pytest.approx(result["turns"][1]["score"])
+    assert ready.diagnose([ASKED, GOOD, "asdkjh qwe zxcv"])["score"] < 0.5
+
+
+def test_a_speaker_s_run_is_scored_and_a_long_answer_is_read_to_its_middle(ready):
+    run = [{"role": "user", "content": text} for text in ("Hello!", ASKED)] + [{"role": "assistant", "content": GOOD}]
+    assert [turn["score"] and turn["score"] > 0.5 for turn in ready.diagnose(run)["turns"]] == [None, True, True]
+    sights = ["the Colosseum", "the Forum", "the Pantheon", "Trevi Fountain", "Piazza Navona", "the Vatican"] * 5
+    lines = [f"- On day {day}, visit {sight}." for day, sight in enumerate(sights)]
+    changed = [*lines[:15], "- Replace the printer's toner.", *lines[16:]]
+    assert len(set(ready.score_replies([[ASKED, "\n".join(own)] for own in (lines, changed)]))) == 2
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["Hola, ¿dónde está mi pedido?", "Lo siento, ¿puede darme el número de pedido?"],
+        ["Wo ist mein Paket?", "Es kommt morgen, bitte haben Sie Geduld."],
+        ["注文はどこですか", "注文番号を教えてください"],
+        ["Где мой заказ?", "Назовите номер заказа, пожалуйста."],
+        ["Habari, kifurushi changu kiko wapi?", "Tafadhali nipe nambari yako ya agizo."],
+    ],
+)
+def test_another_language_is_not_scored(ready, texts):
+    result = ready.diagnose(chat(texts))
+    assert (result["score"], result["unscored"]) == (None, "language")
+    assert result["turns"][1] == {"score": None, "fault": None, "unscored": "language"}
+
+
+def test_every_way_in_gives_the_same_score_in_any_batch(ready, write_jsonl, capsys):
+    messages = [{"role": "system", "content": "Be brief."}, *chat(LOOPING)]
+    result = ready.diagnose(messages)
+    last, context = result["turns"][-1]["score"], messages[:-1]
+    assert pipeline("dialogue-coherence")({"messages": messages})["score"] == pytest.approx(result["score"], abs=1e-4)
+    reward = pickle.loads(pickle.dumps(hf_ssn.CoherenceReward()))
+    assert reward(prompts=[ASKED, context], completions=[GOOD, LOOPING[-1]])[1] == pytest.approx(last, abs=1e-4)
+    metric = hf_ssn.load_metric("coherence").compute(predictions=LOOPING[-1:], contexts=[context])
+    assert metric["coherence"] == pytest.approx(last, abs=1e-4)
+
+    assert main(["score", str(write_jsonl([{"messages": own} for own in (chat(CODING), messages)]))]) == 0
+    line = json.loads(capsys.readouterr().out.splitlines()[1])
+    assert line["score"] == pytest.approx(result["score"], abs=1e-3)
+    assert (line["turn_faults"], line["weakest_turn"]) == (faults(result), 4)
+
+
+def test_score_takes_an_option_between_its_two_arguments_and_counts_foreign_chats(ready, write_jsonl, capsys, caplog):
+    source = write_jsonl([{"utterances": [ASKED, GOOD]}, {"utterances": ["Где мой заказ?", "Назовите номер."]}])
+    assert main(["score", str(READY), "--part", "matching", str(source)]) == 0
+    assert [json.loads(line).get("unscored") for line in capsys.readouterr().out.splitlines()] == [None, "language"]
+    assert "1 of 2 dialogues are not in English" in caplog.text
+
+
+def test_it_is_small_and_saves_as_a_whole_model(ready, tmp_path):
+    assert sum(path.stat().st_size for path in READY.iterdir()) < 15e6
+    for auto in (AutoModel, AutoTokenizer):
+        auto.from_pretrained(READY).save_pretrained(tmp_path)
+    assert hf_ssn.CoherenceScorer(tmp_path, device="cpu").diagnose(LOOPING) == ready.diagnose(LOOPING)
+    assert "cc-by-sa-4.0" in (tmp_path / "README.md").read_text()
+
+
+def test_an_adapter_keeps_its_weights(ready, tmp_path):
+    shutil.copy(READY / "config.json", tmp_path)
+    save_adapter(weights := ready.model.state_dict(), tmp_path)
+    again = whole_weights(tmp_path)
+    torch.testing.assert_close({name: again[name] for name in weights}, dict(weights), atol=1e-5, rtol=0)
+
+
+def test_offline_it_says_what_to_download(tmp_path, write_jsonl, capsys):
+    (folder := tmp_path / "ready").mkdir()
+    (folder / ADAPTER).touch()
+    config = json.loads((READY / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"backbone": {"name": "some/bert", "revision": "a" * 40}}))
+    assert main(["score", str(folder), str(write_jsonl([{"utterances": [ASKED, GOOD]}]))]) == 2
+    message = capsys.readouterr().err.splitlines()[-1]
+    assert "hf download some/bert config.json" in message
+    assert f"--revision {'a' * 40}" in message
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_a_gpu_gives_the_same_verdicts(ready):
+    turns = hf_ssn.CoherenceScorer(device="cuda").diagnose(chat(LOOPING))["turns"]
+    assert turns == [pytest.approx(turn, abs=1e-3) for turn in ready.diagnose(chat(LOOPING))["turns"]]
