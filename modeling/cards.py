@@ -87,6 +87,12 @@ def _text(config: PreTrainedConfig, repo_id: str | None) -> str:
         f"## Results\n\n{_results(provenance.get('results', {}))}",
         f"## Limits\n\n{kind.limits} Expect less of it on text unlike its training data.",
     ]
+    if outcome := provenance.get("adaptation"):
+        parts.append(
+            f"## Adaptation\n\nOn held-out dialogues, a sound turn scored above a faulty one {outcome['before']:.1%} "
+            f"of the time before, and {outcome['after']:.1%} after. These are the weights from "
+            f"{'after' if outcome['kept'] else 'before'} it."
+        )
     if acts := getattr(config, "acts", None):
         parts.append(f"## Acts\n\n```json\n{json.dumps(acts, ensure_ascii=False)}\n```")
     return "\n\n".join(parts) + "\n\n"

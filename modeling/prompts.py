@@ -7,12 +7,12 @@ from typing import Any
 
 from .errors import InputError
 from .messages import checked_text, spoken_turn, without_reasoning
-from .speakers import Utterance, speakers_of, spoken_by
+from .speakers import Utterance, last_bot, speakers_of, spoken_by
 
 
 @dataclass(frozen=True)
 class Prompt:
-    """`floor` is true for each context utterance that the replier spoke. A `replier` is one whom the caller named."""
+    """`floor` is true for each context utterance that the replier spoke. Without a `replier`, the sides take turns."""
 
     context: Sequence[str]
     floor: Sequence[bool]
@@ -37,12 +37,15 @@ class Prompt:
         act, meta = record.get("act"), record.get("meta") or {}
         if not isinstance(meta, Mapping):
             raise InputError(f'"meta" must be a dictionary, not {reprlib.repr(meta)}.')
+        replier = str(speakers[-1]) if len(speakers) > len(context) else None
+        if replier is None and context and utterances_of(record["context"][-1:]) == [None]:
+            replier = last_bot(map(str, speakers))  # It answers a tool's result, or a message without words.
         return cls(
             context=spoken_by(context, speakers[: len(context)]),
             floor=floor_of(speakers, len(context)),
             act=None if act is None else checked_text(act, '"act"'),
             meta={name: str(value) for name, value in meta.items()},
-            replier=str(speakers[-1]) if len(speakers) > len(context) else None,
+            replier=replier,
         )
 
 

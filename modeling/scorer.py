@@ -88,7 +88,8 @@ class Scorer:
     def counted_turns(self, speakers: Sequence[str]) -> list[int]:
         """Those on which a dialogue is judged: a bot's, if one replies and the model knows speakers, or else all."""
         bots = [turn for turn, speaker in enumerate(speakers) if kind_of_role(speaker) == "bot"]
-        return bots if any(bots) and self.model.knows_speakers else list(range(len(speakers)))
+        replies = any(turn > place for place, turn in enumerate(bots))
+        return bots if replies and self.model.knows_speakers else list(range(len(speakers)))
 
     def diagnose_chats(self, chats: Iterable[Sequence[str]], part: str = "score") -> Iterator[dict[str, Any]]:
         """As `diagnose`, of any number of dialogues in which every utterance is spoken."""
@@ -105,10 +106,9 @@ class Scorer:
                     verdicts[turn] = self._silence
                 elif turn < first_reply:
                     verdicts[turn] = Verdict()
-            counted = [verdicts[turn] for turn in self.counted_turns(speakers)]
-            scores = [verdict.parts.get(part) for verdict in counted]
+            scores = [verdicts[turn].parts.get(part) for turn in self.counted_turns(speakers)]
             # A few words that pass for English must not give a foreign chat a score.
-            is_foreign = sum(verdict.is_foreign for verdict in counted) > len(scores) - scores.count(None)
+            is_foreign = sum(own.is_foreign - (bool(own.parts) and own.fault != NO_REPLY) for own in verdicts) > 0
             whole = {"score": None} | FOREIGN if is_foreign else {"score": self.model.dialogue_score(scores)}
             yield whole | {"turns": [verdict.reported(part) for verdict in verdicts]}
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Self
 
+from .messages import kind_of_role
+
 
 class Utterance(str):
     speaker: str
@@ -29,3 +31,7 @@ def speakers_of(texts: Sequence[str]) -> list[str]:
             current, other = speaker, current
         speakers.append(speaker)
     return speakers
+
+
+def last_bot(speakers: Iterable[str]) -> str | None:
+    return next((speaker for speaker in reversed(list(speakers)) if kind_of_role(speaker) == "bot"), None)

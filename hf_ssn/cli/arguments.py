@@ -113,7 +113,7 @@ def build_parser() -> argparse.ArgumentParser:
     score = add("score")
     score.add_argument("model", nargs="?", help="the folder or Hub id of a scorer; by default, the ready one")
     score.add_argument("source", help=SOURCE)
-    score.add_argument("--part", choices=PARTS, default=PARTS[0], help="matching leaves order out of the score")
+    score.add_argument("--part", choices=PARTS, default=PARTS[0], help="matching is the fit of the topic alone")
     score.add_argument("--output", type=Path, metavar="FILE", help="write the kept records here, unchanged")
     keep = score.add_mutually_exclusive_group()
     keep.add_argument("--min-score", type=float, metavar="X", help="keep the dialogues that score at least this")

@@ -5,6 +5,7 @@ import logging
 from argparse import Namespace
 from collections.abc import Iterator
 from itertools import tee
+from pathlib import Path
 from typing import Any
 
 from tqdm.auto import tqdm
@@ -13,6 +14,7 @@ from hf_ssn.data_scripts.io.writing import check_output
 from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.data_scripts.schema import Dialogue, trace_of
 from hf_ssn.data_scripts.subset import check_subset_output, write_subset
+from hf_ssn.modeling.adapter import ADAPTER
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.speakers import spoken_by
 from hf_ssn.modeling.verdicts import FOREIGN, Score, weakest_turn
@@ -31,12 +33,14 @@ def _result(dialogue: Dialogue, diagnosis: dict[str, Any], counted: list[int]) -
     trace = trace_of(dialogue)
     scores, faults = ([turn[key] for turn in diagnosis["turns"]] for key in ("score", "fault"))
     judged_on = set(counted)
+    foreign = [n for n, own in enumerate(trace.spread(diagnosis["turns"])) if own and FOREIGN.items() <= own.items()]
     return {
         "id": dialogue["id"],
         "score": _rounded(diagnosis["score"]),
         **{key: diagnosis[key] for key in FOREIGN if key in diagnosis},
         "turn_scores": trace.spread(list(map(_rounded, scores))),
         "turn_faults": trace.spread(faults),
+        **({"foreign_turns": foreign} if foreign else {}),
         "weakest_turn": weakest_turn(trace.spread([own if n in judged_on else None for n, own in enumerate(scores)])),
         **trace.reported(),
     }
@@ -50,6 +54,8 @@ def score(args: Namespace) -> Iterator[str]:
         raise InputError("--overwrite needs --output FILE.")
     if bound is not None and not 0 <= bound <= 1:
         raise InputError(f"--min-score and --top-share run from 0 to 1, so {bound} cannot be one.")
+    if any(Path(args.source, name).is_file() for name in ("model.safetensors", ADAPTER)):
+        raise InputError(f"{args.source} is a model. The chats come last: hf-ssn score [MODEL] SOURCE.")
     builder = find_builder(args.source, args.columns, format=args.format)
     if args.output:
         check_output(args.source, args.output, args.overwrite)

@@ -20,6 +20,7 @@ from hf_ssn.modeling.hub import check_token
 from hf_ssn.modeling.layers import DialogueModel
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.recipes import launch
+from hf_ssn.recipes.adaptation import FEWEST_HELD_OUT
 from hf_ssn.training.processes import is_main_process
 from hf_ssn.training.saving import hub
 
@@ -29,6 +30,8 @@ logger = logging.getLogger(__name__)
 def _measure(folder: Path, corpus: DatasetDict) -> dict[str, Any] | None:
     """A model's figures on the validation split, which also go into its config and its card."""
     model, tokenizer = load_model(folder, DialogueModel)
+    if "adaptation" in model.config.provenance and len(corpus["validation"]) < FEWEST_HELD_OUT:
+        return None  # Figures on so few would mislead.
     try:
         metrics = report(*on_best_device(model, tokenizer), corpus, "validation")
     except NothingToMeasure as reason:

@@ -25,7 +25,7 @@ from hf_ssn.modeling.scorer import Scorer
 from hf_ssn.modeling.speakers import speakers_of, spoken_by
 from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
 from hf_ssn.modeling.utterance_encoder import encode_utterances, utterance_rows
-from hf_ssn.modeling.verdicts import Score, mean_score
+from hf_ssn.modeling.verdicts import Score
 
 DIALOGUES_PER_BATCH = 32
 TRIPLE_SAMPLES = 8
@@ -86,8 +86,8 @@ def above_shuffle(scorer: Scorer, dialogues: list[list[str]]) -> dict[str, Estim
         for texts in dialogues
         for version in (texts, rng.sample(texts, len(texts)))
     )
-    scores = [mean_score(own.parts.get("score") for own in turns) or 0.0 for turns in scorer.stream(versions)]
-    wins = [own > shuffled for own, shuffled in zip(scores[::2], scores[1::2], strict=True)]
+    scores = [found["score"] for found in scorer.diagnose_chats(versions)]
+    wins = [pair[0] > pair[1] for pair in zip(scores[::2], scores[1::2], strict=True) if None not in pair]
     return {"above_shuffle": mean_by_dialogue(wins, range(len(wins)))} if wins else {}
 
 

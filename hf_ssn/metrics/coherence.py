@@ -24,8 +24,8 @@ Returns:
 
 
 def _texts(context: Any) -> list[list[str]]:
-    """Each utterance's text and speaker, as the metric's table can hold them."""
-    texts = Prompt.parse({"context": context}).context
+    """Each utterance's text and speaker, as the metric's table can hold them, and last a blank by the replier."""
+    texts = Prompt.parse({"context": context}).answered("")
     return [[str(text), speaker] for text, speaker in zip(texts, speakers_of(texts), strict=True)]
 
 
@@ -52,7 +52,7 @@ class Coherence(evaluate.Metric):
     ) -> dict[str, Any]:
         # `others` are the options of the metrics that this one is combined with.
         dialogues = [
-            [*(Utterance(*turn) for turn in context), without_reasoning(reply)]
+            [*(Utterance(*turn) for turn in context[:-1]), Utterance(without_reasoning(reply), context[-1][1])]
             for context, reply in zip(contexts, predictions, strict=True)
         ]
         scores = CoherenceScorer(model).score_replies(dialogues)

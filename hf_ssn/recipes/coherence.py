@@ -49,6 +49,7 @@ def _check_enough(dialogues: Dataset, kind: str) -> None:
 
 def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     options, name = vars(SampleSettings(**run.settings["data"])), EncoderSettings(**run.settings["start"]).encoder
+    logger.info("A setting such as --encoder or --dropout asks for a new scorer, so the ready one is not adapted.")
     training, held_out = training_and_held_out(data, RatedSettings(options.pop("without_rated")))
     _check_enough(training, "training")
     _check_enough(held_out, "held-out")
@@ -61,7 +62,6 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
         return CoherenceTrainer(model, run.arguments("joint"), processing_class=tokenizer, **splits, **options)
 
     run.open(["ssn"])
-    logger.info("This run trains a new scorer on an encoder, and does not adapt the ready one.")
     return {"ssn": run.stage("joint", joint)}
 
 

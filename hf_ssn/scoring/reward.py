@@ -10,9 +10,9 @@ from accelerate import PartialState
 from accelerate.state import is_initialized
 
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.messages import kind_of_role
+from hf_ssn.modeling.language import is_foreign
 from hf_ssn.modeling.prompts import Prompt
-from hf_ssn.modeling.speakers import Utterance, speakers_of
+from hf_ssn.modeling.speakers import Utterance, last_bot, speakers_of
 from hf_ssn.modeling.verdicts import Score
 from hf_ssn.scoring.scorer import CoherenceScorer
 
@@ -26,16 +26,16 @@ def _spoken(turns: Any, role: str) -> Sequence[str]:
 
 def _answered(context: Sequence[str], reply: str) -> list[str]:
     """The reply is the assistant's, even after one of its own messages, such as the words before a tool call."""
-    bots = (speaker for speaker in reversed(speakers_of(context)) if kind_of_role(speaker) == "bot")
-    return [*context, Utterance(reply, bot) if (bot := next(bots, None)) else reply]
+    return [*context, Utterance(reply, bot) if (bot := last_bot(speakers_of(context))) else reply]
 
 
 class CoherenceReward:
     """Gives each completion its coherence score, from 0 to 1. It is no `nn.Module`, which TRL would take for a model.
 
     A prompt is a list of messages or of strings, or one string, which counts as one utterance. A completion is a string
-    or a list of messages. A blank one gets 0. One that cannot be judged, such as a tool call, gets None, which TRL
-    leaves out. A pickled reward holds only the path, and loads the model again when it is first called.
+    or a list of messages. A blank one gets 0, as does one that leaves English where the scorer reads nothing else. One
+    that cannot be judged, such as a tool call, gets None, which TRL leaves out. A pickled reward holds only the path,
+    and loads the model again when it is first called.
 
     Args:
         model: The folder or the Hub id of a trained scorer. By default, the one that comes with the package.
@@ -67,7 +67,10 @@ class CoherenceReward:
             _answered(_spoken(prompt, "user"), " ".join(reply)) if reply else []
             for prompt, reply in zip(prompts, replies, strict=True)
         ]
-        scores = self._scorer.score_replies(dialogues)
+        scores = [
+            0.0 if own.is_foreign and not is_foreign(self._scorer.tokenizer, texts[:-1]) else own.parts.get("score")
+            for texts, own in zip(dialogues, self._scorer.judge_replies(dialogues), strict=True)
+        ]
         if None in scores and not any(scores):
             logger.warning(
                 f"No completion of this batch that has text could be judged. This scorer needs a prompt of "
