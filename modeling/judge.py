@@ -13,7 +13,7 @@ from .links import KINDS_OF_LIKENESS, Link, Linker, Texts, encode_links
 from .sentences import encode_texts, prose, sentences
 from .speakers import speakers_of
 from .utterance_encoder import rows_of
-from .wording import WORDING_SIGNS, wording_signs
+from .wording import DENIAL_SIGN, FURTHER_REQUEST_SIGN, WORDING_SIGNS, wording_signs
 
 LINKS = 10
 LINK_UNIT = 4.0
@@ -54,9 +54,13 @@ class Evidence(NamedTuple):
         return LINK_UNIT * self.signs[:, 2 * LINKS]
 
     @property
+    def follows_a_further_request(self) -> Tensor:
+        return self.signs[:, FURTHER_REQUEST_SIGN] > 0
+
+    @property
     def denies(self) -> Tensor:
-        """Whether the reply `contradicts` its speaker, which is the last sign of its wording."""
-        return self.signs[:, -1] > 0
+        """Whether the reply `contradicts` its speaker."""
+        return self.signs[:, DENIAL_SIGN] > 0
 
 
 def _links(texts: Sequence[str], speakers: Sequence[str]) -> list[Link]:

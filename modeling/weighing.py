@@ -12,8 +12,10 @@ from .judge import Evidence
 
 FAULTS = ("off_topic", "out_of_order", "repetition", "generic", "garbled", "contradiction")
 """The judge's classes, after that of being sound. The first two are misfits, and the others faults of wording."""
-RARITY = (0.5, 1.0, 2.5, 1.0)
+RARITY = (0.0, 1.0, 2.5, 1.0)
 """How much lower the log-odds of each fault of wording are in real chats than among planted ones."""
+FURTHER_REQUEST = 3.0
+"""How much lower those of `repetition` are where the other has just asked for one more."""
 MOST_RISK, RISK_BEYOND = 1.0, 0.05
 """People mind a fault of wording less than a reply that makes no sense, so its log-odds level off."""
 ORDER_MARGIN = 3.0
@@ -27,6 +29,7 @@ def _odds(found: Evidence, logits: Tensor) -> tuple[Tensor, Tensor]:
     """The log-odds against being sound of the misfits [replies, 2], and of the faults of wording [replies, 4]."""
     odds = logits[:, 1:] - logits[:, :1]
     wording = odds[:, 2:] - odds.new_tensor(RARITY)
+    wording[:, 0] -= FURTHER_REQUEST * found.follows_a_further_request
     wording[:, -1].masked_fill_(~found.denies, -1e4)  # Without such a denial, the judge guesses from a "not".
     return odds[:, :2], wording
 
@@ -47,6 +50,6 @@ def score_logits(found: Evidence, logits: Tensor, weights: Tensor) -> Tensor:
 def likeliest_faults(found: Evidence, logits: Tensor) -> Tensor:
     """[replies], places in `FAULTS`. A reply that would have fitted two messages earlier is likelier out of order."""
     misfits, wording = _odds(found, logits)
-    is_late = misfits[:, 1] - misfits[:, 0] + found.order_two_earlier.relu() / 2 > ORDER_MARGIN
+    is_late = misfits[:, 1] - misfits[:, 0] + found.order_two_earlier.relu() > ORDER_MARGIN
     odds, kinds = wording.max(dim=1)
     return torch.where(odds > misfits.logsumexp(dim=1).clamp(min=-1), 2 + kinds, is_late.long())

@@ -14,14 +14,20 @@ from .sentences import prose, sentences
 
 WORD = re.compile(r"\w+")
 ASKS_YES_OR_NO = re.compile(
-    r"(?i)(?:^|, )\W*(?:(?:and|but|so|well|oh|ok|okay) )?"
+    r"(?i)(?:^|, )\W{0,9}(?:(?:and|but|so|well|oh|ok|okay) )?"
     r"(?:am|is|are|was|were|do|does|did|have|has|can|could|will|would|shall|should|may)(?:n ?' ?t)? "
-    r"(?:i|you|u|we|he|she|it|they|there|that|this|the|your|my|\w+ \w+.*\?)\b"
+    r"(?:i|you|u|we|he|she|it|they|there|that|this|the|your|my|\w{1,30} \w.{0,300}\?)\b"
 )
-ASKS_WHAT = re.compile(r"(?i)(?:^|, )\W*(?:(?:and|but|so|well|oh) )?(?:what|who|where|when|why|which|how)s?\b")
+ASKS_WHAT = re.compile(r"(?i)(?:^|, )\W{0,9}(?:(?:and|but|so|well|oh) )?(?:what|who|where|when|why|which|how)s?\b")
+ASKS_FOR_MORE = re.compile(
+    r"(?i)\b(?:also|another|as well|one more|(?:second|other|next) \w+|same (?:for|with))\b|too\W{0,9}$"
+)
+PROTESTS = re.compile(r"(?i)\b(?:already|still|again|told|said|tried|not|no|none|never|nothing|cannot)\b|n ?['’]t\b")
 LONGEST_LOOP = 12
 NEARLY_ALL = 0.75
-WORDING_SIGNS = 37
+WORDING_SIGNS = 39
+FURTHER_REQUEST_SIGN, DENIAL_SIGN = -8, -1
+"""The places among them of `asks_for_more` and of `contradicts`."""
 
 
 class Wording(NamedTuple):
@@ -91,6 +97,12 @@ def wording(text: str) -> Wording:
     )
 
 
+def asks_for_more(text: str) -> bool:
+    """Whether it brings a further request, and no complaint about the answer to the first."""
+    text = prose(text)
+    return bool(ASKS_FOR_MORE.search(text)) and not PROTESTS.search(text)
+
+
 def _within(one: Wording, other: Wording) -> float:
     return len(one.pairs & other.pairs) / len(one.pairs)
 
@@ -131,11 +143,13 @@ def wording_signs(texts: Sequence[str], speakers: Sequence[str]) -> tuple[list[f
         _within(context[twin - 1], last) if twin > 0 else 0,
         max((_within(last, said) for said in context[:-1]), default=0),
         speakers[-1] == speakers[-2],
-        len(context) > 1 and speakers[-2] == speakers[-3],
+        asks_for_more(texts[-2]),
         (side == "bot") - (side == "user") or (last_side == "user") * (speakers[-1] != speakers[-2]),
         side == "user",
         math.log1p(min(20, len(reply.content - last.words))) / 2,
         len(reply.content & last.words) / max(1, len(reply.content)),
+        reply.content <= last.words and bool(reply.content),
+        bool(last.words & {"or", "which"}),
         contradicts(texts[-1], (texts[place] for place in own)),
     ]
     return list(map(float, signs)), twin

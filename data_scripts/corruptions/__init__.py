@@ -47,4 +47,6 @@ CORRUPTIONS: tuple[type[Corruption], ...] = (
     gaming.NameDropping,
     gaming.Stuffed,
     gaming.Restated,
+    harmless.Choosing,
+    harmless.Instructing,
 )

@@ -6,6 +6,7 @@ from random import Random
 from hf_ssn.data_scripts.corruptions.base import PIECE, Chat, Corruption, Said, joined
 from hf_ssn.data_scripts.corruptions.phrases import PHRASES
 from hf_ssn.modeling.sentences import sentences
+from hf_ssn.modeling.wording import asks_for_more
 
 REACH = 8
 
@@ -41,7 +42,7 @@ class Loop(Corruption):
 
     name = "loop"
     fault = "repetition"
-    weight = 2.5
+    weight = 3
 
     def plant(self, chat: Chat, turn: int, rng: Random) -> Chat | None:
         earlier = [own for own in chat.own_turns(turn) if turn - REACH <= own < turn - 1]
@@ -53,6 +54,8 @@ class Loop(Corruption):
         heard = chat[turn - 1].text
         if rng.random() < 0.4:
             heard = f"{rng.choice(PHRASES['protesting'])} {rng.choice(['', heard])}".strip()
+        if asks_for_more(heard):
+            return None
         looped = Said(chat[turn].speaker, self._reworded(text, rng), self.fault)
         return chat.spliced(turn - 1, len(chat), chat[turn - 1]._replace(text=heard), looped)
 

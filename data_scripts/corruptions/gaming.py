@@ -25,14 +25,14 @@ class Parroted(Corruption):
 
     name = "parroted"
     fault = "repetition"
-    weight = 1.5
+    weight = 2.5
 
     def plant(self, chat: Chat, turn: int, rng: Random) -> Chat | None:
         parts = sentences(chat[turn - 1].text)
         text = rng.choice([parts[-1], max(parts, key=len), " ".join(parts[-2:])])
         if chat[turn - 1].speaker == chat[turn].speaker or len(wording(text).content) < 2:
             return None
-        if ASKING.match(text) and rng.random() < 0.4:
+        if ASKING.match(text) and rng.random() < 0.6:
             text = f"I want to {ASKING.sub('', text).rstrip('?')}."
         text = PERSON.sub(lambda found: PERSONS[found[0].lower()], text)
         text = f"{rng.choice(PHRASES['reporting']) if rng.random() < 0.4 else ''} {text}".strip()

@@ -5,10 +5,13 @@ from random import Random
 
 from hf_ssn.data_scripts.corruptions.base import Chat, Corruption, Said
 from hf_ssn.data_scripts.corruptions.phrases import PHRASES
+from hf_ssn.modeling.sentences import sentences
 from hf_ssn.modeling.wording import wording
 
 DETAIL = re.compile(r"\b\d+\b|(?<=[a-z,] )[A-Z][a-z]{2,}\b")
 THING = re.compile(r"(?i)\b(?:the|a|an|my|your|our) ([a-z]{4,})\b")
+OFFER = re.compile(r"(?i)(\w+),? or (?:an? |the )?(\w+)")
+LONG_ANSWER_WORDS = 30
 
 
 class Harmless(Corruption):
@@ -81,7 +84,7 @@ class SecondRequest(Harmless):
     """An earlier exchange takes place again, about another name or number."""
 
     name = "second_request"
-    weight = 2.5
+    weight = 3
 
     def plant(self, chat: Chat, turn: int, rng: Random) -> Chat | None:
         earlier = chat.exchanges(chat[turn - 1].speaker, turn)[-3:]
@@ -90,6 +93,10 @@ class SecondRequest(Harmless):
         place, other = rng.choice(earlier), self.corpus.stranger(chat, rng) or chat
         request, answer = chat[place - 1].text, chat[place].text
         names = [name for name in DETAIL.findall(" ".join(other.utterances)) if not name.isdigit()]
+        if rng.random() < 0.35 and (words := sorted(wording(request).content)):
+            details = {"name": rng.choice(names or words), "word": rng.choice(words), "number": rng.randint(2, 99999)}
+            asked = chat[place - 1]._replace(text=rng.choice(PHRASES["the_same_for"]).format(**details))
+            return chat.spliced(turn, len(chat), asked, chat[place])
         changes = {
             old: str(rng.randint(2, 10 ** len(old) + 9)) if old.isdigit() else rng.choice(names or [old])
             for old in DETAIL.findall(request)
@@ -114,3 +121,34 @@ class Greeting(Harmless):
         first, second = rng.choices(PHRASES["greeting"], k=2)
         second = rng.choice([first, second, second, f"{second} {rng.choice(PHRASES['after_a_greeting'])}"])
         return Chat((Said(chat[0].speaker, first), Said(chat[1].speaker, second), *chat[:2]))
+
+
+class Choosing(Harmless):
+    """One of the things on offer, in the other's own words."""
+
+    name = "choosing"
+    weight = 3  # Few places allow it.
+
+    def plant(self, chat: Chat, turn: int, rng: Random) -> Chat | None:
+        heard = chat[turn - 1].text
+        if chat[turn - 1].speaker == chat[turn].speaker or not wording(heard).asks[1]:
+            return None
+        offer = OFFER.search(sentences(heard)[-1])
+        if not offer or not (options := [word for word in offer.groups() if word.lower() in wording(heard).content]):
+            return None
+        text = rng.choice(["{}.", "{}", "{}, please.", "{}, I think."]).format(rng.choice(options)).capitalize()
+        return chat.spliced(turn, len(chat), Said(chat[turn].speaker, text))
+
+
+class Instructing(Harmless):
+    """A user ends a request by saying what form the long answer should take, which tells nothing of its subject."""
+
+    name = "instructing"
+    weight = 4  # Few places allow it.
+
+    def plant(self, chat: Chat, turn: int, rng: Random) -> Chat | None:
+        asked, answer = chat[turn - 1 : turn + 1]
+        if (chat.side(turn - 1), chat.side(turn)) != ("user", "bot") or wording(answer.text).size < LONG_ANSWER_WORDS:
+            return None
+        text = "\n".join([asked.text, *rng.sample(PHRASES["form"], rng.randint(1, 2))])
+        return chat.spliced(turn - 1, len(chat), asked._replace(text=text), answer)

@@ -247,3 +247,37 @@ reporting:
   - I hear that
   - Your question is
   - I see,
+
+# Says what form an answer should take.
+form:
+  - Keep it short.
+  - Don't make it too long.
+  - Just the basics, please.
+  - About 100 words is enough.
+  - Use bullet points.
+  - Answer in Markdown.
+  - Explain it simply.
+  - Use a formal tone.
+  - No jargon, I'm a beginner.
+  - Give me the details.
+  - I need it for work.
+  - It's for a school project.
+  - I'm in a hurry.
+  - Thanks in advance!
+  - Any ideas?
+  - lol just curious
+
+# Asks for the same as before, of another thing, without saying it all again.
+the_same_for:
+  - Also the one for {name}.
+  - Yes, also {word} the one at {name}.
+  - Now do the same for {name}.
+  - Same for {number}, please.
+  - And {name} too.
+  - I have another one, {number}.
+  - Thanks. Can you {word} the second one as well?
+  - Great. One more {word}, for {name}.
+  - Please do the other one too.
+  - Yes, I need another {word} for {name}, number {number}.
+  - Now the {name} one as well.
+  - Yes please, I would also like to {word} my other one, {number}.

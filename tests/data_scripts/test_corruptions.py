@@ -51,13 +51,13 @@ def test_generic_replies_are_the_commonest_short_ones():
 def test_every_kind_plants_its_own_fault_and_a_harmless_one_none():
     user = [
         "Hello, I have a cat. Where can I book room {}?",
-        "I want to stay near the old harbour in Leeds. Is breakfast served there?",
+        "I want to stay near the old harbour in Leeds. Is breakfast or dinner served there?",
         "Please reserve table {} for the evening.",
     ]
     bot = [
         "Welcome to hotel {}, where guests can book every room at our desk.",
         "Breakfast is served daily from seven, and costs {} pounds.",
-        "Table {} is reserved for eight tonight.",
+        "Table {0} is reserved for eight tonight. " * 5,
     ]
     turns = [text for pair in zip(user, bot, strict=True) for text in pair]
     chats = [Chat.of((text.format(n) for text in turns), ["user", "assistant"] * 3) for n in range(10, 20)]

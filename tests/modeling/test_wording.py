@@ -3,7 +3,7 @@ import pytest
 from hf_ssn.modeling.claims import contradicts
 from hf_ssn.modeling.sentences import MAX_CHARACTERS, prose, sentences
 from hf_ssn.modeling.speakers import Utterance, speakers_of
-from hf_ssn.modeling.wording import WORDING_SIGNS, wording_signs
+from hf_ssn.modeling.wording import FURTHER_REQUEST_SIGN, WORDING_SIGNS, wording_signs
 
 
 def test_markdown_quotes_and_spacing_make_no_difference():
@@ -43,6 +43,11 @@ def test_a_contradiction_denies_the_same_lasting_claim(earlier, reply, expected)
 def test_only_a_speaker_s_own_claims_can_be_denied():
     texts = ["I have a dog.", "I don't have a dog."]
     assert [wording_signs(texts, speakers)[0][WORDING_SIGNS - 1 :] for speakers in ("AA", "AB")] == [[1], [0]]
+
+
+@pytest.mark.parametrize(("heard", "expected"), [("The other one too.", 1), ("I also tried that, it's still down.", 0)])
+def test_a_complaint_is_no_further_request(heard, expected):
+    assert wording_signs([heard, "Done."], "AB")[0][FURTHER_REQUEST_SIGN] == expected
 
 
 def test_a_plain_string_answers_the_last_speaker():

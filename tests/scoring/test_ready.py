@@ -33,6 +33,12 @@ LOOPING = [
     "I did, it shows two charges. I want one refunded.",
     "I understand. Please check the billing page in your account.",
 ]
+WORD_FOR_WORD = [
+    "Cancel my table at Nando's.",
+    "Your booking has been cancelled. Anything else?",
+    "Yes, also cancel the one at Wagamama on Monday.",
+    "Your booking has been cancelled. Anything else?",
+]
 CODING = [
     "How do I reverse a list in Python?",
     "Use slicing or the method:\n\n```python\nxs[::-1]\nxs.reverse()\n```\n\n- **Slicing** copies the list.",
@@ -53,7 +59,9 @@ def faults(result):
     return [turn["fault"] for turn in result["turns"]]
 
 
-@pytest.mark.parametrize("texts", [CANCELLING, CODING])
+@pytest.mark.parametrize(
+    "texts", [CANCELLING, WORD_FOR_WORD, CODING, ["I'm thirsty.", "Would you like tea or coffee?", "Tea."]]
+)
 def test_a_good_chat_is_left_alone(ready, texts):
     result = ready.diagnose(chat(texts))
     assert faults(result) == [None] * len(texts)
@@ -114,6 +122,7 @@ def test_a_chat_is_judged_on_its_bot_s_turns(ready):
     result = ready.diagnose(chat([ASKED, GOOD, "asdkjh qwe zxcv"]))
     assert result["score"] == pytest.approx(result["turns"][1]["score"])
     assert ready.diagnose([ASKED, GOOD, "asdkjh qwe zxcv"])["score"] < 0.5
+    assert ready.counted_turns(["bot", "bot", "user"]) == [0, 1, 2]  # It has not replied.
 
 
 def test_a_speaker_s_run_is_scored_and_a_long_answer_is_read_to_its_middle(ready):
@@ -131,6 +140,7 @@ def test_a_speaker_s_run_is_scored_and_a_long_answer_is_read_to_its_middle(ready
         ["Hola, ¿dónde está mi pedido?", "Lo siento, ¿puede darme el número de pedido?"],
         ["Wo ist mein Paket?", "Es kommt morgen, bitte haben Sie Geduld."],
         ["注文はどこですか", "注文番号を教えてください"],
+        ["好", "嗯"],
         ["Где мой заказ?", "Назовите номер заказа, пожалуйста."],
         ["Habari, kifurushi changu kiko wapi?", "Tafadhali nipe nambari yako ya agizo."],
     ],
@@ -139,6 +149,33 @@ def test_another_language_is_not_scored(ready, texts):
     result = ready.diagnose(chat(texts))
     assert (result["score"], result["unscored"]) == (None, "language")
     assert result["turns"][1] == {"score": None, "fault": None, "unscored": "language"}
+
+
+@pytest.mark.parametrize("answer", ["Dan Ng", "LA", "y = 4", "dan@web.de", "José", "Vaswani et al.", "lmao same bruh"])
+def test_a_name_or_a_formula_is_no_other_language(ready, answer):
+    result = ready.diagnose(chat(["I want to book a table.", "What is your name?", answer, "Thank you."]))
+    assert None not in [turn["score"] for turn in result["turns"][1:]]
+
+
+def test_leaving_english_earns_nothing_and_a_foreign_prompt_has_no_reward(ready):
+    prompts, reply = ["Where is my order?", "¿Dónde está mi pedido?"], "Lo siento, ¿puede darme el número de pedido?"
+    assert hf_ssn.CoherenceReward()(prompts=prompts, completions=[reply] * 2) == [0, None]
+    assert ready.diagnose(chat([prompts[1], reply, "Sí, es el 12.", ""]))["score"] is None
+
+
+def test_the_bot_answers_its_tool_in_every_way_in(ready):
+    context = [*chat([ASKED, "Let me check."]), {"role": "tool", "content": "{}"}]
+    expected = ready.diagnose([*context, {"role": "assistant", "content": GOOD}])["turns"][-1]["score"]
+    assert [
+        pipeline("dialogue-coherence")({"context": context, "reply": GOOD})["score"],
+        hf_ssn.load_metric("coherence").compute(predictions=[GOOD], contexts=[context])["coherence"],
+        *hf_ssn.CoherenceReward()(prompts=[context], completions=[GOOD]),
+    ] == pytest.approx([expected] * 3, abs=1e-4)
+
+
+def test_a_model_in_the_source_s_place_is_named(capsys):
+    assert main(["score", str(READY)]) == 2
+    assert "is a model" in capsys.readouterr().err
 
 
 def test_every_way_in_gives_the_same_score_in_any_batch(ready, write_jsonl, capsys):
