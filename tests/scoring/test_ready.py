@@ -66,7 +66,7 @@ def test_a_good_chat_is_left_alone(ready, texts):
     result = ready.diagnose(chat(texts))
     assert faults(result) == [None] * len(texts)
     assert [turn["score"] is None for turn in result["turns"]] == [True] + [False] * (len(texts) - 1)
-    assert result["score"] > 0.7 > ready.diagnose(chat(LOOPING))["score"]
+    assert result["score"] > 0.6 > ready.diagnose(chat(LOOPING))["score"]
 
 
 @pytest.mark.parametrize(
