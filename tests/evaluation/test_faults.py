@@ -27,7 +27,7 @@ def test_a_judge_that_knows_finds_every_planted_turn_and_one_that_guesses_few():
 
 def test_names_count_among_the_faults_that_were_found():
     metrics = fault_metrics(lambda chats: list(map(knowing, chats)), CHATS)
-    names = ["flagged_untouched", "flagged_random", "named_off_topic", "named_repetition"]
+    names = ["flagged_untouched", "flagged_same_side", "named_off_topic", "named_repetition"]
     assert [metrics[name].value for name in names] == [0, 1, 1, 0]
     assert separation(lambda chats: list(map(knowing, chats)), CHATS) > 0.85
     assert separation(lambda chats: [Verdict({"score": 0.3})] * len(chats), CHATS) == pytest.approx(0.5)
