@@ -17,7 +17,7 @@ from hf_ssn.data_scripts.subset import check_subset_output, write_subset
 from hf_ssn.modeling.adapter import ADAPTER
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.speakers import spoken_by
-from hf_ssn.modeling.verdicts import FOREIGN, Score, weakest_turn
+from hf_ssn.modeling.verdicts import FOREIGN, Score, Verdict, weakest_turn
 from hf_ssn.scoring.filtering import chosen
 from hf_ssn.scoring.scorer import CoherenceScorer
 
@@ -31,17 +31,19 @@ def _rounded(score: Score) -> Score:
 def _result(dialogue: Dialogue, diagnosis: dict[str, Any], counted: list[int]) -> dict[str, Any]:
     """A dialogue's line, whose turns are counted as the user's own record counts them."""
     trace = trace_of(dialogue)
-    scores, faults = ([turn[key] for turn in diagnosis["turns"]] for key in ("score", "fault"))
+    spoken = trace.spread(range(len(diagnosis["turns"])))
+    turns = [Verdict().reported() if turn is None else diagnosis["turns"][turn] for turn in spoken]
     judged_on = set(counted)
-    foreign = [n for n, own in enumerate(trace.spread(diagnosis["turns"])) if own and FOREIGN.items() <= own.items()]
+    scores = [own["score"] if turn in judged_on else None for turn, own in zip(spoken, turns, strict=True)]
+    foreign = [place for place, own in enumerate(turns) if FOREIGN.items() <= own.items()]
     return {
         "id": dialogue["id"],
         "score": _rounded(diagnosis["score"]),
         **{key: diagnosis[key] for key in FOREIGN if key in diagnosis},
-        "turn_scores": trace.spread(list(map(_rounded, scores))),
-        "turn_faults": trace.spread(faults),
+        "turn_scores": [_rounded(own["score"]) for own in turns],
+        "turn_faults": [own["fault"] for own in turns],
         **({"foreign_turns": foreign} if foreign else {}),
-        "weakest_turn": weakest_turn(trace.spread([own if n in judged_on else None for n, own in enumerate(scores)])),
+        "weakest_turn": weakest_turn(scores),
         **trace.reported(),
     }
 

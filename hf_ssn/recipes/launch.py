@@ -96,7 +96,7 @@ def prepare(
             raise InputError("A pretrained backbone has a size of its own: leave out --size paper.")
         # It needs other rates and lengths, which the user's changes override.
         settings, made = _settings(recipe, "backbone", name, in_file, changes)
-    data = loaded = load()
+    data = load()
     if not len(data["train"]):
         raise InputError("No dialogue of the data is in the training split.")
     run = Run(recipe, settings, data_digest(data), output_dir, overwrite)
@@ -107,7 +107,7 @@ def prepare(
                 break
     goes_on = run.started_alike and not (run.finished and overwrite)
     if recipe is COHERENCE and _suit(ADAPTATION, made) and not goes_on:
-        recipe, data = ADAPTATION, loaded
+        recipe = ADAPTATION
         settings, made = _settings(recipe, size, name, in_file, changes)
         run = Run(recipe, settings, data_digest(data), output_dir, overwrite)
     refuse_unused(made, run.unused)
