@@ -16,7 +16,11 @@ setup(
     # The two top-level folders install under hf_ssn, so that they never collide with a user's own `modeling.py`.
     # The symlinks in hf_ssn/ give a checkout the same layout.
     package_dir={"hf_ssn.modeling": "modeling", "hf_ssn.data_scripts": "data_scripts"},
-    package_data={"": ["*.yaml"], "hf_ssn": ["py.typed", "*.pyi"], "hf_ssn.modeling": ["ready/*"]},
+    package_data={
+        "": ["*.yaml", "templates/*", "static/*"],
+        "hf_ssn": ["py.typed", "*.pyi"],
+        "hf_ssn.modeling": ["ready/*"],
+    },
     install_requires=[
         "accelerate>=1.16",
         "charset-normalizer>=3.5.3",
@@ -24,6 +28,7 @@ setup(
         "defusedxml>=0.7.1",  # openpyxl uses it, when it is there, to refuse XML entities.
         "evaluate>=0.4.6",
         "huggingface-hub>=2.8",
+        "jinja2>=3.1.6",
         "numpy>=2.4.6",
         "openpyxl>=3.1.5",
         "pandas>=3.1.2",
@@ -46,7 +51,7 @@ setup(
         "booking": ["gymnasium>=1.4", "matplotlib>=3.11.2"],
         "lora": ["peft>=0.22"],
         "trl": ["trl>=1.20"],
-        "ui": ["gradio>=6.34"],
+        "ui": ["fastapi>=0.170", "uvicorn>=0.58"],
         "dev": [
             "hypothesis>=6.177",
             "mypy>=2.5",

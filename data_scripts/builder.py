@@ -111,7 +111,7 @@ class DialogueBuilder(ArrowBasedBuilder):
     def stream(self) -> Iterator[Dialogue]:
         """The dialogues one by one, with no table and no cache."""
         yield from self._read_all()
-        self._warn(self._tally())
+        self._warn(self.tally())
 
     def _read_all(self) -> Iterator[Dialogue]:
         self._reasons.clear()
@@ -125,11 +125,12 @@ class DialogueBuilder(ArrowBasedBuilder):
             utterances += len(dialogue["utterances"])
             yield dialogue
         if not utterances:
-            raise InputError(f"{self.source.name}: there are no utterances. {self._tally()}".strip())
+            raise InputError(f"{self.source.name}: there are no utterances. {self.tally()}".strip())
         if unseen:
             raise InputError(f"{self.source.name}: no dialogue has the meta key {min(unseen.values())!r}.")
 
-    def _tally(self) -> str:
+    def tally(self) -> str:
+        """What `stream` has skipped."""
         counts = "; ".join(f"{reason} ({count:,})" for reason, count in self._reasons.most_common())
         return counts and f"Skipped: {counts}."
 
@@ -172,7 +173,7 @@ class DialogueBuilder(ArrowBasedBuilder):
         self.info.features = dialogue_features(names, keys & OPTIONAL_FEATURES.keys())
         meta_features = [*self.source.declared_meta, *self.source.given.get("meta", [])]
         split_columns = {role: names for role, names in self.source.given.items() if role in ("split", "group")}
-        Notes(meta_features, self.source.split_seed, self._tally(), split_columns).write(self.info)
+        Notes(meta_features, self.source.split_seed, self.tally(), split_columns).write(self.info)
         return [SplitGenerator(Split.TRAIN, gen_kwargs={"spool": spool, "count": count, "names": tuple(names)})]
 
     def _generate_tables(self, spool: IO[bytes], count: int, names: Sequence[str]) -> Iterator[tuple[int, pa.Table]]:

@@ -17,7 +17,7 @@ from hf_ssn.data_scripts.corpora import demo, downloads
 from hf_ssn.data_scripts.corpora.dailydialog import LABEL_FILES, TEXT_FILES
 from hf_ssn.data_scripts.detection.sources import detect
 from hf_ssn.data_scripts.io.columns import parse_columns
-from hf_ssn.data_scripts.io.files import File, files_in
+from hf_ssn.data_scripts.io.files import Copy, File, files_in
 from hf_ssn.data_scripts.notes import Notes
 from hf_ssn.data_scripts.reading import parts
 from hf_ssn.data_scripts.reading.containers import CONTAINERS, memory_part
@@ -74,13 +74,16 @@ def _memory_parts(source: parts.Source, splits: Mapping[str, Rows]) -> list[part
 
 
 def find_builder(
-    source: Source, columns: Columns = None, split_seed: int = 0, format: str | None = None
+    source: Source | Copy, columns: Columns = None, split_seed: int = 0, format: str | None = None
 ) -> DialogueBuilder:
     """The arguments are those of `load_dialogues`."""
     name = str(source) if isinstance(source, str | PathLike) else f"The {type(source).__name__}"
     unread: list[tuple[str, str]] = []
     opened = parts.Source(name, parse_columns(columns), split_seed, on_skip=lambda *what: unread.append(what))
-    if isinstance(source, str) and source == "demo":
+    if isinstance(source, Copy):
+        opened.name, opened.files = source.name, source.files()
+        found = detect(opened, [], format)
+    elif isinstance(source, str) and source == "demo":
         if format:
             raise InputError("demo: it has no file whose format could be chosen.")
         opened.files, opened.parts, found = files_in(demo.SCRIPTS), [parts.Part(opened, name, "", "files")], demo.FORMAT
@@ -93,7 +96,7 @@ def find_builder(
         opened.files = contents
         found = detect(opened, [], format)
     if columns and (found.holds != "records" or (found.export and not found.has_records)):
-        raise InputError(f"{name}: the format {found.name} has no columns to name.")
+        raise InputError(f"{opened.name}: the format {found.name} has no columns to name.")
     return DialogueBuilder(opened, found, unread)
 
 

@@ -13,7 +13,8 @@ from datasets import ClassLabel, Dataset, Features, Json, List, Value
 
 from hf_ssn.data_scripts.io import limits
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.messages import checked_text, is_blank
+from hf_ssn.modeling.messages import checked_text, is_blank, with_role
+from hf_ssn.modeling.speakers import spoken_by
 
 SPLITS = ("train", "validation", "test")
 DAILYDIALOG_ACTS = ["inform", "question", "directive", "commissive"]
@@ -34,6 +35,8 @@ class Trace(NamedTuple):
         records: The records that it comes from.
         positions: Of each of them in the record's list, where that has another order.
         thread: The id by which its rows were gathered, if they were.
+        homes: The record of each of its messages or rows, where the dialogue is not one record.
+        roles: Of each utterance's speaker, or "" where the source has none beside the name.
     """
 
     place: str
@@ -42,6 +45,8 @@ class Trace(NamedTuple):
     records: Sequence[Address] = ()
     positions: Sequence[int] = ()
     thread: str = ""
+    homes: Sequence[Address] = ()
+    roles: Sequence[str] = ()
 
     def reported(self) -> dict[str, Any]:
         """The keys by which a command's result points to the source."""
@@ -79,6 +84,12 @@ class Dialogue(TypedDict):
 def trace_of(dialogue: Dialogue) -> Trace:
     """A dialogue that comes from no file is known by its id alone."""
     return dialogue.get("trace") or Trace(dialogue["id"], [True] * len(dialogue["utterances"]))
+
+
+def spoken_in(dialogue: Dialogue) -> list[str]:
+    """Its utterances, which know their speakers and those speakers' roles."""
+    roles = trace_of(dialogue).roles or [""] * len(dialogue["speakers"])
+    return spoken_by(dialogue["utterances"], map(with_role, dialogue["speakers"], roles))
 
 
 def is_missing(value: Any) -> bool:

@@ -1,15 +1,18 @@
-"""Writing some of a source's dialogues: their records whole, in the source's own form, and nothing else of it."""
+"""Writing a source's dialogues, or some of them: their records whole, in its own form, and nothing else of it."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 from hf_ssn.data_scripts import record_writers as writers
 from hf_ssn.data_scripts.assembly.spool import temporary_database
 from hf_ssn.data_scripts.builder import DialogueBuilder
+from hf_ssn.data_scripts.chosen import Chosen
 from hf_ssn.data_scripts.io.writing import whole_or_nothing
-from hf_ssn.data_scripts.record_writers import Chosen, Writer
+from hf_ssn.data_scripts.reading.containers import CONTAINERS
+from hf_ssn.data_scripts.record_writers import Writer
 from hf_ssn.data_scripts.schema import Dialogue
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.messages import is_blank, kind_of_role
@@ -22,16 +25,17 @@ def _record_writers(builder: DialogueBuilder) -> dict[str, Writer]:
     parts = builder.source.parts
     container, files = parts[0].container, list(dict.fromkeys(part.file for part in parts if part.file))
     own, found = writers.OWN.get(container), dict[str, Writer]()
+    endings = [files[0].suffix] if files and files[0].suffix else [e for e in CONTAINERS if CONTAINERS[e] == container]
     if not builder.format.has_records:  # A messenger's chats stay apart only in their own files.
         if own and builder.format.export:
-            found = {".zip": writers.write_archive} if len(files) > 1 else {files[0].suffix: own}
+            found = {".zip": writers.write_archive} if len(files) > 1 else dict.fromkeys(endings, own)
         return {ending: writer for ending, writer in found.items() if ending != AS_MESSAGES}
     if len(files) != 1 and container != "xlsx":  # Other formats would show what a workbook hides.
         found |= {".jsonl": writers.write_lines, ".parquet": writers.write_any_as_parquet}
     if own and len(files) > 1:
         found[".zip"] = writers.write_archive
     if own and writers.join_in_their_own_form(parts):
-        found[files[0].suffix] = own
+        found |= {ending: own for ending in endings if files[0].suffix or ending != ".jsonl"}
     if container == "json" and len(files) > 1:
         found |= {".json": writers.write_json, ".jsonl": writers.write_lines, ".ndjson": writers.write_lines}
     if container == "json" and len(parts) == 1:
@@ -45,9 +49,9 @@ def _writer(builder: DialogueBuilder, path: Path) -> Writer | None:
     if ending in found or (ending == AS_MESSAGES and not builder.format.has_records):
         return found.get(ending)
     if builder.format.has_records:
-        raise InputError(f"{path}: the kept records are written whole, so the name must end in {' or '.join(found)}.")
+        raise InputError(f"{path}: the records are written whole, so the name must end in {' or '.join(found)}.")
     others = "".join(f", or in {ending} for the source's own form" for ending in found)
-    raise InputError(f"{path}: the name must end in {AS_MESSAGES} for the kept dialogues as OpenAI messages{others}.")
+    raise InputError(f"{path}: the name must end in {AS_MESSAGES} for the dialogues as OpenAI messages{others}.")
 
 
 def _check_ids_differ(builder: DialogueBuilder, path: Path) -> None:
@@ -71,7 +75,13 @@ def check_subset_output(builder: DialogueBuilder, path: Path) -> None:
         _check_ids_differ(builder, path)
 
 
-def _as_messages(dialogue: Dialogue) -> str:
+def output_ending(builder: DialogueBuilder) -> str:
+    """That of an output which is in the source's own form, if it can be."""
+    found, files = _record_writers(builder), [part.file for part in builder.source.parts if part.file]
+    return next((end for end in (".zip", *(file.suffix for file in files[:1]), *found) if end in found), AS_MESSAGES)
+
+
+def _as_messages(dialogue: Dialogue) -> dict[str, Any]:
     """A speaker who is no role is the `name` of one. Whoever speaks first is the user."""
     speakers, messages = dialogue["speakers"], []
     has_user = any(kind_of_role(speaker) == "user" for speaker in speakers)
@@ -81,26 +91,44 @@ def _as_messages(dialogue: Dialogue) -> str:
         extras = {"name": speaker if speaker != role else None, "act": act}
         messages.append({"role": role, "content": text} | {key: value for key, value in extras.items() if value})
     about = {key: value for key in ("meta", "group", "references", "split") if (value := dialogue.get(key))}
-    return json.dumps({"id": dialogue["id"], "messages": messages, **about}, ensure_ascii=False)
+    return {"id": dialogue["id"], "messages": messages, **about}
 
 
-def _with_verdicts(builder: DialogueBuilder, kept: Iterable[bool]) -> Iterator[tuple[bool, Dialogue]]:
-    for keep, dialogue in zip_longest(kept, builder.read()):
-        if keep is None or dialogue is None:
-            raise InputError(f"{builder.source.name} changed while it was scored. Filter a copy of it.")
-        yield keep, dialogue
+def beside_dialogues(builder: DialogueBuilder, values: Iterable[Any]) -> Iterator[tuple[Any, Dialogue]]:
+    """Read the source again, with a value for each of its dialogues."""
+    for value, dialogue in zip_longest(values, builder.read()):
+        if value is None or dialogue is None:
+            raise InputError(f"{builder.source.name} changed while it was scored. Score a copy of it.")
+        yield value, dialogue
 
 
-def write_subset(builder: DialogueBuilder, kept: Sequence[bool], path: Path) -> None:
-    """`kept` has an entry for each dialogue. A source that has no records is written as OpenAI messages."""
+def writes_messages(builder: DialogueBuilder, path: Path) -> bool:
+    """Whether the output holds OpenAI messages, as that of a source with no records does."""
+    return _writer(builder, path) is None
+
+
+def write_messages(dialogues: Iterable[tuple[Dialogue, dict[str, Any]]], path: Path) -> None:
+    """Each with further keys."""
+    with whole_or_nothing(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as output:
+        for dialogue, more in dialogues:
+            print(json.dumps(_as_messages(dialogue) | more, ensure_ascii=False), file=output)
+
+
+def write_records(builder: DialogueBuilder, chosen: Sequence[Chosen], path: Path) -> None:
     write = _writer(builder, path)
+    assert write
     with whole_or_nothing(path) as partial, partial.open("wb") as output:
-        if write is None:
-            lines = (_as_messages(dialogue) for keep, dialogue in _with_verdicts(builder, kept) if keep)
-            output.writelines(f"{line}\n".encode() for line in lines)
-            return
-        chosen = [Chosen(part) for part in builder.source.parts]
-        for keep, dialogue in _with_verdicts(builder, kept):
-            for part, number in dialogue["trace"].records if keep else ():
-                chosen[part].keep(number)
         write(chosen, output)
+
+
+def write_subset(builder: DialogueBuilder, kept: Iterable[bool], path: Path) -> None:
+    """`kept` has an entry for each dialogue."""
+    dialogues = (dialogue for keep, dialogue in beside_dialogues(builder, kept) if keep)
+    if writes_messages(builder, path):
+        write_messages(((dialogue, {}) for dialogue in dialogues), path)
+        return
+    chosen = [Chosen(part) for part in builder.source.parts]
+    for dialogue in dialogues:
+        for part, number in dialogue["trace"].records:
+            chosen[part].keep(number)
+    write_records(builder, chosen, path)

@@ -52,6 +52,12 @@ def kind_of_role(role: str) -> str:
     return next((kind for kind, names in kinds.items() if names.fullmatch(role.strip().lower())), "")
 
 
+def with_role(name: str, role: str) -> str:
+    """A speaker as a scorer knows them: "Ava (assistant)", where the name alone does not tell the side."""
+    kind = kind_of_role(role)
+    return f"{name} ({role.strip().lower()})" if kind in ("user", "bot") and kind != kind_of_role(name) else name
+
+
 def is_tool(role: str) -> bool:
     return kind_of_role(role) == "tool"
 
@@ -160,4 +166,4 @@ def spoken_turn(message: Any) -> tuple[str, str] | None:
     text = message_text(message, role, message.get("content", message.get("parts")))
     if text is None or (text := speech(role, text)) is None:
         return None
-    return checked_text(message.get("name") or role, '"name"'), text
+    return with_role(checked_text(message.get("name") or role, '"name"'), role), text

@@ -12,10 +12,10 @@ from transformers import PreTrainedTokenizerBase
 from .encoding import Turn
 from .errors import InputError
 from .layers import DialogueModel
-from .messages import checked_text, is_blank, kind_of_role, without_reasoning
+from .messages import checked_text, is_blank, without_reasoning
 from .pipelines import DialoguePipeline
 from .prompts import Prompt, utterances_of
-from .speakers import speakers_of, spoken_by
+from .speakers import side_of, speakers_of, spoken_by, turns_by
 from .verdicts import FOREIGN, NO_REPLY, Score, Verdict, mean_score
 
 TURNS_PER_BATCH = 512
@@ -85,20 +85,24 @@ class Scorer:
         self.check_part(part)
         return [[verdict.parts.get(part) for verdict in verdicts] for verdicts in self.judge_turns(dialogues)]
 
-    def counted_turns(self, speakers: Sequence[str]) -> list[int]:
-        """Those on which a dialogue is judged: a bot's, if one replies and the model knows speakers, or else all."""
-        bots = [turn for turn, speaker in enumerate(speakers) if kind_of_role(speaker) == "bot"]
+    def counted_turns(self, speakers: Sequence[str], speaker: str | None = None) -> list[int]:
+        """Those on which a dialogue is judged. By default a bot's, if one replies and the model knows speakers."""
+        if speaker is not None:
+            return turns_by(speakers, speaker)
+        bots = [turn for turn, own in enumerate(speakers) if side_of(own) == "bot"] or turns_by(speakers, "bot")
         replies = any(turn > place for place, turn in enumerate(bots))
         return bots if replies and self.model.knows_speakers else list(range(len(speakers)))
 
-    def diagnose_chats(self, chats: Iterable[Sequence[str]], part: str = "score") -> Iterator[dict[str, Any]]:
+    def diagnose_chats(
+        self, chats: Iterable[Sequence[str]], part: str = "score", speaker: str | None = None
+    ) -> Iterator[dict[str, Any]]:
         """As `diagnose`, of any number of dialogues in which every utterance is spoken."""
         self.check_part(part)
         chats, ahead = tee(chats)
         for texts, verdicts in zip(chats, self.stream(ahead), strict=True):
             speakers = speakers_of(texts)
             heard = [(turn, speakers[turn]) for turn, text in enumerate(texts) if not is_blank(text)]
-            first_reply = next((turn for turn, speaker in heard if speaker != heard[0][1]), len(texts))
+            first_reply = next((turn for turn, own in heard if own != heard[0][1]), len(texts))
             if self.model.knows_speakers and first_reply < len(texts):
                 first_reply = 0
             for turn, text in enumerate(texts):
@@ -106,28 +110,33 @@ class Scorer:
                     verdicts[turn] = self._silence
                 elif turn < first_reply:
                     verdicts[turn] = Verdict()
-            scores = [verdicts[turn].parts.get(part) for turn in self.counted_turns(speakers)]
+            scores = [verdicts[turn].parts.get(part) for turn in self.counted_turns(speakers, speaker)]
             # A few words that pass for English must not give a foreign chat a score.
             is_foreign = sum(own.is_foreign - (bool(own.parts) and own.fault != NO_REPLY) for own in verdicts) > 0
             whole = {"score": None} | FOREIGN if is_foreign else {"score": self.model.dialogue_score(scores)}
             yield whole | {"turns": [verdict.reported(part) for verdict in verdicts]}
 
-    def diagnose_each(self, dialogues: Sequence[Sequence[str | None]], part: str = "score") -> list[dict[str, Any]]:
+    def diagnose_each(
+        self, dialogues: Sequence[Sequence[str | None]], part: str = "score", speaker: str | None = None
+    ) -> list[dict[str, Any]]:
         """As `diagnose`, of dialogues that have None for each message in which nobody speaks."""
-        results = list(self.diagnose_chats(([text for text in own if text is not None] for own in dialogues), part))
+        chats = ([text for text in own if text is not None] for own in dialogues)
+        results = list(self.diagnose_chats(chats, part, speaker))
         for texts, result in zip(dialogues, results, strict=True):
             spoken = iter(result["turns"])
             result["turns"] = [Verdict().reported() if text is None else next(spoken) for text in texts]
         return results
 
-    def diagnose(self, messages: Sequence[Any], part: str = "score") -> Any:
+    def diagnose(self, messages: Sequence[Any], part: str = "score", speaker: str | None = None) -> Any:
         """`{"score": ..., "turns": [{"score": ..., "fault": ...}, ...]}`, with an entry in `turns` for each message.
 
         Args:
             messages: Strings or `{"role", "content"}` messages, oldest first. A list of such lists gives a list.
+            speaker: The name or the role on whose turns a chat is judged, or "all". By default, the assistant's.
         """
         several = isinstance(messages, list | tuple) and any(isinstance(item, list | tuple) for item in messages)
-        results = self.diagnose_each([utterances_of(own) for own in (messages if several else [messages])], part)
+        dialogues = [utterances_of(own) for own in (messages if several else [messages])]
+        results = self.diagnose_each(dialogues, part, speaker)
         return results if several else results[0]
 
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from .claims import contradicts
 from .language import ENGLISH
-from .messages import kind_of_role
 from .sentences import prose, sentences
+from .speakers import side_of
 
 WORD = re.compile(r"\w+")
 ASKS_YES_OR_NO = re.compile(
@@ -121,7 +121,7 @@ def wording_signs(texts: Sequence[str], speakers: Sequence[str]) -> tuple[list[f
     fresh = reply.words - context[twin].words if own else reply.words
     unheard = reply.words.difference(*(said.words for said in context))
     brought = last.words.difference(*(said.words for said in context[:-1]))
-    side, last_side = kind_of_role(speakers[-1]), kind_of_role(speakers[-2])
+    side, last_side = side_of(speakers[-1]), side_of(speakers[-2])
     signs = [
         math.log1p(reply.size) / 4,
         math.log1p(last.size) / 4,

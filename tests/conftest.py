@@ -1,6 +1,8 @@
 import io
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,7 +17,6 @@ OUTSIDE = dict(os.environ)
 CACHE, HUB = tempfile.TemporaryDirectory(), Hub()
 os.environ.update(HF_HOME=CACHE.name, HF_DATASETS_CACHE=CACHE.name, HF_HUB_OFFLINE="1", HF_ENDPOINT=HUB.url)
 os.environ.update(HF_HUB_DISABLE_XET="1", HF_HUB_DISABLE_TELEMETRY="1", HF_UPDATE_DOWNLOAD_COUNTS="0")
-os.environ.update(GRADIO_ANALYTICS_ENABLED="False", GRADIO_TEMP_DIR=CACHE.name)
 os.environ.pop("HF_TOKEN", None)
 os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = CACHE.name
 
@@ -306,3 +307,21 @@ def real_data():
     if not (folder := os.environ.get("HF_SSN_TEST_DATA")):
         pytest.skip("HF_SSN_TEST_DATA does not name a folder of real corpora")
     return Path(folder)
+
+
+@pytest.fixture
+def page():
+    """A page of Chromium. It must raise no error, and ask for nothing beyond this machine."""
+    from playwright.sync_api import expect, sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on the PATH")
+    expect.set_options(timeout=30_000)
+    faults = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page.on("pageerror", faults.append)
+        outside = re.compile(r"^(?!file:|blob:|data:|http://127\.0\.0\.1:)")
+        page.route(outside, lambda route: (faults.append(route.request.url), route.abort()))
+        yield page
+    assert faults == []

@@ -70,3 +70,10 @@ def test_rerank(example, backbone, tokenizer, tmp_path):
 def test_push_to_hub(example, hub):
     assert example("push_to_hub", STORED / "ssn", "team/scorer") == ["team/scorer holds a model of the class SSNModel."]
     assert hub.private == {"team/scorer"}
+
+
+def test_score_dataset(example, write_jsonl, ready):
+    asked, answer = {"role": "user", "content": "Where is the nearest station?"}, "It is just round the corner."
+    records = [{"messages": [asked, {"role": "assistant", "content": text}]} for text in (answer, asked["content"])]
+    [line] = example("score_dataset", write_jsonl(records))
+    assert "['repetition'] {'role': 'assistant'" in line

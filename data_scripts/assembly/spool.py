@@ -23,6 +23,21 @@ def temporary_database() -> Iterator[sqlite3.Connection]:
         raise OSError(f"The temporary folder cannot hold the source's messages: {error}.") from None
 
 
+class ByRecord:
+    """A plain value for any of a source's records, by the numbers of its part and of itself."""
+
+    def __init__(self, database: sqlite3.Connection, name: str) -> None:
+        self.database, self.name = database, name
+        database.execute(f"CREATE TABLE {name} (part, number, value, PRIMARY KEY (part, number)) WITHOUT ROWID")
+
+    def __setitem__(self, address: tuple[int, int], value: Any) -> None:
+        self.database.execute(f"REPLACE INTO {self.name} VALUES (?, ?, ?)", (*address, marshal.dumps(value, VERSION)))
+
+    def get(self, address: tuple[int, int]) -> Any:
+        row = self.database.execute(f"SELECT value FROM {self.name} WHERE part = ? AND number = ?", address).fetchone()
+        return row and marshal.loads(row[0])
+
+
 class Groups:
     """Plain values by group. Groups come out in the order of their least `rank`, and their values by `key`."""
 

@@ -144,7 +144,9 @@ class Stitcher:
                 else:
                     place = f"{call.place}, {side} {number}"
                     chain.keys.append(turn[:2])
-                    chain.messages.append(Message("", turn[2], turn[1], place=place, about=call.about))
+                    chain.messages.append(
+                        Message("", turn[2], turn[1], place=place, record=call.record, about=call.about)
+                    )
 
     def _in_order(self, calls: list[Call]) -> list[Call]:
         if not calls[0].session:

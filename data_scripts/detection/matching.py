@@ -43,8 +43,8 @@ def _unknown(part: Part) -> UnknownFormat:
             return UnknownFormat(f"{part.name}: DailyDialog's files must keep their names, as dialogues_train.txt.")
         return UnknownFormat(
             f"{part.name}: this is not a chat in any known form. A transcript starts each turn with 'Name:'. For "
-            "films' subtitles with one on each line, pass --format film-text. Data files end in "
-            f"{', '.join(CONTAINERS)}."
+            "an utterance on each line, pass --format lines, or --format film-text if they are films' subtitles. "
+            f"Data files end in {', '.join(CONTAINERS)}."
         )
     if not part.objects:
         return UnknownFormat(f"{part.first_place}: Expected an object or a list of turns, not {listed(part.head[:1])}.")

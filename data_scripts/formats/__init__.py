@@ -27,6 +27,7 @@ MODULES = [
     "slack",
     "discord",
     "transcript",
+    "lines",
     "captions",
     "subtitles",
     "film_text",

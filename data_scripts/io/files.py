@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from hf_ssn.data_scripts.io import limits
 from hf_ssn.data_scripts.io.encodings import encoding_of, misread_at
@@ -158,6 +158,17 @@ def _unpacked(file: File, allowance: Allowance, depth: int = 0) -> Iterator[File
             while chunk := stream.read(CHUNK):
                 allowance.spend(len(chunk))
         yield from _unpacked(inner, allowance, depth + 1)
+
+
+class Copy(NamedTuple):
+    """A temporary file that goes by another name, as an upload and what came through a pipe do."""
+
+    path: Path
+    name: str
+
+    def files(self) -> list[File]:
+        file = File(self.name, PurePosixPath(self.name), self.path, partial(self.path.open, "rb"))
+        return list(_unpacked(file, Allowance(self.path)))
 
 
 def files_in(path: Path, known_as: str | None = None) -> list[File]:

@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from copy import copy
 from typing import Any
 
@@ -76,8 +76,8 @@ class SourceWorkbook:
             self.shown = load_workbook(io.BytesIO(content), data_only=True)
             self.written = load_workbook(io.BytesIO(content))
 
-    def copy_rows(self, title: str, rows: Iterable[int], book: Workbook) -> None:
-        """Add a sheet of these rows to `book`."""
+    def copy_rows(self, title: str, rows: Mapping[int, Sequence[Any]], book: Workbook) -> None:
+        """Add a sheet of these rows to `book`, each with its further cells."""
         shown, written, new = self.shown[title], self.written[title], book.create_sheet(title)
         new.sheet_state, new.sheet_view.rightToLeft = shown.sheet_state, shown.sheet_view.rightToLeft
         for letter, columns in shown.column_dimensions.items():
@@ -92,3 +92,5 @@ class SourceWorkbook:
             for column in range(1, width + 1):
                 place = tops.get((row, column), row), column
                 _copy_cell(shown.cell(*place), written.cell(*place), new.cell(number, column))
+            for column, value in enumerate(rows[row], start=width + 1):
+                new.cell(number, column, value)

@@ -25,7 +25,7 @@ def check_output(source: str, path: Path, overwrite: bool) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file.")
     if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Choose another --output, or pass --overwrite.")
+        raise InputError(f"{path} exists. Choose another name, or pass --overwrite.")
     folder = next(parent for parent in path.resolve().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"{path}: {folder} is not a folder in which you may write.")

@@ -34,6 +34,7 @@ class Message(NamedTuple):
         about: The fields of an `About`.
         endless: Whether the thread is a chat that never ends, which is cut into sessions. If its messages have
             a `turn`, they come in order.
+        role: The speaker's, such as "assistant", where the source has that beside a name.
     """
 
     thread: str
@@ -50,6 +51,7 @@ class Message(NamedTuple):
     about: tuple[Any, ...] | None = None
     endless: bool = False
     silence: str = NOT_SPOKEN
+    role: str = ""
 
 
 message_of: Callable[[Iterable[Any]], Message] = partial(tuple.__new__, Message)

@@ -50,7 +50,7 @@ def messenger(name: str, matches: Callable[[Part], bool], parse: Callable[[Mappi
                 )
             except InputError as error:
                 raise InputError(f"{record.place}: {error}") from None
-            yield message_of((*said, "", "", record.place, record.address, None, "", "", None, endless, NOTICE))
+            yield message_of((*said, "", "", record.place, record.address, None, "", "", None, endless, NOTICE, ""))
 
     def is_export(part: Part) -> bool:
         return matches(part) and not names_dialogues(part)

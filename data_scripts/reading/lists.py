@@ -172,6 +172,7 @@ class TurnReader:
             fields.identity(item[beside.parent]) if beside.parent else "",
             fields.identity(item[beside.id]) if beside.id and beside.parent else "",
             act=None if isinstance(act, list | dict) and "act" not in self.given else act,
+            role=role or kind or "",
         )
 
     def _exchange(self, item: Mapping[Any, Any], keys: tuple[str, str]) -> list[Message]:

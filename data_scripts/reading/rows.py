@@ -82,9 +82,9 @@ class RowReader:
         speaker, text, silence = said
         place, _, address, _ = record
         endless = not (columns.dialogue or columns.parent or columns.turn)
-        return message_of(
-            (thread, speaker, text, time, parent, name, place, address, act, turn, serial, about, endless, silence)
-        )
+        role = fields.role_in(row, columns.role) or fields.kind_in(row, columns.kind) or ""
+        where = parent, name, place, address
+        return message_of((thread, speaker, text, time, *where, act, turn, serial, about, endless, silence, role))
 
     def _is_silent(self, name: str) -> bool:
         return is_unspoken(name) and not (self.system_speaks and name.lower() == "system")
@@ -170,7 +170,7 @@ class RowReader:
         time = self.part.clock.read(row[columns.times[0]]) if columns.times else None
         turn = label(row[columns.turn], "An order") if columns.turn else ""
         return message_of(
-            (thread, who.strip(), text, time, "", "", place, address, None, turn, "", None, False, NO_TEXT)
+            (thread, who.strip(), text, time, "", "", place, address, None, turn, "", None, False, NO_TEXT, "")
         )
 
     def messages(self) -> Iterator[Message]:

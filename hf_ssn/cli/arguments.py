@@ -21,7 +21,7 @@ COMMANDS = {
     "train": Command("training", "Train a recipe, and measure the result on the validation split."),
     "evaluate": Command("evaluating", "Measure a model on held-out dialogues that have no copy in the training split."),
     "score": Command(
-        "scoring", "Score each dialogue and each turn from 0 to 1, name the turns' faults, and keep the best dialogues."
+        "scoring", "Score each dialogue and each turn from 0 to 1, name the faults, and report, check or filter a log."
     ),
     "tag": Command(
         "tagging", "Print the dialogues as JSON Lines, with a model's act for each utterance that has none."
@@ -37,7 +37,7 @@ COMMANDS = {
         "booking", "Train an agent to book film tickets, and write its models, its learning curve and sample dialogues."
     ),
     "ui": Command(
-        "playground", "Open a page on this machine for trying a run's models and seeing its training curves."
+        "playground", "Open a page on this machine for finding a log's broken chats, and for trying a run's models."
     ),
 }
 # A test holds these to the tables that they list.
@@ -53,6 +53,8 @@ COLUMNS = f"the columns whose names are not usual ones. The roles are {', '.join
 RATING_ROLES = "context, reply, rating, set"
 TRAIN_EPILOG = """Any other option changes a setting: --learning-rate 1e-3 in every stage, or
 --adversarial.learning-rate 1e-3 in one. Repeat the command of a stopped run to resume it."""
+SCORE_EPILOG = """On a terminal it shows a summary. Piped or redirected, it prints a line of JSON for each dialogue.
+Repeat the command of a stopped job to resume it."""
 BOOKING_EPILOG = """Any other option changes a setting, such as --planning-steps 10, --epochs 100, --seed 1,
 --fixed-discriminator, --gate best or --reference. Repeat the command of a stopped run to resume it."""
 
@@ -108,13 +110,33 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--split", choices=["validation", "test"], help="default: test")
     evaluate.add_argument("--keep-copies", action="store_true", help="keep copies of training dialogues, as papers do")
     evaluate.add_argument("--ratings", nargs="+", action="extend", default=[], metavar="FILE", help="people's ratings")
+    evaluate.add_argument(
+        "--labels", metavar="SOURCE", help="chats with a column of your labels, to choose a threshold"
+    )
+    evaluate.add_argument(
+        "--broken", action="append", default=[], metavar="LABEL", help="a label that means broken; may be repeated"
+    )
+    evaluate.add_argument("--speaker", metavar="NAME", help="as in score, for labelled dialogues")
     evaluate.add_argument("--cosine", metavar="ENCODER", help="also measure this pretrained encoder, untrained")
 
-    score = add("score")
+    score = add("score", epilog=SCORE_EPILOG)
     score.add_argument("model", nargs="?", help="the folder or Hub id of a scorer; by default, the ready one")
-    score.add_argument("source", help=SOURCE)
+    score.add_argument("source", help=f"{SOURCE}; or - for standard input")
+    score.add_argument("--report", type=Path, metavar="FILE.html", help="write a page with the figures and worst chats")
+    score.add_argument(
+        "--by", action="append", default=[], metavar="COLUMN", help="break the scores down by it; may be repeated"
+    )
+    score.add_argument("--speaker", metavar="NAME", help="judge chats on this name's or role's turns, or on all")
+    score.add_argument(
+        "--fail-under", type=float, metavar="X", help="exit 1 if the mean score is lower, or there is none"
+    )
+    score.add_argument(
+        "--baseline", type=Path, metavar="FILE", help="the lines of an earlier run, to compare with by id"
+    )
     score.add_argument("--part", choices=PARTS, default=PARTS[0], help="matching is the fit of the topic alone")
-    score.add_argument("--output", type=Path, metavar="FILE", help="write the kept records here, unchanged")
+    score.add_argument(
+        "--output", type=Path, metavar="FILE", help="write every record with its score, or else the kept ones"
+    )
     keep = score.add_mutually_exclusive_group()
     keep.add_argument("--min-score", type=float, metavar="X", help="keep the dialogues that score at least this")
     keep.add_argument("--top-share", type=float, metavar="X", help="keep this share of the dialogues, such as 0.2")
@@ -166,7 +188,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     for sub in (data, train, score, tag, compare):
         sub.add_argument("--columns", metavar="ROLE=NAME,...", help=COLUMNS)
-    evaluate.add_argument("--columns", metavar="ROLE=NAME,...", help=f"{COLUMNS}, and in ratings {RATING_ROLES}")
+    evaluate.add_argument("--columns", metavar="ROLE=NAME,...", help=f"{COLUMNS}, in ratings {RATING_ROLES}, and label")
     for sub in (data, train, evaluate, score, tag, compare):
         sub.add_argument("--format", metavar="NAME", help="such as whatsapp; by default, the content tells")
     for sub in (data, train):
@@ -174,5 +196,5 @@ def build_parser() -> argparse.ArgumentParser:
     for sub in (evaluate, compare):
         sub.add_argument("--split-seed", type=int, metavar="N", help="by default, the seed of the model's training")
     for sub in (data, score):
-        sub.add_argument("--overwrite", action="store_true", help="replace the --output file if it exists")
+        sub.add_argument("--overwrite", action="store_true", help="replace the files to be written if they exist")
     return parser

@@ -3,22 +3,45 @@
 import json
 from argparse import Namespace
 from collections.abc import Iterator
+from typing import Any
 
 from hf_ssn.data_scripts.corpora import ratings
 from hf_ssn.data_scripts.io.columns import ROLES, parse_columns
+from hf_ssn.data_scripts.labels import read_labels
+from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.evaluation.held_out import load_as_trained
 from hf_ssn.evaluation.reports import report
 from hf_ssn.evaluation.scorers import scorer_metrics
+from hf_ssn.evaluation.thresholds import label_metrics
 from hf_ssn.modeling.adapter import READY
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.layers import DialogueModel
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.scorer import Scorer, ScoringModel
+from hf_ssn.scoring.job import Job
+from hf_ssn.scoring.scorer import CoherenceScorer
+
+
+def _on_labels(args: Namespace) -> dict[str, Any]:
+    if args.data or args.ratings or args.cosine or args.split or args.keep_copies or args.split_seed is not None:
+        raise InputError("--labels is measured by itself. It takes only --columns, --format, --broken and --speaker.")
+    columns = parse_columns(args.columns, [*ROLES, "label"])
+    column = next(iter(columns.pop("label", ())), None)
+    builder = find_builder(args.labels, columns, format=args.format)
+    labelled = read_labels(builder, column, args.broken)
+    job = Job(CoherenceScorer(args.model), speaker=args.speaker)
+    job.check(builder)
+    return label_metrics(job, labelled)
 
 
 def evaluate(args: Namespace) -> Iterator[str]:
+    if args.labels:
+        yield json.dumps(_on_labels(args), indent=2, ensure_ascii=False)
+        return
     if not args.data and not args.ratings:
-        raise InputError("Pass --data SOURCE, or for a scorer, --ratings FILE.")
+        raise InputError("Pass --data SOURCE, or for a scorer, --ratings FILE or --labels SOURCE.")
+    if args.broken or args.speaker:
+        raise InputError("--broken and --speaker need --labels SOURCE.")
     if not args.data and (args.split or args.keep_copies or args.format or args.split_seed is not None):
         raise InputError("--split, --keep-copies, --format and --split-seed need --data SOURCE.")
     columns = parse_columns(args.columns, [*(ROLES if args.data else ()), *(ratings.COLUMNS if args.ratings else ())])

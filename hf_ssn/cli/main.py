@@ -4,12 +4,12 @@ import logging
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import closing, redirect_stderr, redirect_stdout
 from importlib import import_module
 from typing import Any
 
 from hf_ssn.cli.arguments import COMMANDS, build_parser
-from hf_ssn.cli.streams import OutlivesItsReader, discard
+from hf_ssn.cli.streams import CheckFailed, OutlivesItsReader, discard
 
 
 def parse_settings(words: Sequence[str]) -> dict[str, Any]:
@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args, rest = parser.parse_known_args(argv)
     if args.command == "reply" and not any(word.startswith("-") and " " not in word for word in rest):
         args.utterances, rest = args.utterances + rest, []  # argparse leaves out those that follow an option.
-    if args.command == "score" and args.model is None and len(rest) == 1 and not rest[0].startswith("-"):
+    if args.command == "score" and args.model is None and len(rest) == 1 and not rest[0].startswith("--"):
         args.model, args.source, rest = args.source, rest[0], []  # The same.
     if rest and (args.command not in ("train", "booking") or not rest[0].startswith("--")):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
@@ -52,17 +52,19 @@ def _run(args: Namespace) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("hf_ssn").setLevel(logging.INFO if is_main_process() else logging.ERROR)
     transformers.logging.disable_progress_bar()  # Those of loading and saving, which take no time at these sizes.
-    # A file that is asked for gets written even if nobody reads the lines, as in `hf-ssn score ... | head`.
-    results = OutlivesItsReader(sys.stdout) if getattr(args, "output", None) else sys.stdout
+    # A file or a check that is asked for is made even if nobody reads the lines, as in `hf-ssn score ... | head`.
+    has_more = any(getattr(args, name, None) is not None for name in ("output", "report", "fail_under", "baseline"))
+    results, args.on_terminal = OutlivesItsReader(sys.stdout) if has_more else sys.stdout, sys.stdout.isatty()
     messages = OutlivesItsReader(sys.stderr)
     try:
-        with redirect_stdout(messages), redirect_stderr(messages):  # Trainer prints its logs.
-            for line in command(args):
+        # Trainer prints its logs.
+        with redirect_stdout(messages), redirect_stderr(messages), closing(command(args)) as lines:
+            for line in lines:
                 print(line, file=results, flush=True)
     except BrokenPipeError:
         discard(sys.stdout)
         return 141
-    except (InputError, OSError) as error:
+    except (InputError, OSError, CheckFailed) as error:
         print(f"hf-ssn: {error}", file=messages)
-        return 2
+        return 1 if isinstance(error, CheckFailed) else 2
     return 0

@@ -1,7 +1,47 @@
-"""Standard streams whose reader may leave early, as `head` does."""
+"""How a command meets the shell: input from a pipe, a reader that leaves early as `head` does, and a failed check."""
 
 import os
+import shutil
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TextIO
+
+
+class CheckFailed(Exception):
+    """The command did its work, and the result is not what was required. It exits 1."""
+
+
+@contextmanager
+def private_folder() -> Iterator[Path]:
+    """For users' text. Only this user can read it, and it goes when the command ends or is told to."""
+    stops = [stop for stop in signal.Signals if stop.name in ("SIGTERM", "SIGHUP")]  # Windows lacks the second.
+    stops = [stop for stop in stops if signal.getsignal(stop) == signal.SIG_DFL]  # As it is not under nohup.
+    with TemporaryDirectory(prefix="hf-ssn-") as folder:
+        for stop in stops:
+            signal.signal(stop, signal.default_int_handler)
+        try:
+            yield Path(folder)
+        finally:
+            for stop in stops:
+                signal.signal(stop, signal.SIG_DFL)
+
+
+@contextmanager
+def readable(source: str) -> Iterator[Any]:
+    """The source, or for "-" a copy of standard input, since readers go through a source more than once."""
+    from hf_ssn.data_scripts.io.files import Copy
+
+    if source != "-":
+        yield source
+        return
+    with private_folder() as folder:
+        with (path := folder / "input").open("wb") as copy:
+            shutil.copyfileobj(sys.stdin.buffer, copy)
+        yield Copy(path, "standard input")
 
 
 def discard(stream: TextIO) -> None:

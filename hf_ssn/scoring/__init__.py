@@ -1,1 +1,1 @@
-"""Scoring chats: the scorer, filtering, and the reward for TRL."""
+"""Scoring chats: the scorer, the scoring of a whole log with its summary and report, and the reward for TRL."""

@@ -1,12 +1,21 @@
 """The scorer that the commands, the reward, the metric and the playground call."""
 
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from importlib.metadata import version
 from os import PathLike
+from typing import Any
 
 import torch
+from transformers import PreTrainedConfig
 
 from hf_ssn.modeling.adapter import READY
 from hf_ssn.modeling.loading import best_device, load_model
 from hf_ssn.modeling.scorer import Scorer, ScoringModel
+
+NOT_OF_THE_SCORES = {"auto_map", "architectures", "provenance", "encoder_config"}
 
 
 class CoherenceScorer(Scorer):
@@ -23,3 +32,29 @@ class CoherenceScorer(Scorer):
     def __init__(self, model: str | PathLike[str] | None = None, device: str | torch.device | None = None) -> None:
         loaded, tokenizer = load_model(READY if model is None else model, ScoringModel)
         super().__init__(loaded.to(device or best_device()), tokenizer)
+
+    @cached_property
+    def version(self) -> str:
+        """The package's version, and a digest of the model's weights and settings, as in "0.1.0+1a2b3c4d"."""
+        config = self.model.config
+        own = config.to_dict().keys() - PreTrainedConfig().to_dict().keys() - NOT_OF_THE_SCORES
+        digest = hashlib.sha256(json.dumps({key: getattr(config, key) for key in sorted(own)}).encode())
+        for _, weight in sorted(self.model.named_parameters()):
+            digest.update(weight.detach().float().cpu().contiguous().numpy().data)
+        return f"{version('hf-ssn')}+{digest.hexdigest()[:8]}"
+
+    def score_batch(
+        self, batch: Mapping[str, Sequence[Any]], columns: Any = None, speaker: str | None = None
+    ) -> dict[str, list[Any]]:
+        """The columns that `hf-ssn score --output` adds, for rows that are a dialogue each, in any known format.
+
+        Args:
+            columns: As in `load_dialogues`.
+            speaker: As in `diagnose`.
+
+        Example:
+            dataset.map(scorer.score_batch, batched=True)
+        """
+        from hf_ssn.scoring.mapping import scored_columns  # It loads `datasets` and every reader.
+
+        return scored_columns(self, batch, columns, speaker)

@@ -1,1 +1,1 @@
-"""The playground: a page on loopback for trying a run's models. It needs the `ui` extra."""
+"""The playground: a page on loopback for finding broken chats and trying models. It needs the `ui` extra."""

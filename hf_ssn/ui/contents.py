@@ -2,10 +2,11 @@
 
 import csv
 import json
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
@@ -20,7 +21,13 @@ from hf_ssn.training.saving.checkpoints import last_checkpoint
 USUAL_FOLDERS = ("generator", "discriminator", "ssn")
 NOT_CURVES = ("step", "epoch")
 
-Curves = dict[str, list[tuple[float, float]]]
+
+class Curve(NamedTuple):
+    """`unit` is what the points' first numbers count: "step" or "epoch"."""
+
+    stage: str
+    metric: str
+    unit: str
 
 
 def _json(path: Path) -> Any:
@@ -63,18 +70,18 @@ def find_models(folder: Path) -> Models:
     )
 
 
-def find_curves(folder: Path) -> Curves:
+def find_curves(folder: Path) -> dict[Curve, list[tuple[float, float]]]:
     """Every logged metric by step, or for a booking run by epoch. A stage that has not ended shows its checkpoint's."""
-    curves: Curves = defaultdict(list)
+    curves = defaultdict(list)
     for stage in (folder, *sorted(folder.glob("training/*/*/"))):
         logged = stage if (stage / "trainer_state.json").exists() else last_checkpoint(stage)
-        prefix = "" if stage == folder else f"{stage.parent.name}, {stage.name}: "
+        title = "training" if stage == folder else f"{stage.parent.name}, {stage.name}"
         for entry in _json(Path(logged, "trainer_state.json"))["log_history"] if logged else ():
             for name, value in entry.items():
                 if isinstance(value, int | float) and name not in NOT_CURVES and "train_runtime" not in entry:
-                    curves[prefix + name].append((entry["step"], value))
+                    curves[Curve(title, name, "step")].append((entry["step"], value))
     for path in folder.glob("curve.csv"):
         for point in csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()):
             for name in (name for name, value in point.items() if value and name not in NOT_CURVES):
-                curves[f"booking: {name}"].append((float(point["epoch"]), float(point[name])))
-    return dict(curves)
+                curves[Curve("booking", name, "epoch")].append((float(point["epoch"]), float(point[name])))
+    return {curve: finite for curve, own in curves.items() if (finite := [p for p in own if math.isfinite(p[1])])}

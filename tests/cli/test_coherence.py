@@ -6,7 +6,6 @@ import pytest
 
 from hf_ssn.cli.main import main
 from hf_ssn.data_scripts.corpora.demo import demo_dialogues
-from hf_ssn.scoring.filtering import chosen
 
 
 @pytest.fixture(scope="module")
@@ -70,12 +69,6 @@ def test_score_points_to_the_weakest_turn_and_keeps_the_best(run, trained, write
     assert (tmp_path / "kept.jsonl").read_text() == source.read_text().splitlines(keepends=True)[1]
     assert "is the source itself" in run("score", trained, source, "--min-score", 0.5, "--output", source, status=2).err
     assert "together with" in run("score", trained, source, "--min-score", 0.5, status=2).err
-
-
-def test_what_is_chosen():
-    scores = [0.2, 0.9, 0.5, 0.5, 0.1]
-    assert chosen(scores, 0.5, None) == [False, True, True, True, False]
-    assert chosen(scores, None, 0.4) == [False, True, True, False, False]
 
 
 @pytest.mark.parametrize("recipe", ["coherence --encoder any", "ssn"])

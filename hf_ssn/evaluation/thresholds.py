@@ -1,0 +1,75 @@
+"""What each threshold would find of the dialogues or messages that a user calls broken, and which to use."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from hf_ssn.data_scripts.labels import Labels
+from hf_ssn.evaluation.statistics import auc, bootstrap
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.verdicts import Score
+from hf_ssn.scoring.intervals import share
+from hf_ssn.scoring.job import Job
+
+logger = logging.getLogger(__name__)
+
+THRESHOLDS = [step / 20 for step in range(1, 20)] + [0.975, 0.99]
+LISTED_LABELS = 10
+
+
+def _at(threshold: float, scores: np.ndarray, is_broken: np.ndarray) -> dict[str, Any]:
+    flagged, found = int((scores < threshold).sum()), int(is_broken[scores < threshold].sum())
+    return {
+        "threshold": threshold,
+        "flagged": flagged,
+        "precision": round(found / flagged, 4) if flagged else None,
+        "recall": round(found / int(is_broken.sum()), 4),
+        "f1": round(2 * found / (flagged + int(is_broken.sum())), 4),
+    }
+
+
+def threshold_metrics(labelled: Sequence[tuple[Score, bool]]) -> dict[str, Any]:
+    """From scores, each with whether it is of something broken. What scores below a threshold is flagged.
+
+    The one that is recommended has the best F1, and of several such, it is the middle one. There is none if the scores
+    do not tell the two kinds apart better than chance.
+    """
+    rows = np.array([row for row in labelled if row[0] is not None], dtype=float).reshape(-1, 2)
+    scores, is_broken = rows[:, 0], rows[:, 1] > 0
+    counts = {"labelled": len(labelled), "unscored": len(labelled) - len(rows), "broken": int(is_broken.sum())}
+    if is_broken.all() or not is_broken.any():
+        return counts
+    table = [_at(threshold, scores, is_broken) for threshold in THRESHOLDS]
+    area, recommended = bootstrap(lambda drawn: auc(~is_broken[drawn], scores[drawn]), len(rows)), None
+    if area.value > 0.5 and (best := max(row["f1"] for row in table)):
+        ties = [row for row in table if row["f1"] == best]
+        row = ties[len(ties) // 2]
+        found = int(is_broken[scores < row["threshold"]].sum())
+        shares = {"precision": share(found, row["flagged"]), "recall": share(found, counts["broken"])}
+        intervals = {name: np.round(own.interval, 4).tolist() for name, own in shares.items() if own and own.interval}
+        recommended = row | {"intervals": intervals}
+    figures = {"auc": round(area.value, 4), "intervals": {"auc": area.interval()}}
+    return counts | figures | {"recommended": recommended, "thresholds": table}
+
+
+def label_metrics(job: Job, labels: Labels) -> dict[str, Any]:
+    kinds: dict[str, list[tuple[Score, bool]]] = {"dialogues": [], "messages": []}
+    found = job.run(own.dialogue for own in labels.dialogues)
+    for own, scored in zip(labels.dialogues, tqdm(found, "Scoring", len(labels.dialogues), leave=False), strict=True):
+        kinds["dialogues"] += [(scored.score, own.whole)] if own.whole is not None else []
+        pairs = zip(scored.result(job.version)["turn_scores"], own.turns, strict=False)
+        kinds["messages"] += [pair for pair in pairs if pair[1] is not None]
+    metrics = {kind: threshold_metrics(rows) for kind, rows in kinds.items() if rows}
+    if not any("thresholds" in own for own in metrics.values()):
+        raise InputError(f"A threshold needs some that are broken and some that are not, each with a score: {metrics}.")
+    for kind, own in metrics.items():
+        if "thresholds" in own and own["intervals"]["auc"][0] <= 0.5:
+            logger.warning(
+                f"On these {kind} the score is not clearly better than chance. The labels may be too few, or about "
+                "what the scorer does not judge, or the wrong ones may count as broken, which --broken sets right."
+            )
+    broken = labels.broken if len(labels.broken) <= LISTED_LABELS else f"{labels.broken[0]} to {labels.broken[-1]}"
+    return {"scorer": job.version, "column": labels.column, "broken_labels": broken, **metrics}

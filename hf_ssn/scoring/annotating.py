@@ -1,0 +1,70 @@
+"""Writing every record of a source with its scores and faults added."""
+
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from hf_ssn.data_scripts.assembly.spool import ByRecord, temporary_database
+from hf_ssn.data_scripts.builder import DialogueBuilder
+from hf_ssn.data_scripts.chosen import Added, Chosen
+from hf_ssn.data_scripts.other_columns import column_names
+from hf_ssn.data_scripts.schema import Address, Trace
+from hf_ssn.data_scripts.subset import beside_dialogues, write_messages, write_records, writes_messages
+from hf_ssn.scoring.results import OF_A_DIALOGUE, OF_ITS_TURNS, OF_ONE_TURN, PREFIX, Scored
+from hf_ssn.scoring.store import Store
+
+SCORER = {"scorer": pa.string()}
+
+
+def _prefix(builder: DialogueBuilder) -> str:
+    """One that no column has, so that the scores of an earlier run stay."""
+    taken = {name.partition("_")[0] for name in column_names(builder.source.parts) if name.endswith("_score")}
+    return next(prefix for n in count(1) if (prefix := f"{PREFIX}{n if n > 1 else ''}") not in taken)
+
+
+def _by_record(result: dict[str, Any], trace: Trace) -> Iterator[tuple[Address, dict[str, Any]]]:
+    """A record that has several turns of a longer dialogue, as an exchange does, gets the last that has a score."""
+    own: dict[Address, dict[str, Any]] = dict.fromkeys(trace.records, result)
+    if trace.homes:
+        own = dict.fromkeys(own, whole := {key: result[key] for key in OF_A_DIALOGUE | SCORER})
+        for home, score, fault in zip(trace.homes, result["turn_scores"], result["turn_faults"], strict=True):
+            if score is not None:
+                own[home] = whole | {"turn_score": score, "turn_fault": fault}
+    yield from own.items()
+
+
+def _rank(values: dict[str, Any]) -> float:
+    return 2.0 if values["score"] is None else values["score"]
+
+
+def _messages(builder: DialogueBuilder, store: Store) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """These hold the spoken turns alone, so the turns are counted anew."""
+    for number, (result, dialogue) in enumerate(beside_dialogues(builder, store.results())):
+        dialogue.pop("trace", None)
+        result = Scored(dialogue, result["score"], False, store.turns(number)).result(result["scorer"])
+        yield dialogue, {f"{PREFIX}_{key}": result[key] for key in OF_A_DIALOGUE | OF_ITS_TURNS | SCORER}
+
+
+def write_annotated(builder: DialogueBuilder, store: Store, path: Path) -> None:
+    """A record that several dialogues share, as the root of a tree is, gets the values of the lowest."""
+    if writes_messages(builder, path):
+        write_messages(_messages(builder, store), path)
+        return
+    with temporary_database() as database:
+        found, prefix, kinds = ByRecord(database, "found"), _prefix(builder), dict(OF_A_DIALOGUE)
+        for result, dialogue in beside_dialogues(builder, store.results()):
+            kinds |= OF_ONE_TURN if dialogue["trace"].homes else OF_ITS_TURNS
+            for address, values in _by_record(result, dialogue["trace"]):
+                if not (known := found.get(address)) or _rank(values) < _rank(known):
+                    found[address] = values
+        kinds |= SCORER
+
+        def additions(address: Address) -> dict[str, Any]:
+            values = found.get(address) or {}
+            return {f"{prefix}_{key}": values.get(key) for key in kinds}
+
+        added = Added(pa.schema({f"{prefix}_{key}": kind for key, kind in kinds.items()}), additions)
+        write_records(builder, [Chosen(part, added) for part in builder.source.parts], path)

@@ -1,0 +1,91 @@
+"""Scoring a source from end to end, in batches that are the same however many processes share them."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from itertools import islice
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+from hf_ssn.data_scripts.builder import DialogueBuilder
+from hf_ssn.data_scripts.io.columns import listed
+from hf_ssn.data_scripts.schema import Dialogue, spoken_in
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.speakers import EVERYONE, speakers_of, spoken_by, turns_by
+from hf_ssn.scoring.journal import Journal
+from hf_ssn.scoring.results import Scored
+from hf_ssn.scoring.workers import Workers
+
+if TYPE_CHECKING:
+    from hf_ssn.scoring.scorer import CoherenceScorer
+
+BATCH_CHARACTERS, TURN_CHARACTERS = 50_000, 40
+"""A batch is about two seconds of work on two cores, so that little is lost and a stop is quick."""
+LISTED_SPEAKERS = 31
+
+Chats = list[tuple[list[str], list[str]]]
+"""Each one's texts and speakers."""
+
+
+def _batches(dialogues: Iterable[Dialogue]) -> Iterator[list[Dialogue]]:
+    batch, size = [], 0
+    for dialogue in dialogues:
+        batch.append(dialogue)
+        size += TURN_CHARACTERS + sum(TURN_CHARACTERS + len(text) for text in dialogue["utterances"])
+        if size >= BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _speakers(dialogue: Dialogue) -> list[str]:
+    return speakers_of(spoken_in(dialogue))
+
+
+@dataclass
+class Job:
+    """`turn` is held while the model works, which it can do for only one thread at a time."""
+
+    scorer: "CoherenceScorer"
+    part: str = "score"
+    speaker: str | None = None
+    turn: AbstractContextManager[Any] = field(default_factory=Lock)
+
+    @property
+    def version(self) -> str:
+        """Results compare only if this is the same."""
+        part = "" if self.part == "score" else f" part={self.part}"
+        return self.scorer.version + part + ("" if self.speaker is None else f" speaker={self.speaker.casefold()}")
+
+    def check(self, builder: DialogueBuilder) -> None:
+        """Refuse a part or a speaker that would give no score, before any work is done."""
+        self.scorer.check_part(self.part)
+        if self.speaker is None:
+            return
+        seen: dict[str, None] = {}
+        for speakers in map(_speakers, builder.read()):
+            if turns_by(speakers, self.speaker):
+                return
+            seen |= dict.fromkeys(speakers) if len(seen) < LISTED_SPEAKERS else {}
+        known = listed([*seen, EVERYONE])
+        raise InputError(f"{builder.source.name}: no turn is by {self.speaker!r}. The speakers are: {known}.")
+
+    def diagnose(self, chats: Chats) -> list[dict[str, Any]]:
+        with self.turn:
+            return list(self.scorer.diagnose_chats([spoken_by(*chat) for chat in chats], self.part, self.speaker))
+
+    def run(
+        self, dialogues: Iterable[Dialogue], journal: Journal | None = None, workers: Workers | None = None
+    ) -> Iterator[Scored]:
+        batches, workers = _batches(dialogues), workers or Workers(shared=False)
+        while together := list(islice(batches, workers.count)):
+            tasks = [[(own["utterances"], _speakers(own)) for own in batch] for batch in together]
+            known = [found for task in tasks if journal and (found := journal.recall(task))]
+            fresh = workers.map(self.diagnose, tasks[len(known) :])
+            if journal:
+                for task, found in zip(tasks[len(known) :], fresh, strict=True):
+                    journal.record(task, found)
+            for batch, task, found in zip(together, tasks, known + fresh, strict=True):
+                for dialogue, (_, speakers), diagnosis in zip(batch, task, found, strict=True):
+                    yield Scored.of(dialogue, diagnosis, self.scorer.counted_turns(speakers, self.speaker))
