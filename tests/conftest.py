@@ -13,7 +13,10 @@ from pathlib import Path
 from hub_server import Hub
 
 # Before any Hugging Face import: no network but loopback, and nothing from or in the user's cache.
-OUTSIDE = dict(os.environ)
+# The workers of pytest-xdist start from the changed environment, so the user's own settings travel within it.
+OWN_SETTINGS = {name: value for name, value in os.environ.items() if name.startswith("HF_")}
+OWN_SETTINGS = json.loads(os.environ.setdefault("TESTS_OWN_HF_SETTINGS", json.dumps(OWN_SETTINGS)))
+OUTSIDE = {name: value for name, value in os.environ.items() if not name.startswith("HF_")} | OWN_SETTINGS
 CACHE, HUB = tempfile.TemporaryDirectory(), Hub()
 os.environ.update(HF_HOME=CACHE.name, HF_DATASETS_CACHE=CACHE.name, HF_HUB_OFFLINE="1", HF_ENDPOINT=HUB.url)
 os.environ.update(HF_HUB_DISABLE_XET="1", HF_HUB_DISABLE_TELEMETRY="1", HF_UPDATE_DOWNLOAD_COUNTS="0")

@@ -65,8 +65,8 @@ def label_metrics(job: Job, labels: Labels) -> dict[str, Any]:
     metrics = {kind: threshold_metrics(rows) for kind, rows in kinds.items() if rows}
     if not any("thresholds" in own for own in metrics.values()):
         raise InputError(f"A threshold needs some that are broken and some that are not, each with a score: {metrics}.")
-    for kind, own in metrics.items():
-        if "thresholds" in own and own["intervals"]["auc"][0] <= 0.5:
+    for kind, figures in metrics.items():
+        if "thresholds" in figures and figures["intervals"]["auc"][0] <= 0.5:
             logger.warning(
                 f"On these {kind} the score is not clearly better than chance. The labels may be too few, or about "
                 "what the scorer does not judge, or the wrong ones may count as broken, which --broken sets right."

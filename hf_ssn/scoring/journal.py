@@ -39,8 +39,15 @@ class Journal:
         return None
 
     def record(self, chats: Any, verdicts: Any) -> None:
-        self.file.write(f"{json.dumps([_digest(chats), verdicts])}\n".encode())
-        self.file.flush()
+        try:
+            self.file.write(f"{json.dumps([_digest(chats), verdicts])}\n".encode())
+            self.file.flush()
+        except OSError as error:
+            with suppress(OSError):  # Closing tries to write the rest.
+                self.file.close()
+            raise OSError(
+                f"{self.file.name}, which holds the job's progress, was not written: {error.strerror}."
+            ) from None
 
 
 @contextmanager

@@ -14,8 +14,9 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 @cache
 def _templates() -> Environment:
-    options = {"trim_blocks": True, "lstrip_blocks": True}
-    templates = Environment(loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined, **options)
+    templates = Environment(
+        loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
     templates.filters |= {"clipped": clipped, "count": "{:,}".format}
     templates.globals["meanings"] = FAULT_MEANINGS
     return templates

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hf_ssn.modeling.modeling_diagnoser import FAULTY_BELOW
 from hf_ssn.scoring.baseline import Comparison
 from hf_ssn.scoring.breakdowns import Breakdown, by_column, by_speaker
 from hf_ssn.scoring.grouping import Grouping
@@ -12,6 +11,8 @@ from hf_ssn.scoring.intervals import Figure, Sums, share, sums_of
 from hf_ssn.scoring.results import Turn
 from hf_ssn.scoring.store import Entry, Store
 
+PASS_MARK = 0.7
+"""Unless the user names one. A short dialogue with one clear fault falls below it."""
 BINS = 20
 WORST, WORST_OF_A_FAULT = 20, 3
 TURNS_BEFORE, TURNS_AFTER = 6, 2
@@ -72,7 +73,7 @@ def _excerpt(store: Store, entry: Entry) -> Excerpt:
 
 
 def summarise(store: Store, groupings: Sequence[Grouping] = (), pass_mark: float | None = None) -> Summary:
-    mark, judged = FAULTY_BELOW if pass_mark is None else pass_mark, "FROM dialogues WHERE score IS NOT NULL"
+    mark, judged = PASS_MARK if pass_mark is None else pass_mark, "FROM dialogues WHERE score IS NOT NULL"
     [(faulty, passing, *sums)] = store.rows(
         f"SELECT COUNT(fault), TOTAL(score >= ?), {sums_of('score')} {judged}", mark
     )

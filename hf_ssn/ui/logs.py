@@ -10,6 +10,7 @@ from hf_ssn.data_scripts.assembly.spool import temporary_database
 from hf_ssn.data_scripts.builder import DialogueBuilder
 from hf_ssn.data_scripts.io.files import Copy
 from hf_ssn.data_scripts.loading import find_builder
+from hf_ssn.data_scripts.reading.records import UNUSED_COLUMN
 from hf_ssn.data_scripts.schema import Dialogue
 from hf_ssn.data_scripts.subset import output_ending, write_subset
 from hf_ssn.modeling.errors import InputError
@@ -73,7 +74,7 @@ class Log:
                 builder, self.total = find_builder(self.upload, self.columns, format=self.format), 0
                 for _ in map(self._unless_stopped, builder.stream()):
                     self.total += 1
-                self.skipped = builder.tally()
+                self.skipped = builder.tally().replace(UNUSED_COLUMN, "a column with no role")
                 self.job.check(builder)
                 self.builder, self.state = builder, "scoring"
             for scored in self.job.run(islice(map(self._unless_stopped, builder.read()), self.store.size, None)):

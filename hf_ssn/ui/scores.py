@@ -22,6 +22,7 @@ from hf_ssn.modeling.speakers import speakers_of, spoken_by
 from hf_ssn.modeling.verdicts import FOREIGN
 from hf_ssn.scoring.job import Job
 from hf_ssn.scoring.results import judged_turns, weakest_of
+from hf_ssn.scoring.summary import PASS_MARK
 from hf_ssn.ui.logs import Log
 from hf_ssn.ui.reading import choices, pasted_turns
 
@@ -147,7 +148,7 @@ def log_routes(job: Job, folder: Path) -> APIRouter:
             upload.file.path.unlink()
 
     @routes.get("/{token}")
-    def progress(token: str, min_score: Share = 0.5) -> dict[str, Any]:
+    def progress(token: str, min_score: Share = PASS_MARK) -> dict[str, Any]:
         return log_of(token).progress(min_score)
 
     @routes.get("/{token}/dialogues")
@@ -165,10 +166,9 @@ def log_routes(job: Job, folder: Path) -> APIRouter:
         return log_of(token).dialogue(number)
 
     @routes.get("/{token}/download/{kind}")
-    def download(token: str, kind: Literal["kept", "scored", "report"], min_score: Share = 0.5) -> FileResponse:
+    def download(token: str, kind: Literal["kept", "scored", "report"], min_score: Share = PASS_MARK) -> FileResponse:
         log = log_of(token)
         path = log.write(kind, min_score, own := Path(mkdtemp(dir=folder)))
-        name = f"{log.upload.name.partition('.')[0]}-{path.name}"
-        return FileResponse(path, filename=name, background=BackgroundTask(shutil.rmtree, own))
+        return FileResponse(path, filename=path.name, background=BackgroundTask(shutil.rmtree, own))
 
     return routes

@@ -162,6 +162,7 @@ def reader(models, tmp_path, monkeypatch, write_jsonl):
     context = ["Good morning.", "Hello, what can I get you?", "A tea, please."]
     ratings = {"Small or large?": 5, "Good morning.": 2, "": 1}
     write_jsonl([{"context": context, "reply": r, "rating": n} for r, n in ratings.items()], "ratings.jsonl")
+    write_jsonl([{"utterances": [*context, r], "rating": n} for r, n in ratings.items()], "labelled.jsonl")
     monkeypatch.chdir(tmp_path)
 
 

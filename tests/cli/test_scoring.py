@@ -111,9 +111,10 @@ def test_the_output_is_written_though_nobody_reads_the_lines(write_jsonl, tmp_pa
     assert (process.returncode, len((tmp_path / "kept.jsonl").read_text().splitlines())) == (0, 50)
 
 
-def test_a_full_disk_under_a_workbook_gives_one_message(tmp_path):
+@pytest.mark.parametrize(("rows", "name"), [(20, "kept.xlsx"), (400, "which holds the job's progress,")])
+def test_a_full_disk_gives_one_message(tmp_path, rows, name):
     book = openpyxl.Workbook()
-    for row in [("chat", "text"), *((n // 2, f"Turn {n}.") for n in range(400))]:
+    for row in [("chat", "text"), *((n // 2, f"Turn {n}.") for n in range(rows))]:
         book.active.append(row)
     book.save(tmp_path / "log.xlsx")
     command = ["score", SCORER, tmp_path / "log.xlsx", "--min-score", "0", "--output", tmp_path / "kept.xlsx"]
@@ -124,7 +125,7 @@ def test_a_full_disk_under_a_workbook_gives_one_message(tmp_path):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
     )
     assert (result.returncode, "Traceback" in result.stderr) == (2, False)
-    assert result.stderr.endswith("kept.xlsx was not written: File too large.\n")
+    assert result.stderr.endswith(f"{name} was not written: File too large.\n")
     assert [path.name for path in tmp_path.iterdir()] == ["log.xlsx"]
 
 

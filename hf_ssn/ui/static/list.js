@@ -30,7 +30,7 @@ function rowOf(entry) {
   return make("tr", {onclick: () => open(entry.number)},
     make("td", {}, make("button", {}, entry.id.slice(0, 80))),
     make("td", {className: "number"}, entry.score === null ? "–" : shown(entry.score)),
-    make("td", {}, ...weakest),
+    make("td", {}, make("div", {}, ...weakest)),
     make("td", {className: "number"}, count(entry.length)));
 }
 

@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from benchmarks.speed import growth, rollouts, scoring
+from benchmarks.speed import growth, reporting, rollouts, scoring
 from benchmarks.speed.parts import timing
 
 
@@ -14,6 +14,11 @@ def test_scoring_counts_every_turn_of_the_test_split(
     turns = sum(map(len, data["test"]["utterances"]))
     rows = read_table((tmp_path / "results.md").read_text(), "The test split")
     assert rows[str(turns)]["Turns a second"] == str(round(turns / 2))
+
+
+def test_reporting_fills_the_log_to_its_size(scorer_folder, write_jsonl):
+    source = write_jsonl([{"utterances": ["Hi.", "Yes?"]}, {"utterances": ["Hi.", "Yes?", "A tea."]}])
+    assert reporting.costs(str(scorer_folder), str(source), 5)[:2] == ["5", "12"]
 
 
 def test_a_cycle_is_a_step_of_the_generator_and_one_of_its_reward(read_table):
