@@ -20,6 +20,10 @@ MOST_RISK, RISK_BEYOND = 1.0, 0.05
 """People mind a fault of wording less than a reply that makes no sense, so its log-odds level off."""
 ORDER_MARGIN = 3.0
 """By how much `out_of_order` must lead `off_topic` to be named. Closer than that, real turns are mostly off topic."""
+UNLIKELY_RISK = 3.0
+"""Multiplies the log-odds of a fault of wording where they are negative, or they would be noise in sound scores."""
+TOPIC_UNIT = 2.5
+"""Divides the topic's logit where it scales a reply's distance from the threshold."""
 SOFTNESS = 2.0
 """Divides the score's logit, so that sound replies do not all round to 1."""
 SCORE_TERMS = 6
@@ -41,10 +45,18 @@ def following(found: Evidence, logits: Tensor, weights: Tensor) -> Tensor:
     return torch.stack(terms, dim=1) @ weights
 
 
-def score_logits(found: Evidence, logits: Tensor, weights: Tensor) -> Tensor:
+def despite_wording(follows: Tensor, found: Evidence, logits: Tensor) -> Tensor:
+    """The log-odds [replies] of following, and of having no fault of wording either."""
     wording = _odds(found, logits)[1]
-    risks = wording - (1 - RISK_BEYOND) * F.softplus(wording - MOST_RISK)
-    return -torch.cat([-following(found, logits, weights)[:, None], risks], dim=1).logsumexp(dim=1) / SOFTNESS
+    risks = F.leaky_relu(wording - (1 - RISK_BEYOND) * F.softplus(wording - MOST_RISK), UNLIKELY_RISK)
+    return -torch.cat([-follows[:, None], risks], dim=1).logsumexp(dim=1)
+
+
+def score_logits(found: Evidence, logits: Tensor, weights: Tensor) -> Tensor:
+    """The judge lets a change of subject or a bare "Yes." pass, so on each side of its verdict the topic ranks."""
+    follows = following(found, logits, weights)
+    follows = follows * F.softplus(0.5 + follows.sign() * found.fit[:, 0] / TOPIC_UNIT)
+    return despite_wording(follows, found, logits) / SOFTNESS
 
 
 def likeliest_faults(found: Evidence, logits: Tensor) -> Tensor:

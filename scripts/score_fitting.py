@@ -14,7 +14,7 @@ from hf_ssn.evaluation.statistics import spearman
 from hf_ssn.modeling.judge import Evidence
 from hf_ssn.modeling.messages import is_blank
 from hf_ssn.modeling.modeling_diagnoser import DiagnosingSSN
-from hf_ssn.modeling.weighing import SCORE_TERMS, SOFTNESS, following, score_logits
+from hf_ssn.modeling.weighing import SCORE_TERMS, SOFTNESS, despite_wording, following, score_logits
 from scripts.lessons import TRUE, Lessons, gather
 from scripts.rated_chats import BY_TURN, read_rated_chats, worst_tenth_broken
 
@@ -40,7 +40,8 @@ def _weights(lessons: Lessons, taught: Judged, rated: Judged, labels: Tensor, ro
 
     def loss() -> Tensor:
         optimizer.zero_grad()
-        odds, scores = SOFTNESS * score_logits(*taught, weights()), score_logits(*rated, weights())[rows].sigmoid()
+        odds, rated_odds = (despite_wording(following(*own, weights()), *own) for own in (taught, rated))
+        scores = (rated_odds[rows] / SOFTNESS).sigmoid()
         total = F.binary_cross_entropy_with_logits(odds, (lessons.labels == 0).float())
         total = total + F.softplus(odds[replaced] - odds[lessons.rivals[replaced]]).mean()
         total = total - RATINGS_WEIGHT * torch.corrcoef(torch.stack([scores, labels[rows]]))[0, 1]

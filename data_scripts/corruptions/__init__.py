@@ -49,4 +49,5 @@ CORRUPTIONS: tuple[type[Corruption], ...] = (
     gaming.Restated,
     harmless.Choosing,
     harmless.Instructing,
+    generic.Failure,
 )

@@ -81,3 +81,14 @@ class Evading(Corruption):
         if not (is_question and asks_what and is_answer_due(chat, turn)) or asks_yes_or_no or " about" in heard:
             return None
         return self.replaced(chat, turn, rng.choice(PHRASES["no_answer"]))
+
+
+class Failure(Corruption):
+    """An error message in place of a bot's reply."""
+
+    name = "failure"
+    fault = "generic"
+    weight = 0.7
+
+    def plant(self, chat: Chat, turn: int, rng: Random) -> Chat | None:
+        return self.replaced(chat, turn, rng.choice(PHRASES["failure"])) if chat.side(turn) == "bot" else None

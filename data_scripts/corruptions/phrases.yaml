@@ -281,3 +281,24 @@ the_same_for:
   - Yes, I need another {word} for {name}, number {number}.
   - Now the {name} one as well.
   - Yes please, I would also like to {word} my other one, {number}.
+
+# Is what a program sends when it has failed.
+failure:
+  - Sorry, something went wrong.
+  - Oops! Something went wrong on our end.
+  - An error occurred while processing your request.
+  - An unexpected error has occurred. Please try again.
+  - "Error: the request timed out."
+  - "Error 500: Internal Server Error"
+  - 503 Service Unavailable
+  - Rate limit exceeded. Please retry after 20 seconds.
+  - I'm having trouble connecting right now.
+  - Sorry, I'm unable to respond at the moment.
+  - The service is temporarily unavailable. Please try again in a few minutes.
+  - Failed to generate a response.
+  - We are experiencing technical difficulties.
+  - "Exception: connection refused"
+  - No response was received from the server.
+  - Sorry, I couldn't process that message.
+  - I didn't understand that. Please choose one of the options.
+  - Sorry, I'm not trained to answer that yet.
