@@ -35,8 +35,10 @@ class Trace(NamedTuple):
         records: The records that it comes from.
         positions: Of each of them in the record's list, where that has another order.
         thread: The id by which its rows were gathered, if they were.
-        homes: The record of each of its messages or rows, where the dialogue is not one record.
+        homes: The record of each of its messages or rows, where the dialogue is not one record. A call is the home of
+            its reply alone.
         roles: Of each utterance's speaker, or "" where the source has none beside the name.
+        time: Of its first utterance, as its part's clock has read it.
     """
 
     place: str
@@ -45,8 +47,9 @@ class Trace(NamedTuple):
     records: Sequence[Address] = ()
     positions: Sequence[int] = ()
     thread: str = ""
-    homes: Sequence[Address] = ()
+    homes: Sequence[Address | None] = ()
     roles: Sequence[str] = ()
+    time: Any = None
 
     def reported(self) -> dict[str, Any]:
         """The keys by which a command's result points to the source."""

@@ -76,9 +76,10 @@ def check_subset_output(builder: DialogueBuilder, path: Path) -> None:
 
 
 def output_ending(builder: DialogueBuilder) -> str:
-    """That of an output which is in the source's own form, if it can be."""
+    """That of an output which is in the source's own form, or for a source with no records, messages."""
     found, files = _record_writers(builder), [part.file for part in builder.source.parts if part.file]
-    return next((end for end in (".zip", *(file.suffix for file in files[:1]), *found) if end in found), AS_MESSAGES)
+    own = (end for end in (".zip", *(file.suffix for file in files[:1]), *found) if end in found)
+    return next(own) if builder.format.has_records else AS_MESSAGES
 
 
 def _as_messages(dialogue: Dialogue) -> dict[str, Any]:

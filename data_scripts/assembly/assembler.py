@@ -43,13 +43,15 @@ def _dialogue(thread: Thread, indices: Sequence[int], gathered_by: str = "") -> 
     messages = thread.messages if is_whole else [thread.messages[index] for index in indices]
     spoken = [message.text is not None for message in messages]
     said = list(compress(messages, spoken))
-    roles = [message.role for message in said]
+    roles, time = [message.role for message in said], said[0].time if said else None
     if messages and (messages[0].place or len(messages) < len(thread.messages)):
         places = [message.place or _place(thread, index) for index, message in zip(indices, messages, strict=True)]
-        homes = [message.record for message in messages if message.record]
-        trace = Trace(thread.place, spoken, places, thread.records or homes, (), gathered_by, homes, roles)
+        homes = [message.record for message in messages]
+        records = thread.records or list(filter(None, homes))
+        homes = homes if any(homes) or len(records) > 1 else []
+        trace = Trace(thread.place, spoken, places, records, (), gathered_by, homes, roles, time)
     else:
-        trace = Trace(thread.place, spoken, (), thread.records, () if is_whole else indices, "", (), roles)
+        trace = Trace(thread.place, spoken, (), thread.records, () if is_whole else indices, "", (), roles, time)
     speakers, texts, acts = [m.speaker for m in said], [m.text for m in said], [m.act for m in said]
     dialogue = make_dialogue(thread.id, texts, speakers, acts, thread.about, trace)
     if thread.references is not None:

@@ -142,11 +142,9 @@ class Stitcher:
                 elif not turn:
                     self.skip(f"{call.place}, {side} {number}", NOT_SPOKEN)
                 else:
-                    place = f"{call.place}, {side} {number}"
+                    place, home = f"{call.place}, {side} {number}", call.record if side == "reply" else None
                     chain.keys.append(turn[:2])
-                    chain.messages.append(
-                        Message("", turn[2], turn[1], place=place, record=call.record, about=call.about)
-                    )
+                    chain.messages.append(Message("", turn[2], turn[1], place=place, record=home, about=call.about))
 
     def _in_order(self, calls: list[Call]) -> list[Call]:
         if not calls[0].session:

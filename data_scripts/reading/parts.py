@@ -50,6 +50,7 @@ class Source:
         on_skip: Is told the place and the reason of whatever is left out.
         declared_acts: The label map that the source states, if it does. A reader may set it.
         declared_meta: The meta keys of a known corpus. A reader may set them.
+        is_numbered: Whether a record has had no id but its number.
         state: What a reader keeps from one part to the next.
     """
 
@@ -61,6 +62,7 @@ class Source:
     on_skip: Skip = ignore
     declared_acts: list[str] = field(default_factory=list)
     declared_meta: Sequence[str] = ()
+    is_numbered: bool = False
     state: dict[Any, Any] = field(default_factory=dict)
 
 
@@ -182,4 +184,5 @@ class Part:
     def default_id(self, record: Record) -> str:
         """A record's key in an object of dialogues, or else its number."""
         keyed = self.route[-1:] == (None,) and isinstance(record.keys[-1], str)
+        self.source.is_numbered |= not keyed
         return str(record.keys[-1]) if keyed else f"{self.prefix}{record.address[1] + 1}"

@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
+from hf_ssn.cli.streams import readable
 from hf_ssn.data_scripts.corpora import ratings
 from hf_ssn.data_scripts.io.columns import ROLES, parse_columns
 from hf_ssn.data_scripts.labels import read_labels
@@ -27,10 +28,11 @@ def _on_labels(args: Namespace) -> dict[str, Any]:
         raise InputError("--labels is measured by itself. It takes only --columns, --format, --broken and --speaker.")
     columns = parse_columns(args.columns, [*ROLES, "label"])
     column = next(iter(columns.pop("label", ())), None)
-    builder = find_builder(args.labels, columns, format=args.format)
-    labelled = read_labels(builder, column, args.broken)
-    job = Job(CoherenceScorer(args.model), speaker=args.speaker)
-    job.check(builder)
+    with readable(args.labels) as source:
+        builder = find_builder(source, columns, format=args.format)
+        labelled = read_labels(builder, column, args.broken)
+        job = Job(CoherenceScorer(args.model), speaker=args.speaker)
+        job.check(builder)
     return label_metrics(job, labelled)
 
 

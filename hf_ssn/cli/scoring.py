@@ -76,12 +76,10 @@ def _write_output(args: Namespace, builder: DialogueBuilder, store: Store) -> No
         logger.info(f"Kept {kept:,} of {store.size:,} dialogues in {args.output}.")
     else:
         write_annotated(builder, store, args.output)
-        logger.info(f"Wrote every record, with its score and faults, to {args.output}.")
+        logger.info(f"Wrote the records, with their scores and faults, and nothing else, to {args.output}.")
 
 
 def _conclude(args: Namespace, builder: DialogueBuilder, job: Job, store: Store, summary: Summary) -> Iterator[str]:
-    if args.baseline:
-        summary.comparison = compare(store, summary.pass_mark)
     if args.on_terminal:
         yield from summary_lines(summary, job.version, quotes=True)
     elif sys.stderr.isatty() or args.fail_under is not None or args.baseline or args.by:
@@ -100,7 +98,10 @@ def _judge(args: Namespace, summary: Summary) -> None:
     if args.fail_under is not None and summary.mean and round(summary.mean.value, 9) < args.fail_under:
         raise CheckFailed(f"the mean score, {summary.mean.value:.4f}, is under {args.fail_under:g}.")
     if args.baseline and not summary.comparison:
-        raise InputError(f"{args.baseline}: none of its ids has a score here, so nothing could be compared.")
+        raise InputError(
+            f"{args.baseline}: nothing could be compared. Either none of its ids has a score here, or the dialogues "
+            "have no ids and are not as many. --columns dialogue=NAME names the column of ids."
+        )
 
 
 def score(args: Namespace) -> Iterator[str]:
@@ -117,8 +118,7 @@ def score(args: Namespace) -> Iterator[str]:
         groupings = [Grouping(builder, name, store.database, f"by{number}") for number, name in enumerate(args.by)]
         job = Job(CoherenceScorer(args.model, workers.device), args.part, args.speaker)
         job.check(builder)
-        if args.baseline:
-            load_baseline(store, args.baseline, job.version)
+        earlier = args.baseline and load_baseline(store, args.baseline, job.version)
         total = sum(1 for _ in tqdm(builder.read(), "Reading", leave=False, unit="")) if sys.stderr.isatty() else None
         journal = stack.enter_context(journal_of(str(Path(args.source).absolute()), job.version))
         with workers.leading():
@@ -128,5 +128,7 @@ def score(args: Namespace) -> Iterator[str]:
                 if not args.on_terminal:
                     yield json.dumps(result, ensure_ascii=False)
         summary = summarise(store, groupings, args.min_score if args.fail_under is None else args.fail_under)
+        if earlier and (earlier == store.size or not builder.source.is_numbered):
+            summary.comparison = compare(store, summary.pass_mark)
         yield from _conclude(args, builder, job, store, summary)
     _judge(args, summary)

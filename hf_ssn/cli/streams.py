@@ -38,9 +38,12 @@ def readable(source: str) -> Iterator[Any]:
     if source != "-":
         yield source
         return
-    with private_folder() as folder:
-        with (path := folder / "input").open("wb") as copy:
-            shutil.copyfileobj(sys.stdin.buffer, copy)
+    with private_folder() as folder, (path := folder / "input").open("wb") as copy:
+        if sys.platform == "linux":  # There a file needs no name, and then not even a kill leaves it behind.
+            path.unlink()
+            path = Path(f"/proc/self/fd/{copy.fileno()}")
+        shutil.copyfileobj(sys.stdin.buffer, copy)
+        copy.flush()
         yield Copy(path, "standard input")
 
 

@@ -51,6 +51,8 @@ def summary_lines(summary: Summary, scorer: str, quotes: bool) -> Iterator[str]:
         yield f"\nAgainst the baseline: {own.verdict}, on {own.pairs:,} ids that have a score in both"
         yield f"  Mean score    {_with_interval(own.change, '+.3f')}, from {own.before:.3f} to {own.now:.3f}"
         yield f"  Pass rate     {_with_interval(own.pass_change, '+.1%')}"
+        if own.lost:
+            yield f"  Unscored      {own.lost:,} have lost their score, and no longer pass"
         if any(own.unpaired):
             yield f"  Unpaired      {own.unpaired[0]:,} only now, {own.unpaired[1]:,} only in the baseline"
     for breakdown in summary.breakdowns[:-1]:

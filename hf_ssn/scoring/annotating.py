@@ -1,7 +1,7 @@
 """Writing every record of a source with its scores and faults added."""
 
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -10,28 +10,29 @@ import pyarrow as pa
 from hf_ssn.data_scripts.assembly.spool import ByRecord, temporary_database
 from hf_ssn.data_scripts.builder import DialogueBuilder
 from hf_ssn.data_scripts.chosen import Added, Chosen
-from hf_ssn.data_scripts.other_columns import column_names
+from hf_ssn.data_scripts.other_columns import column_names, whole_records
+from hf_ssn.data_scripts.reading.parts import HEAD_RECORDS
 from hf_ssn.data_scripts.schema import Address, Trace
 from hf_ssn.data_scripts.subset import beside_dialogues, write_messages, write_records, writes_messages
-from hf_ssn.scoring.results import OF_A_DIALOGUE, OF_ITS_TURNS, OF_ONE_TURN, PREFIX, Scored
+from hf_ssn.modeling.speakers import side_of
+from hf_ssn.scoring.results import OF_A_DIALOGUE, OF_ITS_TURNS, OF_ONE_TURN, PREFIX, SCORER, Scored
 from hf_ssn.scoring.store import Store
-
-SCORER = {"scorer": pa.string()}
 
 
 def _prefix(builder: DialogueBuilder) -> str:
     """One that no column has, so that the scores of an earlier run stay."""
-    taken = {name.partition("_")[0] for name in column_names(builder.source.parts) if name.endswith("_score")}
+    names = column_names(record for _, record in islice(whole_records(builder.source.parts), HEAD_RECORDS))
+    taken = {name.partition("_")[0] for name in names if name.endswith("_score")}
     return next(prefix for n in count(1) if (prefix := f"{PREFIX}{n if n > 1 else ''}") not in taken)
 
 
 def _by_record(result: dict[str, Any], trace: Trace) -> Iterator[tuple[Address, dict[str, Any]]]:
-    """A record that has several turns of a longer dialogue, as an exchange does, gets the last that has a score."""
+    """A record that has several turns of a longer dialogue, as an exchange does, gets the last."""
     own: dict[Address, dict[str, Any]] = dict.fromkeys(trace.records, result)
     if trace.homes:
         own = dict.fromkeys(own, whole := {key: result[key] for key in OF_A_DIALOGUE | SCORER})
         for home, score, fault in zip(trace.homes, result["turn_scores"], result["turn_faults"], strict=True):
-            if score is not None:
+            if home:
                 own[home] = whole | {"turn_score": score, "turn_fault": fault}
     yield from own.items()
 
@@ -41,11 +42,15 @@ def _rank(values: dict[str, Any]) -> float:
 
 
 def _messages(builder: DialogueBuilder, store: Store) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """These hold the spoken turns alone, so the turns are counted anew."""
+    """These hold the spoken turns alone, so the turns are counted anew. A made-up role would change the score."""
     for number, (result, dialogue) in enumerate(beside_dialogues(builder, store.results())):
         dialogue.pop("trace", None)
         result = Scored(dialogue, result["score"], False, store.turns(number)).result(result["scorer"])
-        yield dialogue, {f"{PREFIX}_{key}": result[key] for key in OF_A_DIALOGUE | OF_ITS_TURNS | SCORER}
+        more = {f"{PREFIX}_{key}": result[key] for key in OF_A_DIALOGUE | OF_ITS_TURNS | SCORER}
+        if not any(map(side_of, dialogue["speakers"])):
+            said = zip(dialogue["speakers"], dialogue["utterances"], strict=True)
+            more["messages"] = [{"speaker": speaker, "content": text} for speaker, text in said]
+        yield dialogue, more
 
 
 def write_annotated(builder: DialogueBuilder, store: Store, path: Path) -> None:

@@ -15,7 +15,7 @@ from hf_ssn.scoring.intervals import Figure, Sums, sums_of
 from hf_ssn.scoring.store import Store
 
 PAIRS = """
-WITH now AS (SELECT id, AVG(score) AS score FROM dialogues WHERE score IS NOT NULL GROUP BY id),
+WITH now AS (SELECT id, AVG(score) AS score FROM dialogues GROUP BY id),
     before AS (SELECT id, AVG(score) AS score FROM baseline WHERE score IS NOT NULL GROUP BY id),
     pairs AS (SELECT now.score AS new, before.score AS old FROM now JOIN before USING (id))
 """
@@ -25,11 +25,13 @@ class Comparison(NamedTuple):
     """Of the ids that have a score on both sides, of which several runs count by their mean.
 
     Attributes:
-        unpaired: How many ids have one only now, and only in the baseline.
-        pass_change: That of the share of them that pass.
+        lost: How many had one, and are still there but have none.
+        unpaired: How many others have one only now, and only in the baseline.
+        pass_change: That of the share that pass, which the lost ones no longer do.
     """
 
     pairs: int
+    lost: int
     unpaired: tuple[int, int]
     before: float
     now: float
@@ -38,7 +40,7 @@ class Comparison(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        return ("no clear change", "better", "worse")[self.change.sign]
+        return ("no clear change", "better", "worse")[-1 if self.pass_change.sign < 0 else self.change.sign]
 
 
 def _results(path: Path, version: str) -> Iterator[tuple[str, Score]]:
@@ -56,22 +58,27 @@ def _results(path: Path, version: str) -> Iterator[tuple[str, Score]]:
             yield label(line["id"], "An id"), score
 
 
-def load_baseline(store: Store, path: Path, version: str) -> None:
+def load_baseline(store: Store, path: Path, version: str) -> int:
+    """Gives the number of its dialogues."""
     if not path.exists():
         raise InputError(f"{path}: no such file of results.")
     store.database.execute("CREATE TABLE baseline (id, score)")
     store.database.executemany("INSERT INTO baseline VALUES (?, ?)", _results(path, version))
-    if store.rows("SELECT COUNT(score) FROM baseline") == [(0,)]:
+    [(size, scores)] = store.rows("SELECT COUNT(*), COUNT(score) FROM baseline")
+    if not scores:
         raise InputError(f"{path}: there are no scores to compare with.")
+    return size
 
 
 def compare(store: Store, pass_mark: float) -> Comparison | None:
     """None if no id has a score on both sides."""
-    passing = "(new >= ?1) - (old >= ?1)"
-    sizes = "(SELECT COUNT(*) FROM now), (SELECT COUNT(*) FROM before)"
-    query = f"{PAIRS} SELECT {sizes}, AVG(old), AVG(new), {sums_of('new - old')}, {sums_of(passing)} FROM pairs"
+    passing = "IFNULL(new >= ?1, 0) - (old >= ?1)"
+    sizes = "(SELECT COUNT(score) FROM now), (SELECT COUNT(*) FROM before)"
+    query = (
+        f"{PAIRS} SELECT {sizes}, AVG(old + 0 * new), AVG(new), {sums_of('new - old')}, {sums_of(passing)} FROM pairs"
+    )
     [(new, old, before, now, *sums)] = store.rows(query, pass_mark)
     change, pass_change, pairs = Sums(*sums[:3]).mean(least=-1), Sums(*sums[3:]).mean(least=-1), sums[0]
     if change is None or pass_change is None:
         return None
-    return Comparison(pairs, (new - pairs, old - pairs), before, now, change, pass_change)
+    return Comparison(pairs, sums[3] - pairs, (new - pairs, old - sums[3]), before, now, change, pass_change)

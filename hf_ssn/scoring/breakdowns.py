@@ -79,5 +79,5 @@ def by_column(store: Store, number: int, grouping: Grouping, whole: Sums) -> Bre
         groups.append(
             Group(name or EMPTY, sums.size, sums.mean(), share(faulty, sums.size), sums.above(whole.without(sums)))
         )
-    title = f"{period} of {grouping.column}" if period else grouping.name
+    title = f"{period} of {grouping.column}" if period and grouping.column else grouping.name
     return Breakdown(title, sorted(groups, key=_naturally), rows[0][1] - len(rows) if rows else 0)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from hf_ssn.data_scripts.loading import Columns, find_builder
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.scoring.job import Job
-from hf_ssn.scoring.results import OF_A_DIALOGUE, OF_ITS_TURNS, PREFIX
+from hf_ssn.scoring.results import OF_A_DIALOGUE, OF_ITS_TURNS, PREFIX, SCORER
 
 if TYPE_CHECKING:
     from hf_ssn.scoring.scorer import CoherenceScorer
@@ -32,17 +32,20 @@ def scored_columns(
 ) -> dict[str, list[Any]]:
     lists = {name: batch[name] for name in batch}
     if not all(isinstance(values, list) for values in lists.values()) or len(set(map(len, lists.values()))) != 1:
-        raise InputError(f"Expected a batch, with a list of the same length for each column. {USAGE}")
+        raise InputError(
+            f"Expected a batch, with a list of the same length for each column, and no format set. {USAGE}"
+        )
     rows = [dict(zip(lists, values, strict=True)) for values in zip(*lists.values(), strict=True)]
     results: list[dict[str, Any]] = [{} for _ in rows]
     try:
         dialogues = list(find_builder(rows, columns).read()) if rows else []
     except InputError as error:
         raise InputError(f"{error} {USAGE}") from None
-    for scored in Job(scorer, speaker=speaker).run(dialogues):
+    job = Job(scorer, speaker=speaker)
+    for scored in job.run(dialogues):
         records = scored.dialogue["trace"].records
         if len(set(records)) != 1 or results[records[0][1]]:
             raise InputError(f"These rows are not a dialogue each. {USAGE} hf_ssn.load_dialogues makes such rows.")
-        results[records[0][1]] = scored.result(scorer.version)
-    kinds = OF_A_DIALOGUE | OF_ITS_TURNS
+        results[records[0][1]] = scored.result(job.version)
+    kinds = OF_A_DIALOGUE | OF_ITS_TURNS | SCORER
     return {f"{PREFIX}_{key}": Column((own.get(key) for own in results), kind) for key, kind in kinds.items()}

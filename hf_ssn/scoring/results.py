@@ -14,6 +14,7 @@ PREFIX = "coherence"
 OF_A_DIALOGUE = {"score": pa.float64(), "faults": pa.list_(pa.string())}
 OF_ITS_TURNS = {"turn_scores": pa.list_(pa.float64()), "turn_faults": pa.list_(pa.string()), "weakest_turn": pa.int64()}
 OF_ONE_TURN = {"turn_score": pa.float64(), "turn_fault": pa.string()}
+SCORER = {"scorer": pa.string()}
 
 
 class Turn(NamedTuple):

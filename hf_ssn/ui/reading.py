@@ -9,7 +9,7 @@ from typing import Any
 from hf_ssn.data_scripts.detection.matching import UnknownFormat
 from hf_ssn.data_scripts.io.files import Copy
 from hf_ssn.data_scripts.loading import find_builder
-from hf_ssn.data_scripts.other_columns import column_names
+from hf_ssn.data_scripts.other_columns import column_names, last_key
 from hf_ssn.data_scripts.reading.containers import CONTAINERS, file_parts
 from hf_ssn.data_scripts.reading.parts import Source
 from hf_ssn.data_scripts.schema import spoken_in
@@ -32,7 +32,7 @@ def choices(upload: Copy) -> dict[str, Any]:
         parts = [part for file in files[:LISTED_FILES] for part in file_parts(Source(upload.name, {}), file)]
         tables = [part for part in parts if part.container != "text"]
         is_nested = any(part.container in ("json", "parquet") for part in tables[:1])
-        names = (name.rpartition(".")[2] if is_nested else name for name in column_names(tables))
+        names = (last_key(name) if is_nested else name for part in tables[:1] for name in column_names(part.head))
         return {"columns": list(filter(None, dict.fromkeys(names))), "is_text": not tables}
     return {"columns": [], "is_text": False}
 

@@ -86,6 +86,14 @@ def test_an_exchange_and_a_call_get_their_reply_s_score(score, write_jsonl):
         score(write_jsonl(records), "--output", "out.jsonl", "--overwrite")
         found = [(row["coherence_turn_score"], row["coherence_turn_fault"]) for row in lines_of("out.jsonl")]
         assert found == [(0.8, None), (0.2, "generic")]
+    calls[1]["response"] = {"error": {"code": 429}}
+    score(write_jsonl(calls), "--output", "out.jsonl", "--overwrite")
+    assert [row["coherence_turn_score"] for row in lines_of("out.jsonl")] == [0.8, None]
+
+
+def test_a_chat_between_people_scores_the_same_once_it_is_written(score, write):
+    [result] = score(write("a.txt", "Ann: Hi.\nBob: 0.9\nAnn: 0.2 garbled\nBob: 0.9\n"), "--output", "out.jsonl")
+    assert score("out.jsonl")[0]["score"] == result["score"] < 0.6
 
 
 def test_a_source_without_records_is_written_as_messages_whose_scores_line_up(score, write):

@@ -13,6 +13,7 @@ import pytest
 
 import hf_ssn
 from hf_ssn.cli.main import main
+from hf_ssn.cli.streams import readable
 from hf_ssn.data_scripts.corpora.demo import demo_dialogues
 from hf_ssn.scoring.store import Store
 
@@ -71,6 +72,14 @@ def test_standard_input_is_read_as_a_file_is(score, monkeypatch, tmp_path, conte
     assert (result["score"], result["place"]) == (0.7, f"standard input, {place}")
     assert [path.name for path in tmp_path.iterdir()] == [name]
     assert "coherence_score" in Path(name).read_text()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can open a deleted file again")
+def test_a_kill_would_leave_nothing_of_standard_input(monkeypatch, tmp_path):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"secret")))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with readable("-") as copy:
+        assert (copy.path.read_text(), list(tmp_path.glob("*/*"))) == ("secret", [])
 
 
 def test_the_version_follows_the_weights_and_not_the_folder(tmp_path):
@@ -149,7 +158,7 @@ def test_map_adds_the_command_s_columns_whatever_the_first_batch_holds(score, ch
     mapped = list(rows.map(hf_ssn.CoherenceScorer(STORED / "v2/diagnoser").score_batch, batched=True, batch_size=1))
     score(write_jsonl(records), "--output", "out.jsonl")
     written = list(map(json.loads, Path("out.jsonl").read_text().splitlines()))
-    assert [row | {"coherence_scorer": written[0]["coherence_scorer"]} for row in mapped] == written
+    assert mapped == written
     assert [row["coherence_faults"] for row in mapped] == [[], [], ["garbled"]]
 
 

@@ -61,6 +61,21 @@ def test_a_baseline_is_paired_by_id_and_runs_of_one_task_count_once(score, chat,
     assert "1 only now, 1 only in the baseline" in score.err
 
 
+def test_a_task_that_has_lost_its_score_no_longer_passes(score, chat, write_jsonl, write):
+    score(write_jsonl([chat(0.9, id=n) for n in range(10)]))
+    baseline = write("baseline.jsonl", score.out)
+    score(write_jsonl([chat(0.9, id=0), *(chat(id=n) for n in range(1, 10))]), "--baseline", baseline)
+    assert all(text in score.err for text in ("baseline: worse", "Pass rate     -90.0%", "9 have lost their score"))
+
+
+def test_dialogues_pair_by_their_place_only_if_they_are_as_many(score, chat, write_jsonl, write):
+    score(write_jsonl(records := [chat(0.6, task="a"), chat(0.9, task="b")]))
+    score("chats.jsonl", "--baseline", baseline := write("baseline.jsonl", score.out))
+    assert "no clear change, on 2 ids" in score.err
+    score(write_jsonl(records[1:]), "--baseline", baseline, status=2)
+    assert ("--columns dialogue=NAME" in score.err, "Against the baseline" in score.err) == (True, False)
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -116,6 +131,25 @@ def test_times_count_by_their_day_or_their_week(score, chat, write_jsonl, times)
     assert (title, [row[0] for row in rows]) == ("week of created_at", ["2026-02-23", "2026-03-02", "2026-03-09"])
 
 
+def test_a_name_stands_for_one_column(score, chat, write_jsonl):
+    records = [
+        chat(0.8, version=own, client={"version": "ios", "id": 1}, bot={"id": 2}, tags=["b", "a"]) for own in (1, None)
+    ]
+    source = write_jsonl(records)
+    assert [row[0] for row in groups(score, source, "version")[1]] == ["1", "(empty)"]
+    assert groups(score, source, "tags")[1] == [("a, b", "2", "0.800")]
+    score(source, "--by", "id", status=2)
+    assert "any of the columns 'client.id', 'bot.id'" in score.err
+
+
+def test_a_messenger_s_own_times_give_the_weeks(score, write):
+    lines = [f"{day}/03/2026, 09:1{n} - {who}: 0.8" for day in ("02", "15") for n, who in enumerate(["Jo", "Al"])]
+    assert [row[0] for row in groups(score, write("a.txt", "\n".join(lines)), "week")[1]] == [
+        "2026-03-02",
+        "2026-03-09",
+    ]
+
+
 def test_many_days_become_weeks_and_many_values_are_cut(score, chat, write_jsonl):
     days = np.arange("2026-01-05", "2026-02-16", dtype="datetime64[D]")
     source = write_jsonl([chat(0.8, on=str(day), n=n) for n, day in enumerate(days)])
@@ -127,7 +161,7 @@ def test_many_days_become_weeks_and_many_values_are_cut(score, chat, write_jsonl
     ("words", "message"),
     [
         ("--by team", "no column 'team' to break the scores down by. The columns are: 'date', 'messages.role'"),
-        ("--by date", "whether 01/02/2026 has its day or its month first"),
+        ("--by date", "whether the dates of 'date' have their day or their month first"),
         ("--report chats.jsonl --overwrite", "must end in .html"),
         ("--report mine.html", "--overwrite"),
         ("--fail-under 70", "runs from 0 to 1"),

@@ -34,14 +34,16 @@ def check(metrics):
         ("label", "Bad", "OK", ""),
         ("broken", True, False, ""),
         ("ok", 0, 1.0, ""),
-        ("rating", 1, 5, ""),
+        ("rating", 1, 5, "--broken 1"),
         ("label", 1, 0, "--broken 1"),
         ("QA result", "X", "O", "--broken x --columns label=qa_result"),
     ],
 )
 def test_labels_on_dialogues(evaluate, score, chat, write_jsonl, column, bad, good, words):
     records = [chat(reply, **{column: bad if own else good}) for reply, own in zip(REPLIES, BROKEN, strict=True)]
-    metrics = evaluate(write_jsonl([chat(0.7), *records, chat(**{column: good})]), *words.split())
+    metrics = evaluate(
+        write_jsonl([*[chat(0.7, queue={column: bad})] * 120, *records, chat(**{column: good})]), *words.split()
+    )
     check(metrics["dialogues"])
     assert (metrics["dialogues"]["unscored"], score.judged, "messages" in metrics) == (1, 6, False)
 
@@ -54,13 +56,30 @@ def test_labels_on_messages(evaluate, chat, write_jsonl):
     check(evaluate(write_jsonl([record]))["messages"])
 
 
-@pytest.mark.parametrize(("where", "kind"), [("{0},{0}", "dialogues"), ("{0},", "dialogues"), (",{0}", "messages")])
-def test_a_table_s_labels_are_of_its_dialogues_if_they_are_on_every_row_or_the_first(evaluate, write, where, kind):
+def test_a_scale_is_cut_in_the_middle(evaluate, chat, write_jsonl):
+    records = [chat(reply, rating=rating) for reply, rating in zip(REPLIES, [1, "2,5", 3, 2, 5, 4], strict=True)]
+    check((metrics := evaluate(write_jsonl(records)))["dialogues"])
+    assert metrics["broken_labels"] == ["1", "2", "2.5"]
+
+
+@pytest.mark.parametrize(
+    ("where", "kinds"), [("{0},{0}", ["dialogues"]), ("{0},", ["dialogues"]), (",{0}", ["dialogues", "messages"])]
+)
+def test_a_table_s_labels_are_read_in_each_way_that_they_may_be_meant(evaluate, write, where, kinds):
     rows = ["chat,speaker,text,label"]
     for number, (reply, own) in enumerate(zip(REPLIES, BROKEN, strict=True)):
         first, second = where.format("bad" if own else "good").split(",")
         rows += [f"{number},user,Well?,{first}", f"{number},bot,{reply},{second}"]
-    check(evaluate(write("a.csv", "\n".join(rows)))[kind])
+    metrics = evaluate(write("a.csv", "\n".join([*rows, "0,user,Bye.,"])))
+    assert list(metrics)[3:] == kinds
+    for kind in kinds:
+        check(metrics[kind])
+
+
+def test_labels_that_differ_within_a_dialogue_are_of_its_messages(evaluate, write):
+    rows = [f"a,user,Well?,\na,bot,{reply},{own}" for reply, own in zip(REPLIES, BROKEN, strict=True)]
+    check((metrics := evaluate(write("a.csv", "\n".join(["chat,speaker,text,broken", *rows]))))["messages"])
+    assert "dialogues" not in metrics
 
 
 def test_no_threshold_is_recommended_where_the_broken_ones_score_higher(evaluate, chat, write_jsonl, caplog):
@@ -71,6 +90,7 @@ def test_no_threshold_is_recommended_where_the_broken_ones_score_higher(evaluate
 @pytest.mark.parametrize(
     ("labels", "words", "message"),
     [
+        ([4, 5], "", "Name each that means broken"),
         ([0, 1], "", "Name each that means broken, as in --broken 0"),
         (["bad", "unsure"], "", "are 'bad', 'unsure'"),
         (["a", "b"], "--broken c", "No label in 'label' is 'c'"),

@@ -1,5 +1,6 @@
 """The playground as its user meets it."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -70,6 +71,8 @@ def test_what_was_typed_outlives_files_other_dialogues_and_a_dropped_connection(
     page.locator("#file").set_input_files(write("empty.csv", ""))
     expect(page.locator("#log-error")).to_have_text("empty.csv is empty.")
     expect(page.locator("#results")).to_be_hidden()
+    page.get_by_role("button", name="Back to chats.jsonl").click()
+    expect(page.locator("#rows tr")).to_have_count(2)
     page.context.set_offline(True)
     page.get_by_label("Turn 2", exact=True).fill("Typed offline.")
     expect(page.locator("#connection")).to_be_in_viewport()
@@ -78,10 +81,13 @@ def test_what_was_typed_outlives_files_other_dialogues_and_a_dropped_connection(
     page.reload()
     expect(page.locator("#total")).to_contain_text("Coherence")
     assert (texts(page)[:2], page.title(), page.locator("img").count()) == ([MARKUP, "Typed offline."], "hf-ssn", 0)
+    page.get_by_role("button", name=f"{MARKUP}b").click()
+    expect(page.get_by_label("Turn 1", exact=True)).to_have_value(re.compile("b"))
 
 
 def test_focus_follows_a_moved_turn_and_the_scores_change(page, serve):
     page.goto(serve(DIAGNOSER))
+    page.get_by_label("Turn 1", exact=True).fill("Typed first.")
     page.get_by_text("Paste a dialogue").click()
     page.get_by_label("A dialogue to paste").fill("Hello.\nA tea, please.\nSmall or large?")
     page.get_by_role("button", name="Score it").click()
@@ -92,6 +98,8 @@ def test_focus_follows_a_moved_turn_and_the_scores_change(page, serve):
     assert texts(page) == ["Small or large?", "Hello.", "A tea, please."]
     expect(page.get_by_label("Move up").first).to_be_focused()
     expect(page.locator(".verdict").first).to_contain_text("no score")
+    page.get_by_role("button", name="Undo my edits").click()
+    assert texts(page)[0] == "Typed first."
 
 
 def test_a_large_upload_shows_progress_stops_and_goes_on(page, serve, write_jsonl, monkeypatch):

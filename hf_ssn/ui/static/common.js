@@ -10,8 +10,7 @@ export function make(tag, properties = {}, ...children) {
   return element;
 }
 
-// Rounded down, so that a turn with a fault never shows 0.50.
-export const shown = score => (Math.floor(100 * score + 1e-6) / 100).toFixed(2);
+export const shown = score => score.toFixed(2);
 
 export function say(id, message) {
   Object.assign($(id), {textContent: message || "", hidden: !message});

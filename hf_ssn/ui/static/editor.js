@@ -1,4 +1,4 @@
-// The open dialogue, which is scored as it is edited. Edits stay in the browser, and survive opening another.
+// The open dialogue, which is scored as it is edited. Edits stay in the browser, and survive opening another, and a reload.
 
 import {$, ask, count, latest, make, pause, say, shown} from "./common.js";
 
@@ -11,7 +11,8 @@ const EXAMPLE = [
 const OWN = {key: "own", title: "Your own dialogue", about: "Edit any turn, and watch the scores.", original: EXAMPLE};
 
 const nextScoring = latest();
-const drafts = new Map();
+const drafts = new Map(JSON.parse(sessionStorage.getItem("drafts")));
+const saveDrafts = () => sessionStorage.setItem("drafts", JSON.stringify([...drafts]));
 let contents, open, turns;
 
 const copy = original => original.map(({speaker, text}) => ({speaker, text}));
@@ -58,7 +59,7 @@ function edited(delay = 0) {
   drafts.set(open.key, turns);
   $("restore").disabled = false;
   score(delay);
-  if (open === OWN) sessionStorage.setItem("own", JSON.stringify(turns));
+  saveDrafts();
 }
 
 function fit(boxes) {
@@ -157,13 +158,15 @@ function shuffle() {
 
 function restore() {
   drafts.delete(open.key);
-  if (open === OWN) sessionStorage.removeItem("own");
+  saveDrafts();
   show(open);
 }
 
 async function paste() {
   try {
-    drafts.set(OWN.key, await ask("paste", {text: $("pasted").value}));
+    const pasted = await ask("paste", {text: $("pasted").value});
+    OWN.original = drafts.get(OWN.key) ?? OWN.original; // So that undoing brings back what was typed.
+    drafts.set(OWN.key, pasted);
     show(OWN);
     edited();
   } catch (error) {
@@ -174,7 +177,6 @@ async function paste() {
 
 export function startEditor(given) {
   contents = given;
-  if (sessionStorage.getItem("own")) drafts.set(OWN.key, JSON.parse(sessionStorage.getItem("own")));
   $("pasted").value = sessionStorage.getItem("pasted") ?? "";
   $("pasted").oninput = () => sessionStorage.setItem("pasted", $("pasted").value);
   const back = () => (document.querySelector("#rows [aria-current=true] button") ?? $("search")).focus();

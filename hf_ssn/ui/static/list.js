@@ -17,7 +17,7 @@ async function open(number) {
     if (!found) return;
     current = number;
     mark();
-    openDialogue(`${log.token} ${JSON.stringify(log.reading)} ${number}`, found, log.reading.speaker);
+    openDialogue(`${log.token} ${number} ${found.id} ${found.length}`, found, log.reading.speaker);
   } catch (error) {
     say("log-error", error.message);
   }

@@ -8,7 +8,24 @@ const ROLES = {dialogue: "Dialogue's id", speaker: "Speaker", text: "Text", resp
 const NO_CHOICE = {columns: {}, format: null, speaker: null};
 
 const nextWatch = latest();
-let contents, log, uploading;
+// `earlier` is the log that was open before, which is kept until the new one has scores: a wrong file must not cost it.
+let contents, log, earlier, uploading;
+
+const tell = (own, action) => own?.token && request(`logs/${own.token}/${action}`, {}).catch(() => {});
+
+function keepEarlier(own) {
+  earlier = own;
+  say("return", own && `Back to ${own.name}`);
+}
+
+function reopen(own) {
+  log = own;
+  sessionStorage.setItem("log", JSON.stringify(log));
+  clear();
+  showChoices();
+  $("reading").open = false;
+  watch();
+}
 
 const minScore = () => Math.min(1, Math.max(0, Number($("min-score").value)));
 
@@ -50,6 +67,10 @@ function showProgress(now) {
   const texts = {reading: `Reading: ${count(now.total)} dialogues`, scoring: `Scoring: ${part}`, stopped: `Stopped at ${part}`};
   showBar(texts[now.state] ?? "", now.state === "reading" ? null : now.scored / Math.max(1, now.total), isBusy);
   $("results").hidden = !now.scored || now.state === "failed";
+  if (now.scored && earlier) {
+    tell(earlier, "close");
+    keepEarlier(null);
+  }
   const figures = now.judged ? ` Their mean is ${shown(now.mean)}, and ${count(now.faulty)} have a fault.` : "";
   $("figures").textContent = `${count(now.judged)} of ${count(now.scored)} dialogues have a score.${figures}`;
   $("read-as").textContent = `Read as the format “${now.format}”. ${now.skipped}`;
@@ -111,7 +132,8 @@ function upload(file) {
   if (!file) return;
   uploading?.abort();
   nextWatch();
-  if (log) request(`logs/${log.token}/close`, {}).catch(() => {});
+  tell(log, $("results").hidden ? "close" : "stop");
+  if (!$("results").hidden) keepEarlier(log);
   log = null;
   sessionStorage.removeItem("log");
   clear();
@@ -180,10 +202,15 @@ export function startLog(given) {
   };
   const send = action => ask(`logs/${log.token}/${action}`, {}).then(watch, error => fail(error.message));
   $("stop").onclick = () => uploading ? uploading.abort() : send("stop");
+  $("return").onclick = () => {
+    uploading?.abort();
+    tell(log, "close");
+    reopen(earlier);
+    keepEarlier(null);
+  };
   $("resume").onclick = () => send("resume");
   $("min-score").oninput = watch;
   for (const button of document.querySelectorAll("[data-download]")) button.onclick = () => download(button);
-  if ((log = JSON.parse(sessionStorage.getItem("log")))) {
-    request(`logs/${log.token}`).then(() => (resetList(log), showChoices(), watch()), () => log = null);
-  }
+  const last = JSON.parse(sessionStorage.getItem("log"));
+  if (last) request(`logs/${last.token}`).then(() => reopen(last), () => {});
 }
