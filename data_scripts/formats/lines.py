@@ -10,7 +10,7 @@ def read(part: Part) -> Iterator[Thread]:
     blocks = part.blocks()
     if all(not (line.strip() and after.strip()) for line, after in zip(part.top, part.top[1:], strict=False)):
         blocks = iter([[line for block in blocks for line in block]])  # Every line is followed by a blank one.
-    for number, block in enumerate(blocks, start=1):
+    for number, block in enumerate(filter(None, blocks), start=1):
         yield Thread(f"{part.title}-{number}", block[0][0], [Message("", None, text, place=at) for at, text in block])
 
 

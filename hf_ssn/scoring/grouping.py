@@ -3,6 +3,7 @@
 import datetime
 import re
 import sqlite3
+from collections import Counter
 from contextlib import suppress
 from itertools import chain
 
@@ -32,6 +33,8 @@ DATE = re.compile(
 EARLIEST_DATE = NO_DAY.timestamp() + DAY
 """An earlier time is an offset, or a time of day."""
 STAMP = re.compile(r"1\d{9}(\d{3}){0,3}(\.\d+)?")
+SERIAL, SERIAL_OF_EPOCH = re.compile(r"[45]\d{4}([.,]\d+)?"), 25_569
+"""A date as a spreadsheet's number of days."""
 TIME_NAME = re.compile(r"(?i).*(time|date|stamp|created|_at|\bts$).*")
 
 
@@ -57,7 +60,7 @@ class Grouping:
                     self.values[address] = value, self._day(value)
             if not self.column:
                 self.clock = parts[0].clock
-                if not sum(any(self._own(dialogue)) for dialogue in builder.read()):
+                if Counter(any(self._own(dialogue)) for dialogue in builder.read()).keys() == {False}:
                     there = (
                         f"The columns are: {listed(known)}." if known else f"The format {builder.format.name} has none."
                     )
@@ -77,6 +80,8 @@ class Grouping:
         """Some time of the day as it is written."""
         if STAMP.fullmatch(value) and TIME_NAME.fullmatch(self.column):
             return float(value)
+        if SERIAL.fullmatch(value) and "date" in self.column.lower():
+            return (int(value[:5]) - SERIAL_OF_EPOCH) * DAY
         return self._noted(self.clock.read(date[1]) if (date := DATE.fullmatch(value)) else None)
 
     def _own(self, dialogue: Dialogue) -> tuple[str, Time]:

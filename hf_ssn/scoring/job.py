@@ -68,8 +68,9 @@ class Job:
             if turns_by(speakers, self.speaker):
                 return
             seen |= dict.fromkeys(speakers) if len(seen) < LISTED_SPEAKERS else {}
-        known = listed([*seen, EVERYONE])
-        raise InputError(f"{builder.source.name}: no turn is by {self.speaker!r}. The speakers are: {known}.")
+        if seen:
+            known = listed([*seen, EVERYONE])
+            raise InputError(f"{builder.source.name}: no turn is by {self.speaker!r}. The speakers are: {known}.")
 
     def diagnose(self, chats: Chats) -> list[dict[str, Any]]:
         with self.turn:

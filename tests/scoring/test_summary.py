@@ -131,6 +131,16 @@ def test_times_count_by_their_day_or_their_week(score, chat, write_jsonl, times)
     assert (title, [row[0] for row in rows]) == ("week of created_at", ["2026-02-23", "2026-03-02", "2026-03-09"])
 
 
+def test_a_spreadsheet_s_number_of_days_is_a_date(score, chat, write_jsonl):
+    assert groups(score, write_jsonl([chat(0.8, date=46095.5)]), "date")[1] == [("2026-03-14", "1", "0.800")]
+
+
+@pytest.mark.parametrize("words", ["--by team", "--speaker Jo", "--format lines"])
+def test_an_empty_file_is_called_that_whatever_the_options(score, write, words):
+    score(write("a.txt", "\n"), *words.split(), status=2)
+    assert "there are no utterances" in score.err
+
+
 def test_a_name_stands_for_one_column(score, chat, write_jsonl):
     records = [
         chat(0.8, version=own, client={"version": "ios", "id": 1}, bot={"id": 2}, tags=["b", "a"]) for own in (1, None)
