@@ -35,6 +35,7 @@ EARLIEST_DATE = NO_DAY.timestamp() + DAY
 STAMP = re.compile(r"1\d{9}(\d{3}){0,3}(\.\d+)?")
 SERIAL, SERIAL_OF_EPOCH = re.compile(r"[45]\d{4}([.,]\d+)?"), 25_569
 """A date as a spreadsheet's number of days."""
+DATE_NAME = re.compile(r"((?<![A-Za-z])(date|DATE)|Date)(?![a-z])")
 TIME_NAME = re.compile(r"(?i).*(time|date|stamp|created|_at|\bts$).*")
 
 
@@ -80,7 +81,7 @@ class Grouping:
         """Some time of the day as it is written."""
         if STAMP.fullmatch(value) and TIME_NAME.fullmatch(self.column):
             return float(value)
-        if SERIAL.fullmatch(value) and "date" in self.column.lower():
+        if SERIAL.fullmatch(value) and DATE_NAME.search(self.column):
             return (int(value[:5]) - SERIAL_OF_EPOCH) * DAY
         return self._noted(self.clock.read(date[1]) if (date := DATE.fullmatch(value)) else None)
 

@@ -132,7 +132,8 @@ def test_times_count_by_their_day_or_their_week(score, chat, write_jsonl, times)
 
 
 def test_a_spreadsheet_s_number_of_days_is_a_date(score, chat, write_jsonl):
-    assert groups(score, write_jsonl([chat(0.8, date=46095.5)]), "date")[1] == [("2026-03-14", "1", "0.800")]
+    source = write_jsonl([chat(0.8, date=46095.5, candidate=46095)])
+    assert [groups(score, source, name)[1][0][0] for name in ("date", "candidate")] == ["2026-03-14", "46095"]
 
 
 @pytest.mark.parametrize("words", ["--by team", "--speaker Jo", "--format lines"])
