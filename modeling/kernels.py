@@ -1,4 +1,4 @@
-"""Matrix products, which are most of the models' cost.
+"""Which library does the work on a CPU. Matrix products are most of the models' cost.
 
 PyTorch gives float32 products on a CPU to MKL, which leaves AVX-512 unused on AMD processors and rearranges the weight
 on every call. These functions give the large ones to oneDNN, and are `F.linear` everywhere else.
@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from transformers.activations import GELUActivation
 
 VECTORS = torch.backends.cpu.get_cpu_capability()
 USE_ONEDNN = torch.backends.mkldnn.is_available() and VECTORS in ("AVX2", "AVX512")
@@ -133,3 +134,16 @@ def target_logps(states: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) 
     if states.is_cpu and weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu"):
         return _TargetLogps.apply(states, weight, bias, targets)
     return -F.cross_entropy(F.linear(states, weight, bias).float(), targets, reduction="none")
+
+
+class PlainGELU(nn.Module):
+    """oneDNN, which takes only contiguous input, keeps a kernel for every shape, and so memory grows with a log."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return F.gelu(inputs.transpose(0, -1)).transpose(0, -1)
+
+
+def use_plain_gelu(model: nn.Module) -> None:
+    for name, module in list(model.named_modules()):
+        if isinstance(module, GELUActivation) or (isinstance(module, nn.GELU) and module.approximate == "none"):
+            model.set_submodule(name, PlainGELU())

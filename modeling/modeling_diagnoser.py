@@ -18,6 +18,7 @@ from .cards import Card, pipeline_snippet
 from .configuration import VersionedConfig, any_config
 from .encoding import to_device
 from .judge import Evidence, Judge, encode_cases, evidence
+from .kernels import use_plain_gelu
 from .language import is_foreign
 from .links import Head, Linker, Texts, contrast_losses
 from .messages import is_blank
@@ -89,6 +90,7 @@ class DiagnosingSSN(ScoringModel):
         self.token_head = Head(width, 64, 2)
         self.linker = Linker(width, config.link_hidden_size, config.dropout)
         self.judge = Judge(width, len(FAULTS))
+        use_plain_gelu(self)
         self.post_init()
 
     @classmethod

@@ -18,6 +18,7 @@ from .auto import register
 from .cards import Card, pipeline_snippet
 from .configuration import any_config
 from .encoding import pad, to_device
+from .kernels import use_plain_gelu
 from .links import Head
 from .order import OrderConfig, OrderModel, SSNOutput, coherence, distinct_pairs, order_loss, scoring_triples
 from .scorer import Dialogues
@@ -221,6 +222,7 @@ class MatchingSSN(OrderModel):
         self.register_buffer("centre", torch.empty(width))
         self.matcher, self.composer = ReplyMatcher(config, width), PairComposer(config, width)
         self.add_order_layers(config)
+        use_plain_gelu(self)
         self.post_init()
 
     @classmethod

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import datasets
 import pytest
+import torch
 
 import hf_ssn
 from hf_ssn.cli.main import main
@@ -173,3 +174,12 @@ def test_map_adds_the_command_s_columns_whatever_the_first_batch_holds(score, ch
 def test_map_refuses_rows_that_are_not_dialogues(batch):
     with pytest.raises(ValueError, match="batched=True"):
         hf_ssn.CoherenceScorer(STORED / "v2/diagnoser").score_batch(batch)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="PyTorch has no oneDNN")
+@pytest.mark.parametrize("model", ["v2/diagnoser", "v2/coherence"])
+def test_no_kernel_is_compiled_and_kept_for_an_activation_s_shape(model, capfd):
+    scorer = hf_ssn.CoherenceScorer(STORED / model, device="cpu")
+    with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON):
+        scorer.diagnose([own["utterances"] for own in demo_dialogues(3)])
+    assert "eltwise" not in capfd.readouterr().out
