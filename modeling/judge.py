@@ -13,7 +13,16 @@ from .links import KINDS_OF_LIKENESS, Link, Linker, Texts, encode_links
 from .sentences import encode_texts, prose, sentences
 from .speakers import speakers_of
 from .utterance_encoder import rows_of
-from .wording import DENIAL_SIGN, FURTHER_REQUEST_SIGN, WORDING_SIGNS, wording_signs
+from .wording import (
+    ASKED_SIGNS,
+    ASKING_SIGN,
+    DENIAL_SIGN,
+    ECHO_SIGN,
+    FURTHER_REQUEST_SIGN,
+    SIZE_SIGN,
+    WORDING_SIGNS,
+    wording_signs,
+)
 
 LINKS = 10
 LINK_UNIT = 4.0
@@ -56,6 +65,14 @@ class Evidence(NamedTuple):
     @property
     def follows_a_further_request(self) -> Tensor:
         return self.signs[:, FURTHER_REQUEST_SIGN] > 0
+
+    @property
+    def answers_briefly(self) -> Tensor:
+        """Whether a question of yes or no gets up to three words, which are neither its own nor a question."""
+        ends_asking, asks_yes_or_no, asks_what = (self.signs[:, ASKED_SIGNS] > 0).unbind(dim=1)
+        is_brief = (4 * self.signs[:, SIZE_SIGN]).expm1() < 3.5
+        is_answer = (self.signs[:, ASKING_SIGN] == 0) & (self.signs[:, ECHO_SIGN] < 0.3)
+        return (ends_asking | asks_yes_or_no) & ~asks_what & is_brief & is_answer
 
     @property
     def denies(self) -> Tensor:

@@ -14,12 +14,13 @@ FAULTS = ("off_topic", "out_of_order", "repetition", "generic", "garbled", "cont
 """The judge's classes, after that of being sound. The first two are misfits, and the others faults of wording."""
 RARITY = (0.0, 1.0, 2.5, 1.0)
 """How much lower the log-odds of each fault of wording are in real chats than among planted ones."""
-FURTHER_REQUEST = 3.0
-"""How much lower those of `repetition` are where the other has just asked for one more."""
+FURTHER_REQUEST, BRIEF_ANSWER = 3.0, 5.0
+"""How much lower those of `repetition` are where the other has just asked for one more, and for a second "No."."""
 MOST_RISK, RISK_BEYOND = 1.0, 0.05
 """People mind a fault of wording less than a reply that makes no sense, so its log-odds level off."""
-ORDER_MARGIN = 3.0
-"""By how much `out_of_order` must lead `off_topic` to be named. Closer than that, real turns are mostly off topic."""
+ORDER_MARGIN, FITS_EARLIER = 1.5, 2.0
+"""By how much `out_of_order` must lead `off_topic` to be named, and how well the reply must fit two messages earlier.
+Short of either, real turns mostly have another fault."""
 UNLIKELY_RISK = 3.0
 """Multiplies the log-odds of a fault of wording where they are negative, or they would be noise in sound scores."""
 TOPIC_UNIT = 2.5
@@ -33,7 +34,7 @@ def _odds(found: Evidence, logits: Tensor) -> tuple[Tensor, Tensor]:
     """The log-odds against being sound of the misfits [replies, 2], and of the faults of wording [replies, 4]."""
     odds = logits[:, 1:] - logits[:, :1]
     wording = odds[:, 2:] - odds.new_tensor(RARITY)
-    wording[:, 0] -= FURTHER_REQUEST * found.follows_a_further_request
+    wording[:, 0] -= FURTHER_REQUEST * found.follows_a_further_request + BRIEF_ANSWER * found.answers_briefly
     wording[:, -1].masked_fill_(~found.denies, -1e4)  # Without such a denial, the judge guesses from a "not".
     return odds[:, :2], wording
 
@@ -60,8 +61,8 @@ def score_logits(found: Evidence, logits: Tensor, weights: Tensor) -> Tensor:
 
 
 def likeliest_faults(found: Evidence, logits: Tensor) -> Tensor:
-    """[replies], places in `FAULTS`. A reply that would have fitted two messages earlier is likelier out of order."""
+    """[replies], places in `FAULTS`."""
     misfits, wording = _odds(found, logits)
-    is_late = misfits[:, 1] - misfits[:, 0] + found.order_two_earlier.relu() > ORDER_MARGIN
+    is_late = (misfits[:, 1] - misfits[:, 0] > ORDER_MARGIN) & (found.order_two_earlier > FITS_EARLIER)
     odds, kinds = wording.max(dim=1)
     return torch.where(odds > misfits.logsumexp(dim=1).clamp(min=-1), 2 + kinds, is_late.long())

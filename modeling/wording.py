@@ -26,8 +26,9 @@ PROTESTS = re.compile(r"(?i)\b(?:already|still|again|told|said|tried|not|no|none
 LONGEST_LOOP = 12
 NEARLY_ALL = 0.75
 WORDING_SIGNS = 39
-FURTHER_REQUEST_SIGN, DENIAL_SIGN = -8, -1
-"""The places among them of `asks_for_more` and of `contradicts`."""
+SIZE_SIGN, ASKING_SIGN, ASKED_SIGNS = -39, -35, slice(-30, -27)
+ECHO_SIGN, FURTHER_REQUEST_SIGN, DENIAL_SIGN = -21, -8, -1
+"""The places, from their end, of those that rules read."""
 
 
 class Wording(NamedTuple):

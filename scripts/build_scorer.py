@@ -53,11 +53,11 @@ def train_links(chats: Path, work: Path, share: float, order: bool) -> Path:
     return result
 
 
-def pack(model: DiagnosingSSN, folder: Path, agreement: dict[str, float]) -> None:
+def pack(model: DiagnosingSSN, folder: Path, dialogues: int, agreement: dict[str, float]) -> None:
     config = model.config
     config.backbone, config.auto_map = BACKBONE, {}
     config.encoder_config.name_or_path = BACKBONE["name"]
-    config.provenance = provenance(config.provenance["dialogues"])
+    config.provenance = provenance(dialogues)
     with staged(folder) as staging:
         config.save_pretrained(staging)
         save_adapter(model.state_dict(), staging)
@@ -79,7 +79,8 @@ def main(words: list[str] | None = None) -> None:
     model, tokenizer = on_best_device(*load_model(links, DiagnosingSSN))
     lessons = make_lessons(model, tokenizer, args.chats, args.share, order)
     train_judge(model.judge.cpu(), lessons)
-    pack(model, args.output, fit_score(model, tokenizer, lessons, args.rated))
+    dialogues = len(set(map(tuple, training_dialogues(args.chats, args.share)["utterances"])))
+    pack(model, args.output, dialogues, fit_score(model, tokenizer, lessons, args.rated))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The corpora of the ready scorer: who made each, and how much of it is trained on."""
 
+from itertools import product
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -15,14 +16,17 @@ from hf_ssn.data_scripts.splits import without_copies
 class Source(NamedTuple):
     """
     Attributes:
-        dialogues: How many are trained on. The numbers give chit-chat two fifths of the tokens, and tasks, assistants
-            and support about a fifth each. A corpus with 0 is left out whole, to measure on.
+        dialogues: How many are trained on. The numbers give chit-chat half of the tokens, and tasks, assistants and
+            support about a sixth each. A corpus with 0 is left out whole, to measure on.
+        repository: On GitHub. The corpus that has none is in this folder.
+        passes: How often they are trained on.
     """
 
     dialogues: int
     credit: str
     repository: str
     licence: str
+    passes: int = 1
 
 
 BOTBOTS = ("botbots (Cholakov 2023), written by GPT-3.5", "radi-cho/botbots", "MIT")
@@ -33,6 +37,7 @@ CORPORA = {
         "jfainberg/self_dialogue_corpus",
         "BSD-3-Clause",
     ),
+    "everyday": Source(4400, "Everyday talk and support chats, model-written for hf-ssn", "", "Apache-2.0", passes=2),
     "sgd": Source(
         1200,
         "Schema-Guided Dialogue (Rastogi et al. 2020)",
@@ -62,10 +67,11 @@ CORPORA = {
     ),
 }
 JUDGED_SHARES = {
-    "self_dialogue": 0.27,
-    "persuasion": 0.12,
-    "sgd": 0.12,
-    "star": 0.1,
+    "self_dialogue": 0.2,
+    "everyday": 0.15,
+    "persuasion": 0.08,
+    "sgd": 0.1,
+    "star": 0.08,
     "taskmaster4": 0.04,
     "botbots_tasks": 0.08,
     "botbots_reasoning": 0.03,
@@ -79,14 +85,14 @@ JUDGED_SHARES = {
 
 
 def load_corpus(folder: Path, name: str) -> DatasetDict:
-    return load_dialogues(folder / f"{name}.jsonl.gz")
+    return load_dialogues((folder if CORPORA[name].repository else Path(__file__).parent) / f"{name}.jsonl.gz")
 
 
 def training_dialogues(folder: Path, share: float = 1.0) -> Dataset:
     """A sample of each corpus's training split, in the files' order, so that neighbours stay alike."""
     rows = []
-    for name, source in CORPORA.items():
-        if source.dialogues:
+    for number, (name, source) in product(range(max(own.passes for own in CORPORA.values())), CORPORA.items()):
+        if source.dialogues and number < source.passes:
             own = load_corpus(folder, name)["train"]
             chosen = Random(0).sample(range(len(own)), min(len(own), round(share * source.dialogues)))
             for row in own.select(sorted(chosen)):

@@ -24,15 +24,20 @@ def provenance(dialogues: int) -> dict[str, Any]:
 
 def _corpora(title: str, rows: dict[str, tuple[str, str, str]]) -> str:
     cells = [
-        [f"`{name}`", credit, f"[{repository}](https://github.com/{repository})", licence]
+        [
+            f"`{name}`",
+            credit,
+            f"[{repository}](https://github.com/{repository})" if repository else "`scripts/`",
+            licence,
+        ]
         for name, (credit, repository, licence) in rows.items()
     ]
     return table(title, ["File", "Corpus", "From", "Licence"], cells)
 
 
 def card(config: PreTrainedConfig, agreement: dict[str, float]) -> str:
-    trained = {name: source[1:] for name, source in CORPORA.items() if source.dialogues}
-    left_out = {name: source[1:] for name, source in CORPORA.items() if not source.dialogues}
+    trained = {name: source[1:4] for name, source in CORPORA.items() if source.dialogues}
+    left_out = {name: source[1:4] for name, source in CORPORA.items() if not source.dialogues}
     return f"""---
 library_name: transformers
 language: en
@@ -61,6 +66,7 @@ python -m scripts.build_scorer --chats DIR --rated DIR --work-dir DIR
 ```
 
 Each corpus below is a `FILE.jsonl.gz` with a line of `{{"id", "messages": [{{"role", "content"}}]}}` for each dialogue.
+`everyday` is in the repository.
 Dialogues that share turns have one `group`. A rated chat has a `rating`, or on its messages the share of raters who
 found no breakdown as `label`, and their `majority`, which is "X" for a breakdown.
 

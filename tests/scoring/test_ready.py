@@ -39,6 +39,7 @@ WORD_FOR_WORD = [
     "Yes, also cancel the one at Wagamama on Monday.",
     "Your booking has been cancelled. Anything else?",
 ]
+CHECKLIST = ["I have a cough.", "Any fever?", "No.", "Do you smoke?", "No.", "Did you ever have surgery?", "No."]
 CODING = [
     "How do I reverse a list in Python?",
     "Use slicing or the method:\n\n```python\nxs[::-1]\nxs.reverse()\n```\n\n- **Slicing** copies the list.",
@@ -60,7 +61,7 @@ def faults(result):
 
 
 @pytest.mark.parametrize(
-    "texts", [CANCELLING, WORD_FOR_WORD, CODING, ["I'm thirsty.", "Would you like tea or coffee?", "Tea."]]
+    "texts", [CANCELLING, WORD_FOR_WORD, CHECKLIST, CODING, ["I'm thirsty.", "Would you like tea or coffee?", "Tea."]]
 )
 def test_a_good_chat_is_left_alone(ready, texts):
     result = ready.diagnose(chat(texts))
@@ -76,6 +77,7 @@ def test_a_good_chat_is_left_alone(ready, texts):
         (["Do you have a job?", "Yes.", "What kind of work do you do?", "Yes, I do."], "out_of_order"),
         (LOOPING, "repetition"),
         ([ASKED, "I don't know."], "generic"),
+        ([ASKED, "Sorry, the server hit an error. Try again shortly."], "generic"),
         ([ASKED, "asdkjh qwe zxcv"], "garbled"),
         (["Do you have pets?", "Yes, I have a dog.", "What's its name?", "I don't have a dog."], "contradiction"),
         ([ASKED, " "], "no_reply"),
