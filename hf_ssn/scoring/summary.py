@@ -20,7 +20,7 @@ FAULT_MEANINGS = {
     "off_topic": "Does not follow from what was just said",
     "out_of_order": "Belongs elsewhere in the chat",
     "repetition": "Echoes the other side, loops, or says an earlier turn again",
-    "generic": "A stock phrase or padding, where an answer was due",
+    "generic": "A stock phrase, an error or padding, where an answer was due",
     "garbled": "Is not a sentence",
     "contradiction": "Denies what its speaker has said",
     "no_reply": "Is blank",
