@@ -37,12 +37,13 @@ def _file_digest(path: Path) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()
 
 
-def _batches(dialogues: Iterable[Dialogue]) -> Iterator[list[Dialogue]]:
+def batches_of(dialogues: Iterable[Dialogue], limit: int, a_dialogue: int, a_turn: int) -> Iterator[list[Dialogue]]:
+    """A batch ends once it has `limit` characters. Besides its text, a dialogue and a turn each count for some."""
     batch, size = [], 0
     for dialogue in dialogues:
         batch.append(dialogue)
-        size += 100 + sum(map(len, dialogue["utterances"]))
-        if size >= BATCH_CHARACTERS:
+        size += a_dialogue + a_turn * len(dialogue["utterances"]) + sum(map(len, dialogue["utterances"]))
+        if size >= limit:
             yield batch
             batch, size = [], 0
     if batch:
@@ -160,7 +161,7 @@ class DialogueBuilder(ArrowBasedBuilder):
         with ExitStack() as on_error, Path(self._output_dir, SKIPPED).open("w", encoding="utf-8") as log:
             on_error.callback(spool.close)  # Windows cannot delete the folder while the spool is open.
             self._log = log
-            for batch in _batches(self._read_all()):
+            for batch in batches_of(self._read_all(), BATCH_CHARACTERS, a_dialogue=100, a_turn=0):
                 acts.update(*(dialogue["acts"] for dialogue in batch))
                 keys.update(*batch)
                 for dialogue in batch:

@@ -7,7 +7,7 @@ from itertools import islice
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
-from hf_ssn.data_scripts.builder import DialogueBuilder
+from hf_ssn.data_scripts.builder import DialogueBuilder, batches_of
 from hf_ssn.data_scripts.io.columns import listed
 from hf_ssn.data_scripts.schema import Dialogue, spoken_in
 from hf_ssn.modeling.errors import InputError
@@ -25,18 +25,6 @@ LISTED_SPEAKERS = 31
 
 Chats = list[tuple[list[str], list[str]]]
 """Each one's texts and speakers."""
-
-
-def _batches(dialogues: Iterable[Dialogue]) -> Iterator[list[Dialogue]]:
-    batch, size = [], 0
-    for dialogue in dialogues:
-        batch.append(dialogue)
-        size += TURN_CHARACTERS + sum(TURN_CHARACTERS + len(text) for text in dialogue["utterances"])
-        if size >= BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def _speakers(dialogue: Dialogue) -> list[str]:
@@ -79,7 +67,8 @@ class Job:
     def run(
         self, dialogues: Iterable[Dialogue], journal: Journal | None = None, workers: Workers | None = None
     ) -> Iterator[Scored]:
-        batches, workers = _batches(dialogues), workers or Workers(shared=False)
+        batches = batches_of(dialogues, BATCH_CHARACTERS, a_dialogue=TURN_CHARACTERS, a_turn=TURN_CHARACTERS)
+        workers = workers or Workers(shared=False)
         while together := list(islice(batches, workers.count)):
             tasks = [[(own["utterances"], _speakers(own)) for own in batch] for batch in together]
             known = [found for task in tasks if journal and (found := journal.recall(task))]
