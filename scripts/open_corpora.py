@@ -16,8 +16,8 @@ from hf_ssn.data_scripts.splits import without_copies
 class Source(NamedTuple):
     """
     Attributes:
-        dialogues: How many are trained on. The numbers give chit-chat half of the tokens, and tasks, assistants and
-            support about a sixth each. A corpus with 0 is left out whole, to measure on.
+        dialogues: How many are trained on. The numbers weigh chit-chat most, and tasks, assistants and support
+            alike. A corpus with 0 is left out whole, to measure on.
         repository: On GitHub. The corpus that has none is in this folder.
         passes: How often they are trained on.
     """
