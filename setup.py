@@ -53,6 +53,7 @@ setup(
         "trl": ["trl>=1.20"],
         "ui": ["fastapi>=0.170", "uvicorn>=0.58"],
         "dev": [
+            "httpx2",
             "hypothesis>=6.177",
             "mypy>=2.5",
             "playwright",

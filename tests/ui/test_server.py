@@ -8,7 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 from hf_ssn.cli.main import main
@@ -21,7 +21,7 @@ STORED = Path(__file__).parents[1] / "checkpoints"
 
 @pytest.fixture
 def api(serve):
-    with httpx.Client(base_url=f"{serve(STORED / 'v2/diagnoser')}api/", trust_env=False, timeout=60) as client:
+    with httpx2.Client(base_url=f"{serve(STORED / 'v2/diagnoser')}api/", trust_env=False, timeout=60) as client:
         yield client
 
 
@@ -36,7 +36,7 @@ def opened(api, path, **reading):
 
 def test_it_shows_whatever_the_folder_holds(run, serve, tmp_path, capsys):
     def held(folder):
-        contents = httpx.get(f"{serve(folder)}api/contents", trust_env=False).json()
+        contents = httpx2.get(f"{serve(folder)}api/contents", trust_env=False).json()
         return [name for name in ("acts", "scorer", "curves") if contents[name]]
 
     assert held(run) == ["acts", "scorer", "curves"]
@@ -110,7 +110,7 @@ def test_uploads_go_to_a_private_folder_that_goes_when_the_command_is_stopped(ru
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
         try:
             address = process.stdout.readline().strip()
-            httpx.post(f"{address}api/logs?name=a.txt", content=b"Hi.", trust_env=False, timeout=60)
+            httpx2.post(f"{address}api/logs?name=a.txt", content=b"Hi.", trust_env=False, timeout=60)
             [stored] = temporary.glob("hf-ssn-*/*")
             assert (stored.read_text(), stored.parent.stat().st_mode & 0o777) == ("Hi.", 0o700)
         finally:
