@@ -30,5 +30,5 @@ install: $(VENV)/.installed
 $(VENV)/.installed: setup.py
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip show --quiet torch 2>/dev/null || $(BIN)/python -m pip install --no-compile torch==2.13.0
-	$(BIN)/python -m pip install --no-compile --editable ".[benchmarks,booking,dev,lora,trl,ui]"
+	$(BIN)/python -m pip install --no-compile --editable ".[benchmarks,booking,dev,trl,ui]"
 	touch $@

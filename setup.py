@@ -32,6 +32,7 @@ setup(
         "numpy>=2.4.6",
         "openpyxl>=3.1.5",
         "pandas>=3.1.2",
+        "peft>=0.22",
         "pyarrow>=27",
         "pydantic>=2.14",
         "python-dateutil>=4",
@@ -49,7 +50,6 @@ setup(
     extras_require={
         "benchmarks": ["gymnasium>=1.4", "matplotlib>=3.11.2", "nltk>=3.10.4"],
         "booking": ["gymnasium>=1.4", "matplotlib>=3.11.2"],
-        "lora": ["peft>=0.22"],
         "trl": ["trl>=1.20"],
         "ui": ["fastapi>=0.170", "uvicorn>=0.58"],
         "dev": [

@@ -1,5 +1,6 @@
 """What the generators learn from: each reply with its context, its act and its meta features."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -35,12 +36,19 @@ def reply_meta(meta: Mapping[str, str], replier: str) -> dict[str, str]:
 class ActExamples(torch.utils.data.Dataset[Example]):
     """One example for each utterance after a dialogue's first. Each utterance is stored once, not once a context.
 
+    Args:
+        replies: For each utterance, whether it is one to learn. By default, all are.
+        stride: A context starts at a multiple of this turn, so that neighbouring examples start alike.
+
     Attributes:
         texts: Every utterance, one dialogue after another.
         places, turns: For each example, its reply's place in `texts` and in its dialogue.
     """
 
-    def __init__(self, dialogues: Dataset, context_window: int) -> None:
+    def __init__(
+        self, dialogues: Dataset, context_window: int, replies: np.ndarray | None = None, stride: int = 1
+    ) -> None:
+        self.stride, self.systems = stride, dialogues["system"][:] if "system" in dialogues.column_names else None
         self.context_window, self.names, self.meta = context_window, [*act_names(dialogues), None], dialogues["meta"][:]
         tables = list(dialogues.select_columns(["utterances", "speakers", "acts"]).with_format("arrow").iter(10_000))
 
@@ -54,18 +62,20 @@ class ActExamples(torch.utils.data.Dataset[Example]):
         sizes = utterances.value_lengths().to_numpy()
         dialogue_index = np.repeat(np.arange(len(sizes)), sizes)
         turns = np.arange(len(dialogue_index)) - (sizes.cumsum() - sizes)[dialogue_index]
-        self.places = turns.nonzero()[0]
+        self.places = (turns if replies is None else turns * replies).nonzero()[0]
         self.turns, self.dialogue_index = turns[self.places], dialogue_index[self.places]
 
     def __len__(self) -> int:
         return len(self.places)
 
     def __getitem__(self, index: int) -> Example:
-        place, size = int(self.places[index]), min(int(self.turns[index]), self.context_window)
+        place, turn, dialogue = int(self.places[index]), int(self.turns[index]), self.dialogue_index[index]
+        size = turn - math.ceil(max(0, turn - self.context_window) / self.stride) * self.stride
         *context, reply = self.texts.slice(place - size, size + 1).to_pylist()
         speakers = self.speakers.slice(place - size, size + 1).to_pylist()
-        meta = reply_meta(self.meta[self.dialogue_index[index]], speakers[-1])
-        return Example(Prompt(context, floor_of(speakers, size), self.names[self.acts[place]], meta), reply)
+        meta = reply_meta(self.meta[dialogue], speakers[-1])
+        act, system = self.names[self.acts[place]], (self.systems and self.systems[dialogue]) or ""
+        return Example(Prompt(context, floor_of(speakers, size), act, meta, system=system), reply)
 
     def columns(self) -> tuple[list[Prompt], list[str]]:
         """Every prompt, and every reply."""

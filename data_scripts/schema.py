@@ -18,7 +18,7 @@ from hf_ssn.modeling.speakers import spoken_by
 
 SPLITS = ("train", "validation", "test")
 DAILYDIALOG_ACTS = ["inform", "question", "directive", "commissive"]
-OPTIONAL_FEATURES = {"references": List(List(Value("string"))), "group": Value("string")}
+OPTIONAL_FEATURES = {"references": List(List(Value("string"))), "group": Value("string"), "system": Value("string")}
 
 
 Address = tuple[int, int]
@@ -68,6 +68,7 @@ class About(NamedTuple):
     meta: Mapping[Any, Any] | None = None
     split: str | None = None
     group: str = ""
+    system: str = ""
 
 
 class Dialogue(TypedDict):
@@ -81,6 +82,7 @@ class Dialogue(TypedDict):
     split: str | None
     references: NotRequired[list[list[str]]]
     group: NotRequired[str]
+    system: NotRequired[str]
     trace: NotRequired[Trace]
 
 
@@ -169,6 +171,8 @@ def make_dialogue(
     )
     if about.group:
         dialogue["group"] = about.group
+    if about.system:
+        dialogue["system"] = about.system
     dialogue["trace"] = trace
     return dialogue
 

@@ -91,7 +91,7 @@ def _as_messages(dialogue: Dialogue) -> dict[str, Any]:
         role = "user" if kind == "user" and not is_blank(text) else "assistant"  # Only a bot's blank is a turn.
         extras = {"name": speaker if speaker != role else None, "act": act}
         messages.append({"role": role, "content": text} | {key: value for key, value in extras.items() if value})
-    about = {key: value for key in ("meta", "group", "references", "split") if (value := dialogue.get(key))}
+    about = {key: value for key in ("system", "meta", "group", "references", "split") if (value := dialogue.get(key))}
     return {"id": dialogue["id"], "messages": messages, **about}
 
 

@@ -2,6 +2,7 @@
 
 from hf_ssn.data_scripts.loading import load_dialogues as load_dialogues
 from hf_ssn.metrics import load_metric as load_metric
+from hf_ssn.modeling.causal import add_acts as add_acts
 from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator as BackboneGenerator
 from hf_ssn.modeling.modeling_diagnoser import DiagnosingSSN as DiagnosingSSN
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator as TokenDiscriminator
@@ -25,6 +26,7 @@ from hf_ssn.training.gan.rewards.fixed import FunctionReward as FunctionReward
 from hf_ssn.training.gan.rewards.local import LocalReward as LocalReward
 from hf_ssn.training.gan.rewards.rollout import RolloutReward as RolloutReward
 from hf_ssn.training.gan.rewards.ssn import SSNReward as SSNReward
+from hf_ssn.training.gan.rewards.stock import StockPhraseReward as StockPhraseReward
 from hf_ssn.training.gan.rewards.value import ValueReward as ValueReward
 from hf_ssn.training.gan.trainer import DialogueGANTrainer as DialogueGANTrainer
 from hf_ssn.training.generator_trainer import GeneratorTrainer as GeneratorTrainer

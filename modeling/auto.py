@@ -5,7 +5,7 @@ the pipeline in the config's `custom_pipelines` instead would need `trust_remote
 """
 
 import transformers
-from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedTokenizerFast
+from transformers import AutoConfig, AutoTokenizer, PreTrainedTokenizerFast
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from .saving import SavedModel
@@ -19,5 +19,5 @@ def register(model: type[SavedModel], tokenizer: type[PreTrainedTokenizerFast] =
     if model.main_input_name == "input_ids":
         AutoTokenizer.register(config, tokenizer)
     if pipeline and pipeline.task_name not in PIPELINE_REGISTRY.get_supported_tasks():
-        # AutoModel for all, so that a folder with the wrong kind of model reaches the pipeline's own message.
-        PIPELINE_REGISTRY.register_pipeline(pipeline.task_name, pipeline, AutoModel, type="text")
+        loaders = tuple(getattr(transformers, name) for name in pipeline.auto_classes)
+        PIPELINE_REGISTRY.register_pipeline(pipeline.task_name, pipeline, loaders, type="text")

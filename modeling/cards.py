@@ -31,6 +31,21 @@ run = pipeline("{task}", MODEL, trust_remote_code=True)
 print(run({json.dumps(record)}))"""
 
 
+CAUSAL_CARD = Card(
+    "Dialogue generator",
+    "It is a plain causal language model, whose chat template takes the act that the reply should have.",
+    "Its replies are short, may be false or offensive, or repeat its training text. It can miss the requested act.",
+    """from transformers import AutoModelForCausalLM, AutoTokenizer
+
+model, tokenizer = AutoModelForCausalLM.from_pretrained(MODEL), AutoTokenizer.from_pretrained(MODEL)
+messages = [{"role": "user", "content": "Are you free today?"}]
+inputs = tokenizer.apply_chat_template(
+    messages, act=next(iter(model.config.acts), None), add_generation_prompt=True, return_tensors="pt"
+)
+print(tokenizer.decode(model.generate(**inputs)[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True))""",
+)
+
+
 def model_snippet(*lines: str) -> str:
     """`lines` may use `model`, `tokenizer` and `torch`."""
     code, classes = "\n".join(lines), {"model": "AutoModel"}
@@ -77,12 +92,17 @@ def _results(results: dict[str, Any]) -> str:
 
 
 def _text(config: PreTrainedConfig, repo_id: str | None) -> str:
-    kind, provenance = config.card, config.provenance
+    kind, provenance = getattr(config, "card", CAUSAL_CARD), config.provenance
+    needs = (
+        "It needs only transformers."
+        if kind is CAUSAL_CARD
+        else "After `import hf_ssn`, it needs no `trust_remote_code`."
+    )
     place = f'MODEL = "{repo_id}"' if repo_id else 'MODEL = "."  # The folder of this card.'
     snippet = kind.snippet.replace("\n\n", f"\n\n{place}\n", 1)
     parts = [
         f"# {kind.title}\n\n{kind.summary} It was made with hf-ssn.",
-        f"## Use\n\n```python\n{snippet}\n```\n\nAfter `import hf_ssn`, it needs no `trust_remote_code`.",
+        f"## Use\n\n```python\n{snippet}\n```\n\n{needs}",
         f"## Training data\n\n{_data(provenance)}",
         f"## Results\n\n{_results(provenance.get('results', {}))}",
         f"## Limits\n\n{kind.limits} Expect less of it on text unlike its training data.",
@@ -108,7 +128,7 @@ def write_card(config: PreTrainedConfig, folder: Path, repo_id: str | None = Non
             return
         old = ModelCard(content).data.to_dict()
     backbone = getattr(config, "encoder_config", None) or getattr(config, "language_config", None)
-    base = getattr(backbone, "name_or_path", "")
+    base = getattr(backbone, "name_or_path", getattr(config, "backbone_id", ""))
     corpora = [*config.provenance.get("earlier", []), config.provenance]
     licences = [corpus["licence_id"] for corpus in corpora if "licence_id" in corpus]
     if old.get("license") in licences:  # An earlier save set it.

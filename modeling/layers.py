@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from torch import Tensor, nn
 from transformers import initialization as init
@@ -19,6 +20,25 @@ class DialogueModel(SavedModel):
         # The inherited method skips GRUs and bare parameters, which would leave them as uninitialised memory.
         for parameter in module.parameters(recurse=False):
             init.uniform_(parameter, -self.config.initializer_range, self.config.initializer_range)
+
+
+class Generator(DialogueModel):
+    """Base of this package's own generators. Each has `generate`, which takes the tensors of `encode_prompts`."""
+
+    description = "a generator"
+    auto_classes = ("AutoModel", "AutoModelForSeq2SeqLM")
+
+    def read_context(self, *args: Any, **inputs: Any) -> Any:
+        """What the model makes of a batch of contexts, whichever acts are then requested."""
+        raise NotImplementedError
+
+    def initial_state(self, context: Any, act_ids: Tensor | None, meta_ids: Tensor | None) -> Any:
+        """That from which each reply starts."""
+        raise NotImplementedError
+
+    def per_token_logps(self, state: Any, reply_ids: Tensor, reply_mask: Tensor) -> Tensor:
+        """Each reply token's log-probability [batch, time] in float32, and zero on padding."""
+        raise NotImplementedError
 
 
 @contextmanager

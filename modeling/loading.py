@@ -17,19 +17,28 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 
+from .causal import is_causal
 from .errors import InputError, first_line
+from .layers import Generator
 
 
 def load_model(
     path: str | PathLike[str], kind: type[PreTrainedModel] | None = None
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    """The model at `path`, which must be of this `kind` if one is given, and its tokenizer."""
+    """The model at `path`, which must be of this `kind` if one is given, and its tokenizer.
+
+    A causal generator counts as a `Generator`.
+    """
     if Path(path).is_dir() and not Path(path, "config.json").exists():
         inner = ", ".join(str(config.parent) for config in sorted(Path(path).glob("*/config.json")))
         raise InputError(f"{path}: there is no config.json here." + (f" Models within it: {inner}." if inner else ""))
     try:
-        model = AutoModel.from_pretrained(path, trust_remote_code=False)
-        if kind is None or isinstance(model, kind):
+        causal = is_causal(AutoConfig.from_pretrained(path, trust_remote_code=False))
+        loader = AutoModelForCausalLM if causal else AutoModel
+        model, info = loader.from_pretrained(path, trust_remote_code=False, output_loading_info=True)
+        if causal and info["missing_keys"]:
+            raise InputError(f"The checkpoint lacks weights, such as {min(info['missing_keys'])}")
+        if kind is None or issubclass(Generator if causal else type(model), kind):
             return model, AutoTokenizer.from_pretrained(path, trust_remote_code=False)
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"{path}: cannot load a model from here. {first_line(error)}.") from error

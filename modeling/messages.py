@@ -66,6 +66,12 @@ def is_unspoken(role: str) -> bool:
     return kind_of_role(role) in ("tool", "system")
 
 
+def instruction_in(role: str, content: Any) -> str:
+    """The text of a system message, and nothing for any other."""
+    is_text = isinstance(content, str | list) and role.strip().lower() in ("system", "developer")
+    return content_text(content)[0].strip() if is_text else ""
+
+
 def owes_a_reply(speaker: str) -> bool:
     """Whether a blank message of this speaker's is a failed reply. A user's is a slip or an attachment."""
     return bool(speaker.strip()) and kind_of_role(speaker) in ("bot", "")

@@ -20,8 +20,9 @@ from .auto import register
 from .configuration import ConditionalConfig, any_config
 from .encoding import IGNORED_LABEL, alternating_floor
 from .errors import InputError
+from .layers import Generator
 from .loading import language_model_class
-from .replying import GENERATOR_CARD, Generator
+from .replying import GENERATOR_CARD, ReplyPipeline
 
 
 class BackboneGeneratorConfig(ConditionalConfig):
@@ -51,6 +52,7 @@ class BackboneGenerator(Generator):
     """
 
     config_class = BackboneGeneratorConfig
+    pipeline_class = ReplyPipeline
     _supports_sdpa = True
 
     def __init__(self, config: BackboneGeneratorConfig, backbone: PreTrainedModel | None = None) -> None:

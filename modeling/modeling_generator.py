@@ -15,9 +15,9 @@ from .configuration import ConditionalConfig
 from .encoding import IGNORED_LABEL, alternating_floor
 from .errors import InputError
 from .kernels import linear, target_logps
-from .layers import LabelEmbedding, meta_embedding
+from .layers import Generator, LabelEmbedding, meta_embedding
 from .packing import Packing, run
-from .replying import GENERATOR_CARD, Generator
+from .replying import GENERATOR_CARD, ReplyPipeline
 
 
 class ActGeneratorConfig(ConditionalConfig):
@@ -244,6 +244,7 @@ class ActGenerator(Generator, GenerationMixin):
     """Replies to a context with a requested dialogue act."""
 
     config_class = ActGeneratorConfig
+    pipeline_class = ReplyPipeline
 
     def __init__(self, config: ActGeneratorConfig) -> None:
         super().__init__(config)

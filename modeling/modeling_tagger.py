@@ -18,8 +18,9 @@ from .configuration import TextConfig, any_config
 from .encoding import Turn, act_id, pad, to_device
 from .errors import InputError
 from .layers import DialogueModel
-from .messages import checked_text
+from .messages import checked_text, is_blank
 from .pipelines import DialoguePipeline
+from .prompts import Prompt
 from .utterance_encoder import encode_utterances, rows_of, utterance_rows
 
 TURNS_PER_BATCH = 512
@@ -59,12 +60,13 @@ def encode_turns(
 class ActPipeline(DialoguePipeline):
     """`{"context": [...], "reply": "..."}` to the reply's likeliest `{"act": "...", "score": ...}`.
 
-    With an `act`, the result has that act and its probability, and the `likeliest` one beside them.
+    With an `act`, the result has that act and its probability, and the `likeliest` one beside them. `scores` has every
+    act's. With `candidates` in place of `reply`, it gives a result for each, with its `reply` and `index`, best first.
     """
 
     task_name = "dialogue-act"
-    required_keys = ("context", "reply")
-    optional_keys = ("speakers", "act", "meta")  # `meta` is allowed so that one record serves every pipeline.
+    required_keys = ("context",)
+    optional_keys = ("reply", "candidates", "speakers", "act", "meta")  # With `meta`, one record serves every pipeline.
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         if unknown := kwargs.keys() - {"act"}:
@@ -72,15 +74,29 @@ class ActPipeline(DialoguePipeline):
         return kwargs, {}, {}
 
     def preprocess(self, record: Any, act: str | None = None) -> dict[str, Any]:
-        return {"item": (self._prompt(record, act), checked_text(record["reply"], '"reply"'))}
+        prompt, ranks = self._prompt(record, act), "candidates" in record
+        if ranks == ("reply" in record):
+            raise InputError('Expected a dictionary with context, and either "reply" or "candidates".')
+        if ranks and (prompt.act is None or not isinstance(record["candidates"], list | tuple)):
+            raise InputError('"candidates" must be a list of replies, and needs the "act" to rank them by.')
+        texts = record["candidates"] if ranks else [record["reply"]]
+        return {"item": (prompt, [checked_text(text, "A candidate" if ranks else '"reply"') for text in texts], ranks)}
 
-    def _run_batch(self, items: list[Turn], **kwargs: Any) -> list[Any]:
-        config, results = self.model.config, []
-        for (prompt, _), row in zip(items, self.model.act_probabilities(self.tokenizer, items), strict=True):
-            likeliest = int(row.argmax())
-            label = likeliest if prompt.act is None else act_id(config, prompt.act)
-            result = {"act": config.acts[label], "score": row[label].item()}
-            results.append(result if prompt.act is None else result | {"likeliest": config.acts[likeliest]})
+    def _result(self, prompt: Prompt, probabilities: Tensor) -> dict[str, Any]:
+        acts = self.model.config.acts
+        scores = dict(sorted(zip(acts, probabilities.tolist(), strict=True), key=lambda item: -item[1]))
+        likeliest = next(iter(scores))
+        act = likeliest if prompt.act is None else acts[act_id(self.model.config, prompt.act)]
+        return {"act": act, "score": scores[act], **({"likeliest": likeliest} if prompt.act else {}), "scores": scores}
+
+    def _run_batch(self, items: list[tuple[Prompt, list[str], bool]], **kwargs: Any) -> list[Any]:
+        turns = [(prompt, text) for prompt, texts, _ in items for text in texts]
+        rows, results = iter(self.model.act_probabilities(self.tokenizer, turns)), list[Any]()
+        for prompt, texts, ranks in items:
+            found = [self._result(prompt, next(rows)) for _ in texts]
+            named = ({"reply": texts[index], "index": index, **own} for index, own in enumerate(found))
+            ranked = sorted(named, key=lambda own: (is_blank(own["reply"]), -own["score"]))
+            results.append(ranked if ranks else found[0])
         return results
 
 

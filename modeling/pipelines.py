@@ -20,10 +20,11 @@ class DialoguePipeline(PushesPrivately, Pipeline):
     task_name: ClassVar[str]
     required_keys: ClassVar[tuple[str, ...]]
     optional_keys: ClassVar[tuple[str, ...]]
+    auto_classes: ClassVar[tuple[str, ...]] = ("AutoModel",)
+    """AutoModel comes last, so that a folder with the wrong kind of model reaches the pipeline's own message."""
 
     def __init__(self, model: PreTrainedModel, *args: Any, batch_size: int = 32, **kwargs: Any) -> None:
-        own = getattr(model, "pipeline_class", None)  # By name, since each checkpoint's code has classes of its own.
-        if own is None or own.task_name != self.task_name:
+        if not self.runs(model):
             raise InputError(
                 f"The {self.task_name} pipeline cannot run {model.name_or_path or 'this model'}, which "
                 f"holds a model of class {type(model).__name__}."
@@ -31,6 +32,11 @@ class DialoguePipeline(PushesPrivately, Pipeline):
         super().__init__(model.eval(), *args, batch_size=batch_size, **kwargs)
         if self.tokenizer is not None and self.tokenizer.pad_token is None:
             self.tokenizer.pad_token = self.tokenizer.eos_token  # Nothing uses it, but the base class batches only so.
+
+    @classmethod
+    def runs(cls, model: PreTrainedModel) -> bool:
+        own = getattr(model, "pipeline_class", None)  # By name, since each checkpoint's code has classes of its own.
+        return own is not None and own.task_name == cls.task_name
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:
         return [] if isinstance(inputs, list) and not inputs else super().__call__(inputs, **kwargs)

@@ -1,4 +1,4 @@
-"""What a reply answers: the context, who spoke, the requested act and the meta features."""
+"""What a reply answers: the context, who spoke, any system message, the requested act and the meta features."""
 
 import reprlib
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .errors import InputError
-from .messages import checked_text, spoken_turn, without_reasoning
+from .messages import checked_text, instruction_in, spoken_turn, without_reasoning
 from .speakers import Utterance, last_bot, speakers_of, spoken_by
 
 
@@ -19,6 +19,7 @@ class Prompt:
     act: str | None
     meta: Mapping[str, str]
     replier: str | None = None
+    system: str = ""
 
     def answered(self, reply: str) -> list[str]:
         return [*self.context, reply if self.replier is None else Utterance(reply, self.replier)]
@@ -46,6 +47,7 @@ class Prompt:
             act=None if act is None else checked_text(act, '"act"'),
             meta={name: str(value) for name, value in meta.items()},
             replier=replier,
+            system=_system_in(record["context"]),
         )
 
 
@@ -54,6 +56,11 @@ def _parse_context(context: Any) -> tuple[list[str], list[Any]]:
         raise InputError(f'"context" must be a list of strings or of messages, not {reprlib.repr(context)}.')
     texts = [text for text in utterances_of(context) if text is not None]
     return texts, speakers_of(texts)
+
+
+def _system_in(context: Sequence[Any]) -> str:
+    messages = (message for message in context if isinstance(message, Mapping) and "role" in message)
+    return "\n\n".join(filter(None, (instruction_in(own["role"], own.get("content")) for own in messages)))
 
 
 def utterances_of(messages: Any) -> list[str | None]:

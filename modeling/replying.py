@@ -1,6 +1,7 @@
-"""What every generator has, and the way from prompts to the text of replies."""
+"""The way from prompts to the text of replies, for every kind of generator."""
 
 import logging
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
@@ -11,9 +12,9 @@ from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from .cards import Card, pipeline_snippet
+from .causal import causal_replies, is_causal
 from .encoding import Turn, act_id, decode_replies, encode_prompts, to_device
 from .errors import InputError
-from .layers import DialogueModel
 from .loading import load_model
 from .messages import is_blank
 from .pipelines import DialoguePipeline
@@ -66,8 +67,13 @@ def generate_replies(
         raise InputError("Best-of-n takes best_of above 1 together with rerank_by, and gives one reply to each input.")
     if best_of > 1:
         options = {"do_sample": True, **options, "num_return_sequences": best_of}
-    inputs = to_device(encode_prompts(tokenizer, model.config, prompts), model.device)
-    replies = decode_replies(tokenizer, model.generate(**inputs, **options))
+    if is_causal(model.config):
+        replies = causal_replies(model, tokenizer, prompts, **options)
+    else:
+        if any(prompt.system for prompt in prompts):
+            warnings.warn(f"The system message has no effect, as a {type(model).__name__} reads none.", stacklevel=1)
+        inputs = to_device(encode_prompts(tokenizer, model.config, prompts), model.device)
+        replies = decode_replies(tokenizer, model.generate(**inputs, **options))
     if best_of == 1:
         return replies
     return best_replies(rerank_by, [(prompts[row // best_of], reply) for row, reply in enumerate(replies)], best_of)
@@ -83,10 +89,15 @@ class ReplyPipeline(DialoguePipeline):
     task_name = "dialogue-reply"
     required_keys = ("context",)
     optional_keys = ("act", "speakers", "meta")
+    auto_classes = ("AutoModelForCausalLM", "AutoModel")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self.rerankers: dict[str | PathLike[str], Reranker] = {}
         super().__init__(*args, **kwargs)
+
+    @classmethod
+    def runs(cls, model: PreTrainedModel) -> bool:
+        return super().runs(model) or (is_causal(model.config) and model.can_generate())
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         if paths := kwargs.get("rerank_by"):
@@ -114,23 +125,3 @@ class ReplyPipeline(DialoguePipeline):
             options = [{"reply": reply, "act": act} for reply in replies[row * count : (row + 1) * count]]
             results.append(options if count > 1 else options[0])
         return results
-
-
-class Generator(DialogueModel):
-    """Base of the generators. Each has `generate`, which takes the tensors of `encode_prompts`."""
-
-    description = "a generator"
-    auto_classes = ("AutoModel", "AutoModelForSeq2SeqLM")
-    pipeline_class = ReplyPipeline
-
-    def read_context(self, *args: Any, **inputs: Any) -> Any:
-        """What the model makes of a batch of contexts, whichever acts are then requested."""
-        raise NotImplementedError
-
-    def initial_state(self, context: Any, act_ids: Tensor | None, meta_ids: Tensor | None) -> Any:
-        """That from which each reply starts."""
-        raise NotImplementedError
-
-    def per_token_logps(self, state: Any, reply_ids: Tensor, reply_mask: Tensor) -> Tensor:
-        """Each reply token's log-probability [batch, time] in float32, and zero on padding."""
-        raise NotImplementedError

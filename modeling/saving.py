@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 from safetensors import SafetensorError
-from transformers import PreTrainedConfig, PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.dynamic_module_utils import get_relative_import_files
 
 from .cards import Card, write_card
@@ -30,6 +30,14 @@ def forget_local_paths(config: PreTrainedConfig) -> None:
             if not is_hub_id(inner.name_or_path):
                 inner.name_or_path = ""
             forget_local_paths(inner)
+
+
+def save_model(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, folder: Path) -> None:
+    """A model of this package or a causal generator, with its tokenizer and its card: all of it, or nothing."""
+    with staged(folder) as staging:
+        model.save_pretrained(staging)
+        tokenizer.save_pretrained(staging)
+        write_card(model.config, staging)
 
 
 class SavedConfig(PushesPrivately, PreTrainedConfig):

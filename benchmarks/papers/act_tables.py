@@ -18,20 +18,22 @@ from benchmarks.papers.parts.resuming import folder_name, measured, train
 from hf_ssn.modeling.loading import load_model
 from hf_ssn.recipes.settings import SIZES
 
+GRU = {"backbone": "gru"}
+
 
 def main(words: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", required=True, metavar="SOURCE")
     parser.add_argument("--output-dir", required=True, type=Path, metavar="DIR")
     parser.add_argument("--published", choices=report.PUBLISHED_ACTS, help="show the paper's figures for this corpus")
-    parser.add_argument("--start", type=Path, metavar="RUN", help="reuse a run of `hf-ssn train acts`")
+    parser.add_argument("--start", type=Path, metavar="RUN", help="reuse a run of `train acts --backbone gru`")
     parser.add_argument("--scorer", metavar="SSN", help="also measure the replies' coherence")
     parser.add_argument("--size", choices=SIZES, default=SIZES[0])
     parser.add_argument("--split", choices=["validation", "test"], default="test")
     parser.add_argument("--steps", type=int, default=300)
     args, recorder = recording.parse(parser, "papers.act_tables", words)
     data, folder = hf_ssn.load_dialogues(args.data), args.output_dir
-    start = args.start / "training/acts" if args.start else train("acts", data, folder / "start", args.size, {})
+    start = args.start / "training/acts" if args.start else train("acts", data, folder / "start", args.size, GRU)
     folder.mkdir(parents=True, exist_ok=True)
     bench = Bench(data, args.split, folder, args.scorer)
 

@@ -18,11 +18,10 @@ from benchmarks.papers.parts.corpus import training_and_held_out
 from benchmarks.report_text import escaped, table
 from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.evaluation.control import PLAIN_SAMPLING, each_act_in_turn, seeded_replies
-from hf_ssn.evaluation.judge import ActJudge
-from hf_ssn.evaluation.reports import labelled_utterances
+from hf_ssn.evaluation.judge import ActJudge, labelled_utterances
+from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.loading import load_encoder, load_model, on_best_device
 from hf_ssn.modeling.prompts import Prompt
-from hf_ssn.modeling.replying import Generator
 
 DESCRIPTIONS = {
     "inform": "a statement that gives information",

@@ -12,7 +12,16 @@ from hf_ssn.data_scripts.assembly.ordering import order_of
 from hf_ssn.data_scripts.assembly.spool import temporary_database
 from hf_ssn.data_scripts.assembly.stitching import Stitcher
 from hf_ssn.data_scripts.io.places import at
-from hf_ssn.data_scripts.reading.base import NOT_SPOKEN, NOTICE, OTHER_BRANCH, Call, Message, Thread
+from hf_ssn.data_scripts.reading.base import (
+    NOT_SPOKEN,
+    NOTICE,
+    OTHER_BRANCH,
+    SYSTEM,
+    Call,
+    Message,
+    Thread,
+    opening_system,
+)
 from hf_ssn.data_scripts.reading.parts import Part
 from hf_ssn.data_scripts.schema import Dialogue, Trace, check_turns, make_dialogue
 from hf_ssn.modeling.messages import may_hold_more_than_speech, speech
@@ -27,9 +36,12 @@ def _keep_speech(thread: Thread, part: Part) -> None:
     texts: list[Any] = [message.text for message in thread.messages]
     if None not in texts and not may_hold_more_than_speech("".join(texts)):
         return
+    opening = next((index for index, text in enumerate(texts) if text is not None), len(texts))
     for index, message in enumerate(thread.messages):
         if (text := message.text) is None:
-            if message.silence:
+            if index < opening and opening_system([message]):
+                part.skip(_place(thread, index), SYSTEM)
+            elif message.silence:
                 part.skip(_place(thread, index), message.silence)
         elif (said := speech(message.speaker, text)) is not text:
             if said is None:
@@ -53,7 +65,10 @@ def _dialogue(thread: Thread, indices: Sequence[int], gathered_by: str = "") -> 
     else:
         trace = Trace(thread.place, spoken, (), thread.records, () if is_whole else indices, "", (), roles, time)
     speakers, texts, acts = [m.speaker for m in said], [m.text for m in said], [m.act for m in said]
-    dialogue = make_dialogue(thread.id, texts, speakers, acts, thread.about, trace)
+    about = thread.about
+    if len(said) < len(messages) and (system := opening_system(messages)):
+        about = about._replace(system=system)
+    dialogue = make_dialogue(thread.id, texts, speakers, acts, about, trace)
     if thread.references is not None:
         dialogue["references"] = [thread.references[index] for index in compress(indices, spoken)]
     return dialogue

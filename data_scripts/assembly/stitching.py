@@ -12,8 +12,16 @@ from hf_ssn.data_scripts.assembly.spool import Groups
 from hf_ssn.data_scripts.io import limits
 from hf_ssn.data_scripts.io.places import at
 from hf_ssn.data_scripts.io.times import Clock, reading
-from hf_ssn.data_scripts.reading.base import NOT_SPOKEN, OTHER_BRANCH, Call, Message, Thread, with_one_bot
-from hf_ssn.data_scripts.schema import Address
+from hf_ssn.data_scripts.reading.base import (
+    NOT_SPOKEN,
+    OTHER_BRANCH,
+    Call,
+    Message,
+    Thread,
+    opening_system,
+    with_one_bot,
+)
+from hf_ssn.data_scripts.schema import About, Address
 from hf_ssn.modeling.messages import kind_of_role, speech
 
 OPEN_CHAINS = 8
@@ -86,6 +94,8 @@ class Stitcher:
     def add(self, call: Call) -> None:
         self.count += 1
         request, response = _turns(call.request), _turns(call.response)
+        if system := opening_system(call.request):
+            call = call._replace(about=tuple(About(*call.about or ())._replace(system=system)))
         stored = self.count, tuple(call._replace(request=request, response=response))  # type: ignore[arg-type]
         if call.session:
             self.sessions.add(call.session, self.count, stored[1])
@@ -170,6 +180,7 @@ class Stitcher:
             for number, chain in enumerate(chains, start=1):
                 with at(chain.place):
                     about = about_rows(name, chain.messages)
+                about = about._replace(system=About(*chain.messages[0].about or ()).system)
                 about = about._replace(group=about.group or name) if len(chains) > 1 else about
                 own_name = name if number == 1 else f"{name}-{number}"
                 yield Thread(own_name, chain.place, with_one_bot(chain.messages), chain.records, about)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from hf_ssn.data_scripts.io.files import File
@@ -10,9 +11,10 @@ from hf_ssn.data_scripts.io.times import Time
 from hf_ssn.data_scripts.reading.parts import Part
 from hf_ssn.data_scripts.schema import About, Address
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.messages import kind_of_role
+from hf_ssn.modeling.messages import instruction_in, kind_of_role
 
 NOT_SPOKEN = "a system, tool or contentless message"
+SYSTEM = "an opening system message, which is no turn and is read only by a causal generator"
 NOTICE = "a notice or a media placeholder"
 NO_TEXT = "a row with no text"
 OTHER_BRANCH = "a reply that was rejected or replaced"
@@ -74,6 +76,17 @@ class Thread:
     about: About = field(default_factory=About)
     one_branch: bool = False
     references: list[list[str]] | None = None
+
+
+def opening_system(messages: Iterable[Message]) -> str:
+    """The system messages before the first turn. A later one would tell earlier turns what they could not know."""
+    opening = takewhile(lambda message: message.text is None, messages)
+    return "\n\n".join(text for message in opening if message.about and (text := About(*message.about).system))
+
+
+def silent(role: str, content: Any) -> Message:
+    """A message in which nobody speaks. If it is a system message, it keeps its text."""
+    return Message("", role, None, about=tuple(About(system=text)) if (text := instruction_in(role, content)) else None)
 
 
 class Call(NamedTuple):

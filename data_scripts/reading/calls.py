@@ -7,7 +7,7 @@ from typing import Any
 from hf_ssn.data_scripts.io.columns import ColumnFinder, first_of
 from hf_ssn.data_scripts.io.times import Time
 from hf_ssn.data_scripts.reading import fields, names
-from hf_ssn.data_scripts.reading.base import Call, Message
+from hf_ssn.data_scripts.reading.base import Call, Message, silent
 from hf_ssn.data_scripts.reading.lists import TurnReader
 from hf_ssn.data_scripts.reading.parts import Part, Record
 from hf_ssn.data_scripts.reading.speaker_lines import role_turns
@@ -119,12 +119,14 @@ class CallReader:
             return self.turns([{"role": role, **value}])
         earlier = (value[key] for key in HISTORIES if role == "user" and isinstance(value.get(key), list))
         history = [message for items in earlier for message in self._side(items, role, depth + 1)]
+        if role == "user" and (system := fields.system_in(value)):
+            history.insert(0, silent("system", system))
         for key in _present(tuple(value), role):
             inner = value[key]
             inner = inner[0] if key in ALTERNATIVES and inner and isinstance(inner, list) else inner
             if messages := self._side(inner, role, depth + 1):
                 return history + messages
-        return history
+        return history if spoken(history) else []
 
 
 def spoken(messages: Sequence[Message]) -> list[Message]:

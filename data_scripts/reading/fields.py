@@ -15,8 +15,9 @@ from hf_ssn.data_scripts.reading import names
 from hf_ssn.data_scripts.schema import About, label, name_of
 from hf_ssn.data_scripts.splits import stated_split
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.messages import is_tool, kind_of_role
+from hf_ssn.modeling.messages import instruction_in, is_tool, kind_of_role
 
+SYSTEM_KEYS = ("system", "system_prompt")
 ENVELOPES = ("message", "data", "kwargs", "payload")
 NAME_KEYS = ("nickname", "name", "username", "role", "type", "id")
 NOTICE = "notice"
@@ -151,13 +152,19 @@ def _about(record: Mapping[Any, Any], found: Found, meta: Mapping[Any, Any]) -> 
     return About(meta, split, label(cell(record, found["group"]), "A group") if found["group"] else "")
 
 
+def system_in(record: Mapping[Any, Any]) -> str:
+    """The system message of a record or a request that keeps it beside the turns."""
+    return next(filter(None, (instruction_in("system", record[key]) for key in SYSTEM_KEYS if key in record)), "")
+
+
 def about_record(record: Mapping[Any, Any], found: Found) -> About:
     """Of a record that is a whole dialogue. The keys of its object `meta` are meta keys too."""
     meta = record.get("meta")
     if meta and not isinstance(meta := unpacked(meta), Mapping):
         raise InputError(f'"meta" must be an object, not {reprlib.repr(meta)}.')
     named = {name.strip().lower(): record[name] for name in found["meta"] if name != "meta"}
-    return _about(record, found, {**named, **meta} if meta else named)
+    about = _about(record, found, {**named, **meta} if meta else named)
+    return about._replace(system=system) if (system := system_in(record)) else about
 
 
 def about_row(row: Mapping[Any, Any], found: Found) -> tuple[Any, ...] | None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from hf_ssn.data_scripts.io.columns import Found, candidates, cell, find_columns, first_of
 from hf_ssn.data_scripts.io.times import Clock
 from hf_ssn.data_scripts.reading import fields, names
-from hf_ssn.data_scripts.reading.base import Message, message_of
+from hf_ssn.data_scripts.reading.base import Message, message_of, silent
 from hf_ssn.data_scripts.reading.speaker_lines import turns_in_text
 from hf_ssn.data_scripts.schema import check_turns, label, utterance
 from hf_ssn.modeling.errors import InputError
@@ -172,6 +172,7 @@ class TurnReader:
             fields.identity(item[beside.parent]) if beside.parent else "",
             fields.identity(item[beside.id]) if beside.id and beside.parent else "",
             act=None if isinstance(act, list | dict) and "act" not in self.given else act,
+            about=silent(role, content).about if text is None and not is_unsaid else None,
             role=role or kind or "",
         )
 
@@ -212,8 +213,9 @@ class TurnReader:
             if shape.plain:  # Most messages are such, and this is several times quicker.
                 role, text = item[shape.plain[0]], item[shape.plain[1]]
                 if type(role) is type(text) is str and text[:1].isalnum() and (kind := kind_of_role(role)):
-                    text = text if kind in ("user", "bot") else None
-                    messages.append(message_of(("", role.strip().lower(), text, *DEFAULTS)))
+                    role = role.strip().lower()
+                    speaks = kind in ("user", "bot")
+                    messages.append(message_of(("", role, text, *DEFAULTS)) if speaks else silent(role, text))
                     continue
             item, shape = self.opened(item)
             if shape.exchange:
@@ -244,5 +246,5 @@ def _without_notices(messages: list[Message]) -> list[Message]:
         following = messages[number + 1].speaker if number + 1 < len(messages) else None
         is_notice = "bot" in kinds and (fields.is_silent_speaker(speaker or "") or speaker == "action")
         if text is not None and (is_notice or (is_tool(following or "") and is_blank(text))):
-            messages[number] = messages[number]._replace(text=None)
+            messages[number] = messages[number]._replace(text=None, about=silent(speaker or "", text).about)
     return messages

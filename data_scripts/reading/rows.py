@@ -15,9 +15,9 @@ from hf_ssn.data_scripts.reading.base import NO_TEXT, NOT_SPOKEN, NOTICE, Messag
 from hf_ssn.data_scripts.reading.parts import Part, Record
 from hf_ssn.data_scripts.reading.records import UNUSED_COLUMN, declare_acts
 from hf_ssn.data_scripts.reading.row_columns import RowColumns, row_columns
-from hf_ssn.data_scripts.schema import label, utterance
+from hf_ssn.data_scripts.schema import About, label, utterance
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.messages import is_unspoken, kind_of_role, message_text
+from hf_ssn.modeling.messages import instruction_in, is_unspoken, kind_of_role, message_text
 
 POSITION = re.compile(r"-?\d+(\.\d+)*")
 NOT_OF_THE_ID = re.compile(r"^t[13]_|(?<=\d)\.0$")  # Reddit's prefixes, and what pandas adds in a column with gaps.
@@ -80,6 +80,8 @@ class RowReader:
                     NOT_OF_THE_ID.sub("", fields.identity(row[key])) for key in (columns.parent, columns.id)
                 )
         speaker, text, silence = said
+        if text is None and silence == NOT_SPOKEN and (system := instruction_in(speaker, row.get(columns.text))):
+            about = tuple(About(*about or ())._replace(system=system))
         place, _, address, _ = record
         endless = not (columns.dialogue or columns.parent or columns.turn)
         role = fields.role_in(row, columns.role) or fields.kind_in(row, columns.kind) or ""

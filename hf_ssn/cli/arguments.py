@@ -149,7 +149,8 @@ def build_parser() -> argparse.ArgumentParser:
     reply.add_argument("model", help="the folder of a generator")
     reply.add_argument("utterances", nargs="*", metavar="UTTERANCE", help="the context, oldest first")
     reply.add_argument("--act", help="the act that the reply should have; by default, any")
-    reply.add_argument("--sample", action="store_true", help="sample the reply instead of taking the likeliest tokens")
+    reply.add_argument("--system", metavar="TEXT", help="a system message, for a causal generator")
+    reply.add_argument("--sample", action="store_true", help="sample the reply, as a causal generator does anyway")
     reply.add_argument(
         "--best-of", type=int, default=1, metavar="N", help="sample this many replies, and keep the best"
     )

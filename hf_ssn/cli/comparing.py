@@ -13,8 +13,8 @@ from hf_ssn.evaluation.conversations import continuations, distinct_contexts, tr
 from hf_ssn.evaluation.held_out import load_as_trained
 from hf_ssn.evaluation.votes import vote_metrics
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.loading import load_model, on_best_device
-from hf_ssn.modeling.replying import Generator
 
 
 def _check_different(paths: list[Path] | list[str]) -> None:

@@ -11,8 +11,8 @@ from transformers import pipeline
 
 from hf_ssn.modeling.encoding import act_id
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.loading import load_model
-from hf_ssn.modeling.replying import Generator
 
 HELP = "Type to chat. `/act NAME` chooses the replies' act, `/act` allows any, `/new` starts again, and Ctrl-D ends."
 
@@ -41,10 +41,18 @@ def _chat(answer: Callable[[list[str], str | None], str], config: Any, act: str 
             yield context[-1]
 
 
+def _messages(system: str | None, utterances: list[str]) -> list[Any]:
+    if not system:
+        return utterances
+    roles = (("assistant", "user")[(len(utterances) - turn) % 2] for turn in range(len(utterances)))
+    turns = zip(["system", *roles], [system, *utterances], strict=True)
+    return [{"role": role, "content": text} for role, text in turns]
+
+
 def reply(args: Namespace) -> Iterator[str]:
     model, tokenizer = load_model(args.model, Generator)
     act_id(model.config, args.act)
-    options = {"do_sample": args.sample or args.best_of > 1, "best_of": args.best_of, "rerank_by": args.rerank_by}
+    options = {"best_of": args.best_of, "rerank_by": args.rerank_by} | ({"do_sample": True} if args.sample else {})
     if args.best_of > 1 and not args.rerank_by:
         beside = (Path(args.model).resolve().parent / name for name in ("discriminator", "ssn"))
         options["rerank_by"] = [folder for folder in beside if folder.is_dir()]
@@ -53,6 +61,6 @@ def reply(args: Namespace) -> Iterator[str]:
     replier = pipeline("dialogue-reply", model, tokenizer=tokenizer)
 
     def answer(context: list[str], act: str | None) -> str:
-        return replier({"context": context, "act": act}, **options)["reply"]
+        return replier({"context": _messages(args.system, context), "act": act}, **options)["reply"]
 
     yield from [answer(args.utterances, args.act)] if args.utterances else _chat(answer, model.config, args.act)

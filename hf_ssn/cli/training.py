@@ -13,12 +13,14 @@ from datasets import DatasetDict
 from hf_ssn.data_scripts.io.columns import parse_columns
 from hf_ssn.data_scripts.io.writing import check_outside
 from hf_ssn.data_scripts.loading import load_dialogues
-from hf_ssn.evaluation.reports import NothingToMeasure, report
+from hf_ssn.evaluation.generators import NothingToMeasure
+from hf_ssn.evaluation.reports import report
 from hf_ssn.evaluation.scorers import weakness
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.hub import check_token
 from hf_ssn.modeling.layers import DialogueModel
 from hf_ssn.modeling.loading import load_model, on_best_device
+from hf_ssn.modeling.saving import save_model
 from hf_ssn.recipes import launch
 from hf_ssn.recipes.adaptation import FEWEST_HELD_OUT
 from hf_ssn.training.processes import is_main_process
@@ -38,7 +40,7 @@ def _measure(folder: Path, corpus: DatasetDict) -> dict[str, Any] | None:
         logger.warning(f"Trained, but not measured. {reason}")
         return None
     model.config.provenance["results"] = metrics
-    model.save_pretrained(folder)
+    save_model(model, tokenizer, folder)
     return metrics
 
 

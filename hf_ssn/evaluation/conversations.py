@@ -35,6 +35,6 @@ def continuations(
     dialogues = [list(context) for context in contexts]
     for _ in range(turns):
         prompts = [Prompt.parse({"context": dialogue}) for dialogue in dialogues]
-        replies = seeded_replies(model, tokenizer, prompts, do_sample=sample)
+        replies = seeded_replies(model, tokenizer, prompts, **({"do_sample": True} if sample else {}))
         dialogues = [[*dialogue, reply] for dialogue, reply in zip(dialogues, replies, strict=True)]
     return [transcript(dialogue[-turns:]) for dialogue in dialogues]

@@ -1,21 +1,27 @@
-"""The `acts` recipe: Algorithm 1 of "An Efficient Policy Gradient Method for Conditional Dialogue Generation"."""
+"""The `acts` recipe on the GRU or an encoder-decoder.
 
+It is Algorithm 1 of "An Efficient Policy Gradient Method for Conditional Dialogue Generation".
+"""
+
+import logging
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from datasets import Dataset, DatasetDict
-from transformers import PreTrainedTokenizerBase, TrainingArguments
+from peft import LoraConfig
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainingArguments
 
+from hf_ssn.data_scripts.acts import learnable_acts
 from hf_ssn.data_scripts.examples import meta_values
 from hf_ssn.data_scripts.schema import act_names, column
 from hf_ssn.modeling.configuration import ConditionalConfig
-from hf_ssn.modeling.errors import InputError, check_shares, require
+from hf_ssn.modeling.errors import InputError, check_shares
+from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.loading import load_encoder, load_model
 from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator, TokenDiscriminatorConfig
 from hf_ssn.modeling.modeling_generator import ActGenerator, ActGeneratorConfig
-from hf_ssn.modeling.replying import Generator
 from hf_ssn.modeling.scorer import ScoringModel
 from hf_ssn.recipes.generators import CONTEXT_SETTINGS, TRAINERS, new_generator, pretrainer
 from hf_ssn.recipes.run import Run, splits_for
@@ -26,11 +32,15 @@ from hf_ssn.training.gan.rewards.base import Reward
 from hf_ssn.training.gan.rewards.local import LocalReward
 from hf_ssn.training.gan.rewards.rollout import RolloutReward
 from hf_ssn.training.gan.rewards.ssn import SSNReward
+from hf_ssn.training.gan.rewards.stock import StockPhraseReward
 from hf_ssn.training.gan.trainer import DialogueGANTrainer
 from hf_ssn.training.generator_trainer import GeneratorTrainer
 from hf_ssn.training.vector_file import copy_vectors
 from hf_ssn.training.word_vectors import principal_components
 
+logger = logging.getLogger(__name__)
+
+GRU = "gru"
 OUTPUTS = ("generator", "discriminator")
 GRU_SETTINGS = (
     "embedding_size condition_size initializer_range context_encoder context_hidden_size encoder_hidden_size "
@@ -66,6 +76,7 @@ class RewardSettings:
     balance_acts: bool = False
     swap_share: float = 0.0
     ssn_weight: float = 1.0
+    stock_weight: float = 0.0
     rollouts: int = 0
 
     def __post_init__(self) -> None:
@@ -81,19 +92,17 @@ def has_backbone(settings: Settings) -> bool:
     return bool(start.backbone)
 
 
-def unused(settings: Settings) -> Unused:
-    start, adversarial = StartSettings(**settings["start"]), settings["adversarial"]
-    found = of_adversarial(adversarial, "human_weight act_weight token_weight ssn_weight balance_acts rollouts")
+def unused_in_training(settings: Settings, start: StartSettings) -> Unused:
+    """What holds for every kind of generator."""
+    adversarial = settings["adversarial"]
+    found = of_adversarial(
+        adversarial, "human_weight act_weight token_weight ssn_weight stock_weight balance_acts rollouts"
+    )
     if start.generator:
         found |= dict.fromkeys(["tokenizer", "generator", "likelihood"], "--start.generator is already trained")
-    if start.backbone:
-        reason = "a backbone has its own tokenizer and layers"
-        found |= {"tokenizer": reason, **keys("generator", GRU_SETTINGS, reason)}
     if start.discriminator:
         found |= dict.fromkeys(["discriminator", "pretraining"], "--start.discriminator is already trained")
-    if start.discriminator and (start.generator or start.backbone):
-        found["embeddings"] = "no model starts with new embeddings"
-    if start.discriminator and adversarial.get("discriminator_steps") == 0:
+    if start.discriminator and adversarial.get("discriminator_steps") == 0 and not adversarial.get("shared_samples"):
         found["reward.swap_share"] = "the discriminator is not trained"
     if settings["discriminator"].get("reads_context") is False:
         found |= keys("discriminator", CONTEXT_SETTINGS, "reads_context is false")
@@ -104,7 +113,19 @@ def unused(settings: Settings) -> Unused:
     return found
 
 
-def _reward(settings: RewardSettings, discriminator: str | Path, ssn: str | None) -> Reward:
+def unused(settings: Settings) -> Unused:
+    start = StartSettings(**settings["start"])
+    found = unused_in_training(settings, start)
+    found |= keys("adversarial", "distillation_weight act_contrast", "it is for a causal generator")
+    if start.backbone:
+        reason = "a backbone has its own tokenizer and layers"
+        found |= {"tokenizer": reason, **keys("generator", GRU_SETTINGS, reason)}
+    if start.discriminator and (start.generator or start.backbone):
+        found["embeddings"] = "no model starts with new embeddings"
+    return found
+
+
+def reward_of(settings: RewardSettings, discriminator: str | Path, ssn: str | None, dialogues: Dataset) -> Reward:
     reward: Reward = LocalReward(
         *load_model(discriminator, TokenDiscriminator),
         human_weight=settings.human_weight,
@@ -115,21 +136,22 @@ def _reward(settings: RewardSettings, discriminator: str | Path, ssn: str | None
     )
     if ssn:
         reward = reward + settings.ssn_weight * SSNReward(*load_model(ssn, ScoringModel))
-    return RolloutReward(reward, settings.rollouts) if settings.rollouts else reward
+    if settings.rollouts:
+        reward = RolloutReward(reward, settings.rollouts)
+    return reward + settings.stock_weight * StockPhraseReward(dialogues) if settings.stock_weight else reward
 
 
-def _lora_config(rank: int) -> Any:
-    require("peft", "lora")
-    from peft import LoraConfig
+def check_has_acts(dialogues: Dataset, other_way: str = "") -> None:
+    if not any(label >= 0 for labels in column(dialogues, "acts") for label in labels[1:]):
+        raise InputError(
+            'The acts recipe needs replies with acts, and the training split has none. Add "act" to messages, or '
+            f"name the column with --columns act=NAME{other_way}."
+        )
 
-    return LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")
 
-
-def _check_start(run: Run, start: StartSettings, acts: list[str]) -> None:
+def check_start(run: Run, start: StartSettings, acts: list[str]) -> None:
     if start.backbone and start.generator:
         raise InputError("Pass --backbone to make a new generator, or --start.generator to go on with one, not both.")
-    if start.lora_rank and not has_backbone(run.settings):
-        raise InputError("--lora-rank is for a pretrained model: pass --backbone, or a generator made from one.")
     for path, kind in (
         (start.generator, Generator),
         (start.discriminator, TokenDiscriminator),
@@ -155,31 +177,33 @@ def _starting_generator(
     return run.resumed("likelihood", ActGenerator) or new_generator(settings, dialogues, **labels)
 
 
-def _new_discriminator(
-    settings: Settings, generator: Generator, tokenizer: PreTrainedTokenizerBase
+def new_discriminator(
+    generator: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, settings: dict[str, Any], vectors: str | None = None
 ) -> tuple[TokenDiscriminator, PreTrainedTokenizerBase]:
     shared = ("vocab_size", "pad_token_id", "eos_token_id", "acts", "meta_values")
-    values = {name: getattr(generator.config, name) for name in shared}
-    critic = TokenDiscriminator(config := TokenDiscriminatorConfig(**values, **settings["discriminator"]))
+    values = {name: getattr(generator.config, name) for name in shared if name not in settings}
+    critic = TokenDiscriminator(config := TokenDiscriminatorConfig(**values, **settings))
     learned = generator.get_input_embeddings().weight.data[: config.vocab_size]
     critic.get_input_embeddings().weight.data.copy_(principal_components(learned, config.embedding_size))
-    if vectors := settings["embeddings"].get("vectors"):
+    if vectors:
         copy_vectors(vectors, tokenizer, critic.get_input_embeddings())
     return critic, tokenizer
 
 
 def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     settings, start = run.settings, StartSettings(**run.settings["start"])
+    check_has_acts(data["train"])
+    data = learnable_acts(data)
     rewards, acts = RewardSettings(**settings["reward"]), act_names(data["train"])
-    if not any(label >= 0 for labels in column(data["train"], "acts") for label in labels[1:]):
-        raise InputError(
-            'The acts recipe needs replies with acts, and the training split has none. Add "act" to messages, or '
-            "name the column with --columns act=NAME."
-        )
-    _check_start(run, start, acts)
+    check_start(run, start, acts)
+    if start.lora_rank and not has_backbone(settings):
+        raise InputError("--lora-rank is for a pretrained model, and this generator is a GRU.")
+    if "system" in data["train"].column_names:
+        logger.warning("The system messages have no effect: only a causal generator reads them.")
     labels = {"acts": acts, "meta_values": meta_values(data["train"])}
 
-    peft_config = _lora_config(start.lora_rank) if start.lora_rank else None
+    rank = start.lora_rank
+    peft_config = LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear") if rank else None
 
     def likelihood() -> GeneratorTrainer:
         model, tokenizer = _starting_generator(run, start, labels, data["train"])
@@ -191,12 +215,13 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     def pretraining() -> DialogueGANTrainer:
         model, tokenizer = load_model(generator, Generator)
         resumed = run.resumed("pretraining", TokenDiscriminator, name=LocalReward.folder)
-        critic = resumed or _new_discriminator(settings, model, tokenizer)
+        vectors = settings["embeddings"].get("vectors")
+        critic = resumed or new_discriminator(model, tokenizer, settings["discriminator"], vectors)
         return pretrainer(run, data, model, tokenizer, LocalReward(*critic, swap_share=rewards.swap_share))
 
     def adversarial() -> DialogueGANTrainer:
         model, tokenizer = load_model(generator, Generator)
-        reward = _reward(rewards, discriminator, start.ssn)
+        reward = reward_of(rewards, discriminator, start.ssn, data["train"])
         args = run.arguments("adversarial")
         return DialogueGANTrainer(
             model, args, reward=reward, processing_class=tokenizer, peft_config=peft_config, **splits_for(args, data)

@@ -13,6 +13,7 @@ small:
     token_weight: 0.5
     balance_acts: true
     swap_share: 0.15
+    stock_weight: 2
   likelihood:
     num_train_epochs: 4
     per_device_train_batch_size: 64
@@ -61,6 +62,7 @@ paper:
     token_weight: 1
     balance_acts: false
     swap_share: 0
+    stock_weight: 0
   adversarial:
     likelihood_share: 0.5
     random_act_share: 0

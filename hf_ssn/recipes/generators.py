@@ -5,8 +5,8 @@ from typing import Any
 from datasets import Dataset, DatasetDict
 from transformers import PreTrainedTokenizerBase
 
+from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.modeling_generator import ActGenerator, ActGeneratorConfig
-from hf_ssn.modeling.replying import Generator
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import Settings
 from hf_ssn.recipes.tokenizers import new_tokenizer

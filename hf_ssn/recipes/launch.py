@@ -1,6 +1,7 @@
 """From a recipe's name or file, and the user's changes, to a finished run."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ from transformers import TrainingArguments
 from hf_ssn.data_scripts.loading import data_digest
 from hf_ssn.data_scripts.schema import without_blank_turns
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.recipes.acts import ACTS, has_backbone
+from hf_ssn.recipes.acts import ACTS
 from hf_ssn.recipes.adaptation import ADAPTATION
 from hf_ssn.recipes.coherence import COHERENCE
+from hf_ssn.recipes.forms import acts_forms
 from hf_ssn.recipes.open_domain import OPEN_DOMAIN
 from hf_ssn.recipes.run import Run
 from hf_ssn.recipes.settings import EPOCHS, SIZES, Change, Recipe, Settings, apply, defaults, read_yaml, settable_fields
@@ -69,10 +71,27 @@ def _spoken(data: DatasetDict) -> DatasetDict:
 
 
 def _as_format_1_read_it(data: DatasetDict, load_ungrouped: Callable[[], DatasetDict] | None) -> list[DatasetDict]:
-    """Its readers knew no groups, and most dropped blank replies. A run that it began must keep its splits."""
+    """Its readers knew no groups or system messages, and most dropped blank replies. Its runs keep their splits."""
     if load_ungrouped and "group" in data["train"].column_names:
         data = load_ungrouped()
+    if "system" in data["train"].column_names:
+        data = data.remove_columns("system")
     return [data, _spoken(data)]
+
+
+def _as_started(
+    run: Run, data: DatasetDict, load_ungrouped: Callable[[], DatasetDict] | None
+) -> tuple[Run, DatasetDict]:
+    """The run and its data, or as format 1 would have had them, if that is what the folder holds."""
+    if not run.started or run.started_alike or (run.finished and run.overwrite):
+        return run, data
+    reward = {key: value for key, value in run.settings.get("reward", {}).items() if key != "stock_weight"}
+    settings = {name: reward if name == "reward" else own for name, own in run.settings.items()}
+    for earlier in _as_format_1_read_it(data, load_ungrouped):
+        stored = Run(run.recipe, settings, data_digest(earlier), run.output_dir, run.overwrite)
+        if stored.started_alike:
+            return stored, earlier
+    return run, data
 
 
 def prepare(
@@ -90,22 +109,16 @@ def prepare(
         load_ungrouped: Loads the data without its `group` column, for a run of format 1.
     """
     recipe, size, in_file = _resolve(name, size)
-    settings, made = _settings(recipe, size, name, in_file, changes)
-    if recipe is ACTS and has_backbone(settings):
-        if size == "paper":
-            raise InputError("A pretrained backbone has a size of its own: leave out --size paper.")
-        # It needs other rates and lengths, which the user's changes override.
-        settings, made = _settings(recipe, "backbone", name, in_file, changes)
+    read = partial(_settings, file=name, in_file=in_file, options=changes)
+    forms = acts_forms(size, read) if recipe is ACTS else [(recipe, *read(recipe, size))]
     data = load()
     if not len(data["train"]):
         raise InputError("No dialogue of the data is in the training split.")
-    run = Run(recipe, settings, data_digest(data), output_dir, overwrite)
-    if run.started and not run.started_alike and not (run.finished and overwrite):
-        for earlier in _as_format_1_read_it(data, load_ungrouped):
-            if (stored := Run(recipe, settings, data_digest(earlier), output_dir, overwrite)).started_alike:
-                run, data = stored, earlier
-                break
-    goes_on = run.started_alike and not (run.finished and overwrite)
+    for recipe, settings, made in reversed(forms):  # noqa: B007
+        run, own = _as_started(Run(recipe, settings, data_digest(data), output_dir, overwrite), data, load_ungrouped)
+        if goes_on := run.started_alike and not (run.finished and overwrite):
+            break
+    data, settings = own, run.settings
     if recipe is COHERENCE and _suit(ADAPTATION, made) and not goes_on:
         recipe = ADAPTATION
         settings, made = _settings(recipe, size, name, in_file, changes)

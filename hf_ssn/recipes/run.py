@@ -39,7 +39,7 @@ from hf_ssn.training.saving.checkpoints import last_checkpoint
 logger = logging.getLogger(__name__)
 
 PATHS = frozenset(
-    {"generator", "discriminator", "ssn", "backbone", "encoder", "vectors", "without_rated"}
+    {"generator", "discriminator", "ssn", "backbone", "encoder", "vectors", "without_rated", "tagger", "acts_from"}
     | {"accelerator_config", "deepspeed"}
 )
 """The settings that may name the user's files."""

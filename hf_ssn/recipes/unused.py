@@ -85,14 +85,18 @@ def of_adversarial(values: Mapping[str, Any], policy_rewards: str, reward_learns
     unused: Unused = {}
     if share == 1 or not generator_steps:
         reason = "the generator learns by likelihood alone" if generator_steps else "generator_steps is 0"
-        unused |= keys("adversarial", "context_weight random_act_share", reason)
+        unused |= keys("adversarial", "context_weight random_act_share distillation_weight act_contrast", reason)
         unused |= keys("reward", policy_rewards, reason)
     if not generator_steps:
         unused |= keys("adversarial", "learning_rate likelihood_share", "generator_steps is 0")
-    if not discriminator_steps:
+    if not values.get("distillation_weight"):
+        unused |= keys("adversarial", "act_contrast", "distillation_weight is 0")
+    if not discriminator_steps and not values.get("shared_samples"):
         unused |= keys("adversarial", "discriminator_learning_rate", "discriminator_steps is 0")
     if not reward_learns:
-        unused |= keys("adversarial", "discriminator_learning_rate discriminator_steps", "the reward does not learn")
+        unused |= keys(
+            "adversarial", "discriminator_learning_rate discriminator_steps shared_samples", "the reward does not learn"
+        )
     return unused
 
 

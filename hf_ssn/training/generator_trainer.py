@@ -1,6 +1,7 @@
 """Training a generator by likelihood, and what adversarial training shares with that."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ClassVar
 
 from datasets import Dataset
@@ -8,10 +9,11 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainerCallback, TrainingArguments
 
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.saving import save_model
 from hf_ssn.training.base import DialogueTrainer
 from hf_ssn.training.collators import Batch
 from hf_ssn.training.gan.policies import policy_for
-from hf_ssn.training.gan.policies.base import Policy, TokenizedExamples
+from hf_ssn.training.gan.policies.base import Policy
 from hf_ssn.training.samplers import Order
 from hf_ssn.training.unusable import UNUSABLE
 
@@ -46,12 +48,12 @@ class PolicyTrainer(DialogueTrainer):
         if merge:
             self.add_callback(MergeAdapters(merge))
 
-    def derive(self, dialogues: Dataset) -> TokenizedExamples:
+    def derive(self, dialogues: Dataset) -> Any:
         if not len(examples := self.policy.examples(dialogues, self.context_window)):
             raise InputError("Learning to reply takes dialogues of 2 or more utterances, and there are none.")
         return examples
 
-    def order(self, rows: TokenizedExamples, step_size: int) -> Order:
+    def order(self, rows: Any, step_size: int) -> Order:
         return self.policy.order(rows, step_size)
 
     def count(self, inputs: Batch) -> Tensor | int:
@@ -66,12 +68,41 @@ class PolicyTrainer(DialogueTrainer):
         """The ids of the generated replies, and of people's."""
         return self.policy.generate(inputs), inputs["labels"]
 
+    def left_out(self) -> list[nn.Parameter]:
+        return self.policy.frozen_weights()
+
+    def models_to_save(self) -> dict[str, tuple[PreTrainedModel, PreTrainedTokenizerBase]]:
+        return {"": (self.policy.to_save(), self.processing_class)}
+
+    def save_models(self, folder: str) -> None:
+        if self.args.should_save:
+            for name, parts in self.models_to_save().items():
+                save_model(*parts, Path(folder, name))
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        folder = output_dir or self.args.output_dir
+        if self.model is self.policy.model:
+            super().save_model(folder, _internal_call)
+            return
+        left_out = set(map(id, self.left_out()))
+        if not (_internal_call and left_out):
+            self.save_models(folder)
+        if _internal_call:  # A checkpoint. Copies, as safetensors refuses shared memory, which cuDNN's weights have.
+            weights = self.model.state_dict(keep_vars=True).items()
+            self._save(folder, {name: own.detach().clone() for name, own in weights if id(own) not in left_out})
+        elif self.args.push_to_hub:
+            self.push_to_hub("Model save")
+
 
 class GeneratorTrainer(PolicyTrainer):
     """Trains a generator on the likelihood of people's replies, Eq. 16.
 
+    It learns the replies of the side that has acts, or of everyone if nobody has.
+
     Args:
-        peft_config: A `peft.LoraConfig`, to train a backbone through adapters, which are merged when training ends.
+        model: An `ActGenerator`, a `BackboneGenerator`, or a causal language model after `add_acts`.
+        peft_config: A `peft.LoraConfig`, to train a pretrained model through adapters, which are merged when training
+            ends. A causal generator's checkpoints then hold the adapters alone.
     """
 
     def __init__(
@@ -87,7 +118,9 @@ class GeneratorTrainer(PolicyTrainer):
     ) -> None:
         policy = policy_for(model, processing_class)
         splits = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
-        super().__init__(policy, lambda: model, policy.context_window, peft_config, args=args, **splits, **kwargs)
+        super().__init__(
+            policy, policy.for_likelihood, policy.context_window, peft_config, args=args, **splits, **kwargs
+        )
 
     def mean_loss(self, model: nn.Module, inputs: Batch) -> Tensor:
         return model(**self.policy.inputs(inputs), labels=inputs["labels"]).loss

@@ -14,6 +14,8 @@ from torch.utils.data import Sampler
 BATCHES_PER_POOL = 50
 TURNS_PER_RUN = 16
 NEIGHBOURHOOD = 150
+MOST_RARITY = 8
+RARITY_POWER = 3
 
 Order = Callable[[torch.Generator], Tensor]
 
@@ -34,6 +36,27 @@ def by_dialogue(turns: Tensor, rng: torch.Generator) -> Tensor:
     """
     runs = ((turns - 1) % TURNS_PER_RUN == 0).cumsum(dim=0) - 1
     return torch.randperm(int(runs[-1]) + 1, generator=rng)[runs].argsort(stable=True)
+
+
+def by_rare_acts(dialogue_index: Tensor, acts: Tensor, rng: torch.Generator) -> Tensor:
+    """Runs of a dialogue's consecutive examples, drawn with replacement: the richer in rare acts, the more often.
+
+    A pretrained model is trained on a fraction of a large corpus, so which fraction matters. `acts` has -1 for none.
+    """
+    firsts = torch.searchsorted(dialogue_index, dialogue_index)
+    runs = ((torch.arange(len(acts)) - firsts) % TURNS_PER_RUN == 0).cumsum(dim=0) - 1
+    counts = (acts + 1).bincount().double()
+    commonest = counts[1:].max() if len(counts) > 1 else counts[0]
+    rarity = (commonest / counts).clamp(max=MOST_RARITY).index_fill(0, torch.tensor(0), 1.0)[acts + 1]
+    weights = (runs.bincount(rarity) / (sizes := runs.bincount())) ** RARITY_POWER
+    # Evenly spaced draws, so that no run comes more often than its weight says, and with equal weights each comes once.
+    number = math.ceil(len(acts) * weights.sum() / (weights * sizes).sum())
+    spots = (torch.arange(number) + torch.rand((), generator=rng, dtype=torch.float64)) / number * weights.sum()
+    drawn = torch.searchsorted(weights.cumsum(dim=0), spots).clamp(max=len(sizes) - 1)
+    drawn = drawn[torch.randperm(number, generator=rng)]
+    starts, lengths = (sizes.cumsum(dim=0) - sizes)[drawn], sizes[drawn]
+    rows = (starts - lengths.cumsum(dim=0) + lengths).repeat_interleave(lengths) + torch.arange(int(lengths.sum()))
+    return rows.repeat(math.ceil(len(acts) / len(rows)))[: len(acts)]
 
 
 def by_neighbourhood(size: int, run: int, rng: torch.Generator) -> Tensor:

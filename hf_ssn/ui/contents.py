@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
-from hf_ssn.modeling.replying import Generator
 from hf_ssn.modeling.scorer import ScoringModel
 from hf_ssn.scoring.scorer import CoherenceScorer
 from hf_ssn.training.saving.checkpoints import last_checkpoint
@@ -57,10 +57,13 @@ def find_models(folder: Path) -> Models:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder.")
     inner = sorted(folder.glob("*/config.json"), key=lambda path: (path.parent.name not in USUAL_FOLDERS, path))
-    types = {path.parent: _json(path).get("model_type") for path in (*folder.glob("config.json"), *inner)}
+    configs = {path.parent: _json(path) for path in (*folder.glob("config.json"), *inner)}
+
+    def is_of(kind: type[PreTrainedModel], config: dict[str, Any]) -> bool:
+        return config.get("model_type") in _model_types(kind) or (kind is Generator and "hf_ssn_format" in config)
 
     def first(kind: type[PreTrainedModel]) -> Path | None:
-        return next((path for path, name in types.items() if name in _model_types(kind)), None)
+        return next((path for path, config in configs.items() if is_of(kind, config)), None)
 
     generator, discriminator, scorer = map(first, (Generator, TokenDiscriminator, ScoringModel))
     return Models(

@@ -18,7 +18,7 @@ from hf_ssn import load_dialogues
 from hf_ssn.cli.main import main
 from hf_ssn.data_scripts.corpora.demo import demo_dialogues
 from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS as ACTS
-from hf_ssn.evaluation.reports import fit_judge
+from hf_ssn.evaluation.judge import fit_judge
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
+from hf_ssn.evaluation.generators import generator_metrics
 from hf_ssn.evaluation.judge import ActJudge
-from hf_ssn.evaluation.reports import generator_metrics
 
 
 def test_the_judge_learns_acts_from_wording():

@@ -28,6 +28,20 @@ class DialogueGANArguments(TrainingArguments):
         default=0.0,
         metadata={"help": "What a token earns for each nat by which its context makes it likelier."},
     )
+    num_generations: int = field(
+        default=1, metadata={"help": "Samples for each prompt. With more than one, each is compared with the others."}
+    )
+    distillation_weight: float = field(
+        default=0.0,
+        metadata={"help": "The weight of a causal generator's divergence from the reference, at each sampled token."},
+    )
+    act_contrast: float = field(
+        default=0.0,
+        metadata={"help": "How far the reference's logits are pushed away from those that it gives with no act."},
+    )
+    shared_samples: bool = field(
+        default=False, metadata={"help": "Whether the discriminator also learns in each generator update."}
+    )
     generator_steps: int = field(
         default=1, metadata={"help": "Generator updates in each cycle. With 0, the discriminator is pre-trained."}
     )
@@ -37,8 +51,14 @@ class DialogueGANArguments(TrainingArguments):
 
     def __post_init__(self) -> None:
         check_shares(self, "likelihood_share", "random_act_share")
-        if not self.context_weight >= 0:
-            raise InputError(f"context_weight must be 0 or more, not {self.context_weight}.")
+        for name, least in {
+            "context_weight": 0,
+            "distillation_weight": 0,
+            "act_contrast": 0,
+            "num_generations": 1,
+        }.items():
+            if not getattr(self, name) >= least:
+                raise InputError(f"{name} must be {least} or more, not {getattr(self, name)}.")
         steps = self.generator_steps, self.discriminator_steps
         if min(steps) < 0 or not any(steps):
             raise InputError(f"generator_steps and discriminator_steps must be 0 or more, not both 0, but are {steps}.")

@@ -1,9 +1,9 @@
 """A batch of replies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
@@ -44,6 +44,11 @@ class Replies:
     def dialogues(self) -> list[list[str]]:
         """Each reply after its context."""
         return [[*prompt.context, text] for prompt, text in zip(self.prompts, self.texts, strict=True)]
+
+    def select(self, rows: Tensor) -> Self:
+        """The replies at these places."""
+        prompts = [self.prompts[row] for row in rows.tolist()]
+        return replace(self, prompts=prompts, ids=self.ids[rows], mask=self.mask[rows], state=self.state[rows])
 
     def mean(self, per_token: Tensor) -> Tensor:
         """The mean of each reply's tokens: [batch, time] to [batch]."""

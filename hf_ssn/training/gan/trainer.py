@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainerCallback, TrainerState
 
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.staging import staged
 from hf_ssn.training.collators import Batch
 from hf_ssn.training.gan.arguments import DialogueGANArguments
 from hf_ssn.training.gan.optimizer import check_optimizer, has_two_groups, weight_groups
@@ -63,6 +62,8 @@ class DialogueGANTrainer(PolicyTrainer):
             raise InputError(
                 f"reward must be a Reward, not {type(reward).__name__}. Wrap a function in FunctionReward."
             )
+        if args.shared_samples and not args.generator_steps:
+            raise InputError("shared_samples needs generator_steps above 0.")
         if not (args.generator_steps or reward.learns):
             raise InputError("Nothing would be trained: generator_steps is 0, and the reward does not learn.")
 
@@ -131,18 +132,4 @@ class DialogueGANTrainer(PolicyTrainer):
         super().log(logs, start_time)
 
     def models_to_save(self) -> dict[str, tuple[PreTrainedModel, PreTrainedTokenizerBase]]:
-        return self.saved_models
-
-    def save_models(self, folder: str) -> None:
-        if self.args.should_save:
-            for name, (network, tokenizer) in self.saved_models.items():
-                with staged(Path(folder, name)) as staging:
-                    network.save_pretrained(staging)
-                    tokenizer.save_pretrained(staging)
-
-    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
-        self.save_models(folder := output_dir or self.args.output_dir)
-        if _internal_call:  # A checkpoint. Copies, as safetensors refuses shared memory, which cuDNN's weights have.
-            self._save(folder, {name: tensor.clone() for name, tensor in self.model.state_dict().items()})
-        elif self.args.push_to_hub:
-            self.push_to_hub("Model save")
+        return self.saved_models | {"generator": (self.policy.to_save(), self.processing_class)}

@@ -25,8 +25,10 @@ class DialogueGAN(nn.Module):
         self.policy, self.args = policy, args
         self.generator = policy.model
         self.reward = reward
-        self.reference_policy = policy.reference() if args.context_weight and args.likelihood_share < 1 else None
-        self.reference = nn.ModuleDict({"generator": self.reference_policy.model} if self.reference_policy else {})
+        refers = (args.context_weight or args.distillation_weight) and args.likelihood_share < 1
+        self.reference_policy = reference = policy.reference() if refers else None
+        is_copy = reference and reference.model is not policy.model
+        self.reference = nn.ModuleDict({"generator": reference.model} if reference and is_copy else {})
         self.baseline = Baseline(len(policy.acts))
         self.monitor = Monitor(reward)
 
@@ -61,12 +63,33 @@ def context_gain(reference: Policy, batch: Batch, replies: Replies) -> Tensor:
     This estimates their mutual information, as in Li et al. (2016). A reply that would fit anywhere gains nothing.
     """
     shift = len(replies.ids) // 2  # Neighbouring rows are turns of one dialogue.
-    both = {name: torch.cat([rows, rows.roll(shift, dims=0)]) for name, rows in reference.inputs(batch).items()}
-    both["act_ids"] = batch["act_ids"].repeat(2)
+    both = reference.with_other_contexts(batch, shift)
     with no_dropout(reference.model):
         state = reference.start(reference.read(both), both)
         own, other = reference.logps(state, replies.ids.repeat(2, 1), replies.mask.repeat(2, 1)).chunk(2)
     return own - other
+
+
+@torch.no_grad()
+def contrasted(reference: Policy, replies: Replies, contrast: float) -> Tensor:
+    """[tokens, vocabulary]: the reference's log-probabilities, pushed away from those that it gives with no act.
+
+    This is classifier-free guidance (Sanchez et al. 2023). Distilled, it costs nothing when the model replies.
+    """
+    state, ids, mask = replies.state, replies.ids, replies.mask
+    if not contrast:
+        return reference.logits(state, ids, mask).log_softmax(dim=1)
+    pairs = [own for prompt in replies.prompts for own in (prompt, replace(prompt, act=None))]
+    ids, mask = ids.repeat_interleave(2, dim=0), mask.repeat_interleave(2, dim=0)
+    logits = reference.logits(reference.start(None, {"prompts": pairs}), ids, mask)
+    has_act = mask.nonzero()[:, 0] % 2 == 0
+    return torch.lerp(logits[~has_act], logits[has_act], 1 + contrast).log_softmax(dim=1)
+
+
+def repeated(batch: Batch, count: int) -> Batch:
+    """Each row `count` times in a row."""
+    rows = {name: own.repeat_interleave(count, dim=0) for name, own in batch.items() if name != "prompts"}
+    return rows | {"prompts": [prompt for prompt in batch["prompts"] for _ in range(count)]}
 
 
 def _replies(policy: Policy, batch: Batch, tokens: tuple[Tensor, Tensor], state: Any) -> Replies:
@@ -96,10 +119,13 @@ def generator_update(gan: DialogueGAN, batch: Batch) -> Tensor:
 
     # Sample. Dropout is off here and in the policy gradient, so that the policy that learns is the one that spoke.
     requests = with_random_acts(batch, policy.acts, args.random_act_share)
+    asked = torch.arange(len(batch["prompts"]), device=batch["act_ids"].device).repeat_interleave(args.num_generations)
     with no_dropout(policy.model):
         contexts = policy.read(batch)
         state = policy.start(contexts, requests)
     real = _replies(policy, batch, policy.people(batch), state)
+    if args.num_generations > 1:
+        requests, state = repeated(requests, args.num_generations), state[asked]
     generated = _replies(policy, requests, policy.sample(state), state)
     gan.monitor.see(real, generated)
 
@@ -107,8 +133,9 @@ def generator_update(gan: DialogueGAN, batch: Batch) -> Tensor:
     advantages = []
     with torch.no_grad(), no_dropout(reward):
         if (rewards := reward.reinforced(generated)) is not None:
-            advantages.append(reward.reinforced_weight * gan.baseline(rewards, generated.mask, requests["act_ids"]))
-    if gan.reference_policy:
+            centred = gan.baseline(rewards, generated.mask, requests["act_ids"], args.num_generations)
+            advantages.append(reward.reinforced_weight * centred)
+    if gan.reference_policy and args.context_weight:
         gain = context_gain(gan.reference_policy, requests, generated)
         advantages.append(args.context_weight * gain)
         gan.monitor.record({"replies/context_gain": gain[generated.mask].mean()})
@@ -118,8 +145,17 @@ def generator_update(gan: DialogueGAN, batch: Batch) -> Tensor:
     if args.likelihood_share < 1:
         terms = []
         with no_dropout(gan):
-            if advantages:
+            if gan.reference_policy and args.distillation_weight:
+                target = contrasted(gan.reference_policy, generated, args.act_contrast)
+                every = policy.logits(state, generated.ids, generated.mask).log_softmax(dim=1)
+                chosen = every.gather(1, generated.ids[generated.mask][:, None])[:, 0]
+                logps = chosen.new_zeros(generated.mask.shape).masked_scatter(generated.mask, chosen)
+                divergence = (every.exp() * (every - target)).sum(dim=1).mean()
+                terms.append(args.distillation_weight * divergence)
+                gan.monitor.record({"replies/divergence": divergence})
+            elif advantages:
                 logps = policy.logps(state, generated.ids, generated.mask)
+            if advantages:
                 terms.append(policy_gradient_loss(logps, torch.stack(advantages).sum(dim=0), generated.mask))
             if reward.differentiable:
                 terms.append(reward.generator_loss(replace(generated, state=state)))
@@ -127,6 +163,13 @@ def generator_update(gan: DialogueGAN, batch: Batch) -> Tensor:
     if args.likelihood_share > 0:
         logps = policy.logps(policy.start(contexts, batch), real.ids, real.mask)
         losses["likelihood_loss"] = -logps.sum() / real.mask.sum()
-    gan.monitor.record(losses)
     shares = {"policy_loss": 1 - args.likelihood_share, "likelihood_loss": args.likelihood_share}
-    return torch.stack([shares[name] * loss for name, loss in losses.items()]).sum()
+    total = torch.stack([shares[name] * loss for name, loss in losses.items()]).sum()
+
+    # The reward's own loss, on the samples that were asked for the true act, as in `real_and_sampled`.
+    if args.shared_samples and reward.learns:
+        rows = (requests["act_ids"] == batch["act_ids"][asked]).nonzero()[:, 0]
+        if len(rows):
+            total = total + reward.loss(real.select(asked[rows]), generated.select(rows))
+    gan.monitor.record(losses)
+    return total

@@ -1,5 +1,6 @@
 """Putting a checkpoint's weights back into a model that is being trained."""
 
+from collections.abc import Collection
 from copy import deepcopy
 from pathlib import Path
 
@@ -28,8 +29,8 @@ def _as_in_memory(model: PreTrainedModel, saved: dict[str, Tensor]) -> dict[str,
     return weights | misfits | dict.fromkeys(info.unexpected_keys, Tensor())
 
 
-def restore_weights(model: nn.Module, checkpoint: Path) -> None:
-    """Load every weight in place, or else none."""
+def restore_weights(model: nn.Module, checkpoint: Path, left_out: Collection[nn.Parameter] = ()) -> None:
+    """Load every weight in place, or else none. Those that are `left_out` of checkpoints stay as they are."""
     if not (files := sorted(checkpoint.glob("model*.safetensors"))):
         raise InputError(f"{checkpoint}: there is no checkpoint here, as model.safetensors is missing.")
     try:
@@ -40,6 +41,7 @@ def restore_weights(model: nn.Module, checkpoint: Path) -> None:
         saved = _as_in_memory(model, saved)
     own = model.state_dict(keep_vars=True)
     found = {id(own[name]) for name in own.keys() & saved.keys()}  # Tied weights are saved under one of their names.
+    found |= set(map(id, left_out))
     faults = {
         "lacks {} of the model's weights": [name for name, weight in own.items() if id(weight) not in found],
         "has {} weights that the model has not": [name for name in saved if name not in own],

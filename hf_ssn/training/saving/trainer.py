@@ -5,9 +5,9 @@ from typing import Any
 
 from safetensors import SafetensorError
 from torch import nn
+from transformers import PreTrainedModel
 from transformers.trainer import TRAINING_ARGS_NAME
 
-from hf_ssn.modeling.saving import SavedModel
 from hf_ssn.modeling.staging import staged
 from hf_ssn.training.processes import wait_for_all
 from hf_ssn.training.saving.checkpoints import last_checkpoint
@@ -31,8 +31,11 @@ class SavingTrainer(PushingTrainer):
             resume_from_checkpoint = last_checkpoint(Path(self.args.output_dir))
             if resume_from_checkpoint is None:
                 raise ValueError(f"{self.args.output_dir} has no whole checkpoint to resume from.")
+        seen = set()
         for module in self.model.modules():
-            if isinstance(module, SavedModel) and any(weight.requires_grad for weight in module.parameters()):
+            is_ours = isinstance(module, PreTrainedModel) and hasattr(module.config, "provenance")
+            if is_ours and id(module.config) not in seen and any(own.requires_grad for own in module.parameters()):
+                seen.add(id(module.config))  # A causal model shares its config with the one within it.
                 module.config.provenance = trained_on(self.provenance, module.config.provenance)
         return super().train(resume_from_checkpoint, *args, **kwargs)
 
@@ -59,8 +62,12 @@ class SavingTrainer(PushingTrainer):
                 super()._save(str(staging), state_dict)
                 (staging / TRAINING_ARGS_NAME).unlink()  # Nothing reads this pickle, which has paths and `hub_token`.
 
+    def left_out(self) -> list[nn.Parameter]:
+        """The weights that checkpoints do not hold."""
+        return []
+
     def _load_from_checkpoint(self, resume_from_checkpoint: str, model: nn.Module | None = None) -> None:
-        restore_weights(self.model, Path(resume_from_checkpoint))
+        restore_weights(self.model, Path(resume_from_checkpoint), self.left_out())
 
     def _load_best_model(self) -> None:
-        restore_weights(self.model, Path(self.state.best_model_checkpoint))
+        restore_weights(self.model, Path(self.state.best_model_checkpoint), self.left_out())

@@ -1,7 +1,7 @@
 import torch
 
 from benchmarks.papers import backbones
-from hf_ssn.evaluation.reports import labelled_utterances
+from hf_ssn.evaluation.judge import labelled_utterances
 from hf_ssn.modeling.prompts import Prompt
 
 

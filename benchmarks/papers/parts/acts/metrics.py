@@ -15,13 +15,14 @@ from hf_ssn import CoherenceScorer
 from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.data_scripts.io.writing import whole_or_nothing
 from hf_ssn.evaluation.control import GREEDY, PLAIN_SAMPLING, control_metrics, each_act_in_turn, seeded_replies
-from hf_ssn.evaluation.judge import ActJudge
-from hf_ssn.evaluation.reports import labelled_utterances, perplexity
+from hf_ssn.evaluation.generators import perplexity
+from hf_ssn.evaluation.judge import ActJudge, labelled_utterances
 from hf_ssn.evaluation.statistics import Estimate, mean_by_dialogue, with_intervals
 from hf_ssn.metrics.distinct import distinct_n
+from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.loading import best_device, load_model, on_best_device
 from hf_ssn.modeling.prompts import Prompt
-from hf_ssn.modeling.replying import Generator, load_reranker
+from hf_ssn.modeling.replying import load_reranker
 from hf_ssn.modeling.verdicts import mean_score
 from hf_ssn.recipes.generators import NO_REPEATS
 

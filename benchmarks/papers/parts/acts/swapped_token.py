@@ -9,7 +9,7 @@ from transformers import PreTrainedTokenizerBase
 
 from hf_ssn import TokenDiscriminator
 from hf_ssn.data_scripts.examples import ActExamples
-from hf_ssn.evaluation.reports import example_batches
+from hf_ssn.evaluation.generators import example_batches
 from hf_ssn.evaluation.statistics import mean_by_dialogue, with_intervals
 from hf_ssn.modeling.encoding import encode_replies, to_device
 from hf_ssn.modeling.modeling_discriminator import encode_conditions
@@ -38,7 +38,7 @@ def swapped_token_metrics(
     window = model.config.context_window
     rows = []
     dialogue_index = iter(ActExamples(dialogues, window).dialogue_index)
-    for prompts, texts in example_batches(dialogues, window):
+    for prompts, texts in example_batches(ActExamples(dialogues, window)):
         ids, mask = encode_replies(tokenizer, model.config, texts)
         lengths = mask.sum(dim=1).tolist()
         places = [_word_places(tokenizer, row[:length]) for row, length in zip(ids.tolist(), lengths, strict=True)]

@@ -16,7 +16,7 @@ import hf_ssn
 from benchmarks.papers.parts.corpus import training_and_held_out
 from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.evaluation.control import GREEDY, PLAIN_SAMPLING, seeded_replies
-from hf_ssn.evaluation.reports import perplexity
+from hf_ssn.evaluation.generators import perplexity
 from hf_ssn.evaluation.statistics import RESAMPLES, Estimate, mean_by_dialogue, with_intervals
 from hf_ssn.metrics.distinct import words
 from hf_ssn.modeling.loading import best_device, load_model, on_best_device

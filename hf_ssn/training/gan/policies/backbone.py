@@ -1,16 +1,14 @@
-"""The policy of a pretrained language model."""
+"""The policy of a `BackboneGenerator`."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from itertools import count
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator
-from hf_ssn.training.gan.policies.base import Policy
+from hf_ssn.training.gan.policies.base import Policy, lora_on
 
 ROWS_AT_ONCE = 256  # Each has a cache of keys and values.
 
@@ -19,6 +17,7 @@ class BackbonePolicy(Policy):
     """A state is the prompt's ids."""
 
     model_class = BackboneGenerator
+    description = "a BackboneGenerator"
 
     def token_states(self, state: Tensor, ids: Tensor, mask: Tensor) -> Tensor:
         return state[mask.nonzero()[:, 0]]
@@ -42,9 +41,4 @@ class BackbonePolicy(Policy):
         return self.model.continue_from(state, do_sample=True, top_k=0, logits_processor=[force])
 
     def add_adapters(self, peft_config: Any) -> Callable[[], object]:
-        from peft import LoraConfig, LoraModel
-
-        if not isinstance(peft_config, LoraConfig):
-            raise InputError(f"peft_config must be a LoraConfig, not {type(peft_config).__name__}.")
-        # It changes the backbone in place, and fills in its copy of the config.
-        return LoraModel(self.model.backbone, deepcopy(peft_config), "default").merge_and_unload
+        return lora_on(self.model.backbone, peft_config)

@@ -5,12 +5,15 @@ from copy import deepcopy
 from functools import partial
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import torch
 from datasets import Dataset
-from torch import Tensor
+from peft import LoraConfig, LoraModel
+from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedTokenizerBase
 
+from hf_ssn.data_scripts.acts import learned_turns
 from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.data_scripts.schema import all_utterances
 from hf_ssn.modeling.encoding import IGNORED_LABEL
@@ -23,8 +26,10 @@ from hf_ssn.training.token_store import TokenStore
 class TokenizedExamples(torch.utils.data.Dataset[TokenizedExample]):
     """Each act example, with the ids of its texts."""
 
-    def __init__(self, dialogues: Dataset, context_window: int, tokenizer: PreTrainedTokenizerBase, limit: int) -> None:
-        self.examples = ActExamples(dialogues, context_window)
+    def __init__(
+        self, examples: ActExamples, dialogues: Dataset, tokenizer: PreTrainedTokenizerBase, limit: int
+    ) -> None:
+        self.examples = examples
         self.tokens = TokenStore(tokenizer, all_utterances(dialogues), limit)
 
     def __len__(self) -> int:
@@ -43,19 +48,31 @@ def pace(device: torch.device) -> tuple[int, int]:
     return (1, 256) if device.type == "cpu" else (8, 8192)
 
 
+def lora_on(model: nn.Module, peft_config: Any) -> Callable[[], object]:
+    """Add adapters in place. Returns what merges them into the weights."""
+    if not isinstance(peft_config, LoraConfig):
+        raise InputError(f"peft_config must be a LoraConfig, not {type(peft_config).__name__}.")
+    return LoraModel(model, deepcopy(peft_config), "default").merge_and_unload  # It fills in its config.
+
+
 class Policy:
     """A generator and its tokenizer, as the trainers and the rewards use them. It is never saved.
 
     A `state` is whatever the generator goes on from, for each of a number of rows. It has a tensor's `len`, indexing,
     `device` and `detach`. Replies are ids and a mask, both [rows, time], with no start token.
 
-    A subclass names its `model_class`, and implements `token_states` and `complete`.
+    A subclass has a `model_class` and its `description`, and implements `token_states` and `complete`.
     """
 
     model_class: ClassVar[type]
+    description: ClassVar[str]
 
     def __init__(self, model: Any, tokenizer: PreTrainedTokenizerBase) -> None:
         self.model, self.tokenizer = model, tokenizer
+
+    @classmethod
+    def fits(cls, model: Any) -> bool:
+        return isinstance(model, cls.model_class)
 
     @property
     def acts(self) -> list[str]:
@@ -65,22 +82,36 @@ class Policy:
     def context_window(self) -> int:
         return self.model.config.context_window
 
-    def examples(self, dialogues: Dataset, context_window: int) -> TokenizedExamples:
-        """The rows to train on. A reward may need a longer `context_window` than the generator's own."""
-        return TokenizedExamples(dialogues, context_window, self.tokenizer, self.model.config.max_context_tokens)
+    def learned(self, dialogues: Dataset) -> np.ndarray:
+        """For every utterance, whether it is by the side that the generator speaks for."""
+        return learned_turns(dialogues, getattr(self.model.config, "speaker", None))
 
-    def order(self, rows: TokenizedExamples, step_size: int) -> Order:
+    def examples(self, dialogues: Dataset, context_window: int) -> Any:
+        """The rows to train on. A reward may need a longer `context_window` than the generator's own."""
+        examples = ActExamples(dialogues, context_window, self.learned(dialogues))
+        return TokenizedExamples(examples, dialogues, self.tokenizer, self.model.config.max_context_tokens)
+
+    def order(self, rows: Any, step_size: int) -> Order:
         """How an epoch is shuffled: by default, into batches whose contexts have like lengths."""
         examples, offsets = rows.examples, rows.tokens.offsets
         lengths = offsets[examples.places] - offsets[examples.places - examples.turns.clip(max=self.context_window)]
         return partial(by_length, torch.from_numpy(lengths.clip(max=self.model.config.max_context_tokens)), step_size)
 
-    def collator(self) -> Callable[[Sequence[TokenizedExample]], Batch]:
+    def collator(self) -> Callable[[Sequence[Any]], Batch]:
         """A batch has the `prompts`, their `act_ids`, people's replies as `labels`, and the generator's inputs."""
         return ExampleCollator(self.tokenizer, self.model.config)
 
-    def inputs(self, batch: Batch) -> dict[str, Tensor]:
+    def for_likelihood(self) -> nn.Module:
+        """The module whose `loss`, given `inputs` and `labels`, is the mean negative log-likelihood."""
+        return self.model
+
+    def inputs(self, batch: Batch) -> Batch:
         return {name: value for name, value in batch.items() if name not in ("labels", "prompts")}
+
+    def with_other_contexts(self, batch: Batch, shift: int) -> Batch:
+        """The batch's inputs, and then the same acts again, each after the context `shift` rows before it."""
+        both = {name: torch.cat([rows, rows.roll(shift, dims=0)]) for name, rows in self.inputs(batch).items()}
+        return both | {"act_ids": batch["act_ids"].repeat(2)}
 
     def people(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """People's replies."""
@@ -98,6 +129,10 @@ class Policy:
     def logps(self, state: Any, ids: Tensor, mask: Tensor) -> Tensor:
         """Each token's log-probability [rows, time] in float32, and zero on padding."""
         return self.model.per_token_logps(state, ids, mask)
+
+    def logits(self, state: Any, ids: Tensor, mask: Tensor) -> Tensor:
+        """[tokens, vocabulary] in float32: what predicts each real token of the replies."""
+        raise InputError(f"distillation_weight is for a causal generator, not for a {type(self.model).__name__}.")
 
     def token_states(self, state: Any, ids: Tensor, mask: Tensor) -> Any:
         """For each real token of the replies, the state with which `complete` goes on after it."""
@@ -136,6 +171,14 @@ class Policy:
     def add_adapters(self, peft_config: Any) -> Callable[[], object]:
         """Train through peft's adapters. Returns what merges them into the weights."""
         raise InputError(f"peft_config is for a pretrained backbone, not for a {type(self.model).__name__}.")
+
+    def frozen_weights(self) -> list[nn.Parameter]:
+        """Those that a checkpoint leaves out, as resuming starts from the same pretrained model."""
+        return []
+
+    def to_save(self) -> Any:
+        """The generator as it is to be saved, which may be a copy."""
+        return self.model
 
     def up_to_the_end(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """Replies, from ids that may run on after their end tokens."""

@@ -63,6 +63,7 @@ class RecurrentPolicy(Policy):
     """A state is the decoder's, before it reads the last token of a prefix."""
 
     model_class = ActGenerator
+    description = "an ActGenerator"
 
     def order(self, rows: TokenizedExamples, step_size: int) -> Order:
         if self.model.config.context_encoder == "hierarchical":

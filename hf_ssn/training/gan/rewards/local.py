@@ -23,6 +23,12 @@ def _token_ends(tokenizer: PreTrainedTokenizerBase, ids: list[int]) -> list[int]
     ]
 
 
+def with_swaps(ids: Tensor, mask: Tensor, share: float) -> Tensor:
+    """The new tokens are drawn from the batch, so that a token's frequency does not give it away."""
+    others = ids[mask][torch.randint_like(ids, int(mask.sum()))]
+    return torch.where(torch.rand(ids.shape, device=ids.device) < share, others, ids)
+
+
 class LocalReward(ModelReward):
     """Section III-E of "An Efficient Policy Gradient Method for Conditional Dialogue Generation".
 
@@ -113,10 +119,7 @@ class LocalReward(ModelReward):
         return _widen(pad(places, 0)[0], replies.ids.shape[1]).to(ids.device)
 
     def _swap_loss(self, ids: Tensor, mask: Tensor, conditions: dict[str, Tensor]) -> Tensor:
-        """The new tokens are drawn from the batch, so that a token's frequency does not give it away."""
-        mask = mask.bool()
-        others = ids[mask][torch.randint_like(ids, int(mask.sum()))]
-        swapped = torch.where(torch.rand(ids.shape, device=ids.device) < self.swap_share, others, ids)
+        swapped = with_swaps(ids, mask := mask.bool(), self.swap_share)
         logits = self.model(swapped, mask, **conditions).token_logits
         return F.binary_cross_entropy_with_logits(logits[mask].float(), (swapped == ids)[mask].float())
 

@@ -1,0 +1,168 @@
+"""A causal generator beside its rivals: python -m benchmarks.papers.causal_acts RUN --data SOURCE --output-dir DIR
+
+RUN is one of `hf-ssn train acts` that was not stopped. Each rival that trains gets as long as its adversarial stage
+took, so give this as many threads as that had. The same command resumes.
+"""
+
+import argparse
+import json
+import random
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import torch
+
+import hf_ssn
+from benchmarks import recording
+from benchmarks.papers.backbones import prompted_replies
+from benchmarks.papers.parts.acts import rivals
+from benchmarks.papers.parts.corpus import training_and_held_out
+from benchmarks.papers.parts.resuming import adversarial_summary, folder_name, measured
+from benchmarks.report_text import escaped, figure, table
+from hf_ssn.data_scripts.acts import keeping_acts
+from hf_ssn.evaluation.control import control_metrics, seeded_replies
+from hf_ssn.evaluation.generators import examples_for, perplexity, some_dialogues
+from hf_ssn.evaluation.judge import ActJudge, act_accuracy, labelled_utterances
+from hf_ssn.evaluation.statistics import mean_by_dialogue, with_intervals
+from hf_ssn.modeling.layers import Generator
+from hf_ssn.modeling.loading import best_device, load_model, on_best_device
+from hf_ssn.modeling.replying import best_replies, load_reranker
+
+SYSTEMS = {
+    "prompt": "A prompt alone",
+    "start": "The likelihood stage",
+    "likelihood": "Likelihood for longer",
+    "best": "The same, best of 4",
+    "grpo": "TRL's GRPO",
+    "recipe": "The recipe",
+}
+HEADER = ("Replies", "Act", "Worst act", "Coherence", "Of people's", "Commonest", "Words", "Perplexity", "Trained on")
+BEST_OF = 4
+SHOWN = 20
+PERPLEXITY_REPLIES = 400
+
+
+class Bench:
+    """Every act is asked for in the same held-out contexts, with no meta features."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args, self.stages = args, args.run / "training/acts"
+        self.result = self.stages / "adversarial/model/generator"
+        model = load_model(self.result, Generator)[0]
+        splits = training_and_held_out(hf_ssn.load_dialogues(args.data), args.split)
+        self.training, self.held_out = (keeping_acts(own, model.config.acts, model.config.speaker) for own in splits)
+        self.judge = ActJudge(*labelled_utterances(self.training), balanced=True)
+        examples = examples_for(model, self.held_out)
+        rows = random.Random(0).sample(range(len(examples)), min(args.contexts, len(examples)))
+        self.people = [examples[row] for row in rows]
+        self.requests = [replace(prompt, act=act, meta={}) for prompt, _ in self.people for act in self.judge.acts]
+        self.scorer = hf_ssn.CoherenceScorer(args.scorer)
+
+    def coherence(self, turns: Any) -> list[float]:
+        """A reply that cannot be judged counts as 0."""
+        return [score or 0.0 for score in self.scorer.score_replies([prompt.answered(text) for prompt, text in turns])]
+
+    def of_replies(self, replies: list[str]) -> dict[str, Any]:
+        scores, count = self.coherence(zip(self.requests, replies, strict=True)), len(self.judge.acts)
+        metrics = control_metrics(self.requests, replies, self.judge)
+        sense = with_intervals({"coherence": mean_by_dialogue(scores, [row // count for row in range(len(scores))])})
+        return metrics | sense | {"intervals": metrics["intervals"] | sense["intervals"], "replies": replies}
+
+    def of_model(self, path: Path) -> dict[str, Any]:
+        generator = on_best_device(*load_model(path, Generator))
+        fluency = perplexity(*generator, some_dialogues(self.held_out, PERPLEXITY_REPLIES)).value
+        return self.of_replies(seeded_replies(*generator, self.requests)) | {"perplexity": fluency}
+
+    def trained(self, name: str) -> tuple[Path, dict[str, Any]]:
+        args, seconds = self.args, adversarial_summary(self.stages)["train_runtime"]
+        train = (
+            partial(rivals.by_grpo, rate=args.grpo_rate, beta=args.grpo_beta)
+            if name == "grpo"
+            else rivals.by_likelihood
+        )
+        folder = args.output_dir / name
+        return folder, measured(
+            folder.with_suffix(".json"), lambda: {"trained_on": train(self.stages, self.training, seconds, folder)}
+        )
+
+    def best_of_n(self) -> dict[str, Any]:
+        generator = on_best_device(*load_model(self.trained("likelihood")[0], Generator))
+        prompts = [prompt for prompt in self.requests for _ in range(BEST_OF)]
+        critic = load_reranker(self.stages / "pretraining/model", torch.device(best_device()))
+        turns = list(zip(prompts, seeded_replies(*generator, prompts), strict=True))
+        return self.of_replies(best_replies([critic], turns, BEST_OF))
+
+    def measure(self, name: str) -> dict[str, Any]:
+        if name == "prompt":
+            return self.of_replies(prompted_replies(self.args.prompted, self.requests))
+        if name == "best":
+            return self.best_of_n()
+        if name == "start":
+            return self.of_model(self.stages / "likelihood/model")
+        if name == "recipe":
+            settings = json.loads((self.stages / "settings.json").read_text())["settings"]["adversarial"]
+            size = settings["per_device_train_batch_size"] * settings["num_generations"]
+            return self.of_model(self.result) | {"trained_on": size * adversarial_summary(self.stages)["step"]}
+        folder, facts = self.trained(name)
+        return self.of_model(folder) | facts
+
+
+def markdown(bench: Bench, results: dict[str, dict[str, Any]]) -> str:
+    prompts, texts = zip(*bench.people, strict=True)
+    people = act_accuracy([prompt.act for prompt in prompts], bench.judge(texts))
+    people |= {"coherence": fmean(bench.coherence(bench.people)), "mean_words": fmean(len(t.split()) for t in texts)}
+    rows = []
+    for name, own in {
+        "People, with their own acts": people,
+        **{SYSTEMS[key]: own for key, own in results.items()},
+    }.items():
+        own = own | {"worst": min(own["act_accuracy_by_act"].values()), "share": own["coherence"] / people["coherence"]}
+        shares = (figure(own, key) for key in ("act_accuracy", "worst", "coherence", "share", "commonest_reply_share"))
+        others = figure(own, "mean_words", 1), figure(own, "perplexity", 2), figure(own, "trained_on", 0)
+        rows.append([name, *shares, *others])
+    tables = [table(f"Each act in turn in {len(prompts)} contexts, one sample", HEADER, rows)]
+    stages = {own.parent.name: json.loads(own.read_text()) for own in sorted(bench.stages.glob("*/trainer_state.json"))}
+    minutes = ([name, f"{own['log_history'][-1]['train_runtime'] / 60:.1f}"] for name, own in stages.items())
+    tables.append(table("The run's stages", ["Stage", "Minutes"], minutes))
+    if "recipe" in results:
+        replies, count = results["recipe"]["replies"], len(bench.judge.acts)
+        places = [row * count + row % count for row in range(min(SHOWN, len(prompts)))]
+        shown = (
+            list(map(escaped, [bench.requests[at].context[-1], str(bench.requests[at].act), replies[at], found]))
+            for at, found in zip(places, bench.judge([replies[at] for at in places]), strict=True)
+        )
+        title = "The recipe's replies in the first contexts, with the acts in rotation"
+        tables.append(table(title, ["Last utterance", "Act", "Reply", "The judge's act"], shown))
+    return "\n".join(tables)
+
+
+def main(words: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path, metavar="RUN")
+    parser.add_argument("--data", required=True, metavar="SOURCE")
+    parser.add_argument("--output-dir", required=True, type=Path, metavar="DIR")
+    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
+    parser.add_argument("--prompted", default="HuggingFaceTB/SmolLM2-135M-Instruct", metavar="MODEL")
+    parser.add_argument("--scorer", metavar="SSN", help="by default, the ready one")
+    parser.add_argument("--split", choices=["validation", "test"], default="test")
+    parser.add_argument("--contexts", type=int, default=150)
+    parser.add_argument("--grpo-rate", type=float, default=5e-4)
+    parser.add_argument("--grpo-beta", type=float, default=0.04)
+    args, recorder = recording.parse(parser, "papers.causal_acts", words)
+    args.output_dir.mkdir(parents=True, exist_ok=True)
+    bench = Bench(args)
+    results = {
+        name: measured(
+            args.output_dir / folder_name(f"{name} {args.split} {args.contexts}.json"), partial(bench.measure, name)
+        )
+        for name in args.systems
+    }
+    print(text := markdown(bench, results))
+    recorder.write(text)
+
+
+if __name__ == "__main__":
+    main()

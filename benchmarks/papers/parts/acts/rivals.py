@@ -1,0 +1,114 @@
+"""Other ways to spend the adversarial stage's time on the same causal model, from the same likelihood checkpoint."""
+
+import random
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from datasets import Dataset
+from transformers import TrainerCallback, TrainingArguments
+from trl import GRPOConfig, GRPOTrainer
+
+import hf_ssn
+from hf_ssn.data_scripts.examples import ActExamples
+from hf_ssn.modeling.chat_template import prompt_ids
+from hf_ssn.modeling.layers import Generator
+from hf_ssn.modeling.loading import best_device, load_model, on_best_device
+from hf_ssn.modeling.prompts import Prompt
+from hf_ssn.modeling.saving import save_model
+from hf_ssn.recipes.causal import CAUSAL, StartSettings, lora_config
+from hf_ssn.recipes.labelling import shown_acts
+from hf_ssn.recipes.settings import defaults
+
+RECIPE = defaults(CAUSAL, "small")
+COMMON = {"max_steps": 10**6, "lr_scheduler_type": "constant", "save_strategy": "no", "disable_tqdm": True}
+GRPO_CONTEXT = 2
+"""TRL reads a context again for each sample, so long ones would waste its time."""
+GRPO_PROMPTS = 8000
+
+
+class TimeLimit(TrainerCallback):
+    """Ends training after so many seconds, over which the learning rate falls to zero."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+    def on_train_begin(self, *args: Any, **kwargs: Any) -> None:
+        self.start = time.monotonic()
+
+    def left(self) -> float:
+        return max(0.0, 1 - (time.monotonic() - self.start) / self.seconds)
+
+    def on_pre_optimizer_step(self, args: Any, state: Any, control: Any, optimizer: Any, **kwargs: Any) -> None:
+        for group in optimizer.param_groups:
+            group["lr"] = args.learning_rate * self.left()
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        control.should_training_stop = not self.left()
+
+
+def by_likelihood(stages: Path, training: Dataset, seconds: float, folder: Path) -> int:
+    """This and `by_grpo` return how many replies they learned from."""
+    model, tokenizer = load_model(stages / "likelihood/model", Generator)
+    size, rate = RECIPE["likelihood"]["per_device_train_batch_size"], RECIPE["adversarial"]["learning_rate"]
+    args = TrainingArguments(
+        str(folder), per_device_train_batch_size=size, learning_rate=rate, data_seed=1, logging_steps=20, **COMMON
+    )
+    trainer = hf_ssn.GeneratorTrainer(
+        model,
+        args,
+        processing_class=tokenizer,
+        train_dataset=shown_acts(training, stages / "pretraining/model"),
+        peft_config=lora_config(model, StartSettings()),
+        callbacks=[TimeLimit(seconds)],
+    )
+    trainer.train()
+    trainer.save_model()
+    return trainer.state.global_step * size
+
+
+def by_grpo(stages: Path, training: Dataset, seconds: float, folder: Path, rate: float, beta: float) -> int:
+    """The reward is the pre-trained discriminator's probability of the requested act."""
+    model, tokenizer = load_model(stages / "likelihood/model", Generator)
+    critic, critic_tokenizer = on_best_device(*load_model(stages / "pretraining/model", hf_ssn.TokenDiscriminator))
+    examples, rng = ActExamples(training, GRPO_CONTEXT), random.Random(0)
+    drawn = (examples[rng.randrange(len(examples))].prompt for _ in range(min(GRPO_PROMPTS, len(examples))))
+    prompts = [replace(prompt, act=rng.choice(model.config.acts), meta={}) for prompt in drawn]
+    texts = tokenizer.decode([prompt_ids(tokenizer, model.config, prompt) for prompt in prompts])
+
+    def act_probability(completions: list[str], act: list[str], **kwargs: Any) -> list[float]:
+        turns = [(Prompt([], [], own, {}), text) for own, text in zip(act, completions, strict=True)]
+        return critic.merits(critic_tokenizer, turns).tolist()
+
+    samples = RECIPE["adversarial"]["num_generations"]
+    size = samples * RECIPE["adversarial"]["per_device_train_batch_size"]
+    args = GRPOConfig(
+        str(folder),
+        per_device_train_batch_size=2 * samples,  # A short batch has less padding.
+        gradient_accumulation_steps=size // (2 * samples),
+        num_generations=samples,
+        max_completion_length=model.config.max_utterance_tokens,
+        learning_rate=rate,
+        beta=beta,
+        gradient_checkpointing=False,
+        use_cpu=best_device() == "cpu",
+        bf16=False,
+        logging_steps=5,
+        **COMMON,
+    )
+    sampling = model.generation_config.to_dict()
+    trainer = GRPOTrainer(
+        model,
+        act_probability,
+        args,
+        Dataset.from_dict({"prompt": texts, "act": [prompt.act for prompt in prompts]}),
+        processing_class=tokenizer,
+        peft_config=lora_config(model, StartSettings()),
+        callbacks=[TimeLimit(seconds)],
+    )
+    trainer.train()
+    merged = trainer.model.merge_and_unload()
+    merged.generation_config.update(**sampling)
+    save_model(merged, tokenizer, folder)
+    return trainer.state.global_step * size

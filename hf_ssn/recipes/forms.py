@@ -1,0 +1,71 @@
+"""Which kind of generator `hf-ssn train acts` trains."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+
+from transformers import AutoConfig
+
+from hf_ssn.modeling.causal import is_causal
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.recipes.acts import ACTS, GRU, has_backbone
+from hf_ssn.recipes.causal import CAUSAL
+from hf_ssn.recipes.settings import SIZES, Change, Recipe, Settings
+
+logger = logging.getLogger(__name__)
+
+Form = tuple[Recipe, Settings, list[Change]]
+Read = Callable[[Recipe, str], tuple[Settings, list[Change]]]
+"""Gives a recipe's settings at a size, with the user's changes."""
+
+
+def _wants_causal(settings: Settings) -> bool:
+    start = settings["start"]
+    if start.get("backbone") == GRU:
+        return False
+    with suppress(OSError, ValueError):  # Loading the model will say what is wrong with it.
+        if path := start.get("generator"):
+            return is_causal(AutoConfig.from_pretrained(path, trust_remote_code=False))
+        if path := start.get("backbone"):
+            return not AutoConfig.from_pretrained(path, trust_remote_code=False).is_encoder_decoder
+    return True
+
+
+def _own_class(size: str, read: Read) -> Form:
+    """The GRU, or a `BackboneGenerator`."""
+    settings, made = read(ACTS, size)
+    if settings["start"].get("backbone") == GRU:
+        del settings["start"]["backbone"]
+    if has_backbone(settings):
+        if size == "paper":
+            raise InputError("A pretrained backbone has a size of its own: leave out --size paper.")
+        settings, made = read(ACTS, "backbone")  # It needs other rates and lengths.
+    return ACTS, settings, made
+
+
+def acts_forms(size: str, read: Read) -> list[Form]:
+    """The form that a new run takes, and then any other in which the same command may have started one.
+
+    A setting that only the GRU has, such as its width, asks for the GRU.
+    """
+    if size != SIZES[0]:
+        return [_own_class(size, read)]
+    try:
+        causal: Form = (CAUSAL, *read(CAUSAL, size))
+    except InputError as error:
+        try:
+            settings, _ = read(ACTS, size)
+        except InputError as other:
+            raise (
+                other if str(error).startswith("Unknown") and not str(other).startswith("Unknown") else error
+            ) from None
+        if not settings["start"].keys() & {"backbone", "generator"}:
+            logger.info("Some of these settings are the GRU's alone, so the generator is a GRU.")
+        elif _wants_causal(settings):
+            raise error from None
+        return [_own_class(size, read)]
+    if not _wants_causal(causal[1]):
+        return [_own_class(size, read)]
+    with suppress(InputError):
+        return [causal, _own_class(size, read)]
+    return [causal]

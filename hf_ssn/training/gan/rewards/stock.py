@@ -1,0 +1,59 @@
+"""A cost for stock phrases."""
+
+import zlib
+from collections.abc import Sequence
+
+import torch
+from datasets import Dataset
+from torch import Tensor
+
+from hf_ssn.data_scripts.acts import all_acts
+from hf_ssn.data_scripts.schema import act_names, all_utterances
+from hf_ssn.metrics.distinct import words
+from hf_ssn.training.gan.replies import Replies
+from hf_ssn.training.gan.rewards.base import Reward
+from hf_ssn.training.processes import summed
+
+BUCKETS = 4096
+MEMORY = 200
+"""The generator's shares are of about this many of its latest replies with each act."""
+FREE_SHARE = 0.01
+
+
+def _buckets(texts: Sequence[str]) -> Tensor:
+    """Equal for replies with the same words. A checkpoint holds counts of these, and so no text."""
+    return torch.tensor([zlib.crc32(" ".join(words(text)).encode()) % BUCKETS for text in texts], dtype=torch.long)
+
+
+class StockPhraseReward(Reward):
+    """A reply loses the log of how many times more often the generator gives it for its act than people do.
+
+    An act's classifier is surest of one phrase, so a generator that it rewards comes to say nothing else. People's own
+    share is the measure, since they too answer some acts with "Yes." most of the time. Up to 1% is always free.
+
+    Example:
+        reward = LocalReward(discriminator, tokenizer) + StockPhraseReward(data["train"])
+    """
+
+    name = "stock"
+    allowed: Tensor
+    counts: Tensor
+
+    def __init__(self, dialogues: Dataset) -> None:
+        super().__init__()
+        self.rows = {name: row for row, name in enumerate(act_names(dialogues), start=1)}
+        people = torch.zeros(1 + len(self.rows), BUCKETS)
+        places = torch.from_numpy(all_acts(dialogues) + 1), _buckets(list(all_utterances(dialogues)))
+        people.index_put_(places, torch.ones(()), accumulate=True)
+        people[0] = people.sum(dim=0)
+        shares = people / people.sum(dim=1, keepdim=True).clamp(min=1)
+        self.register_buffer("allowed", shares.clamp(min=FREE_SHARE), persistent=False)
+        self.register_buffer("counts", torch.zeros_like(people))
+
+    def score(self, replies: Replies) -> Tensor:
+        rows = torch.tensor([self.rows.get(prompt.act or "", 0) for prompt in replies.prompts])
+        places = rows.to(self.counts.device), _buckets(replies.texts).to(self.counts.device)
+        shares = self.counts[places] / self.counts.sum(dim=1).clamp(min=MEMORY / 2)[places[0]]
+        new = summed(torch.zeros_like(self.counts).index_put_(places, self.counts.new_ones(()), accumulate=True))
+        self.counts.mul_((-new.sum(dim=1, keepdim=True) / MEMORY).exp()).add_(new)
+        return -(shares / self.allowed[places]).clamp(min=1).log()

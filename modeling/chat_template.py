@@ -1,0 +1,97 @@
+"""The chat template of a causal generator, and from prompts and replies to its ids.
+
+    A:
+    I missed the train again.
+    B (question):
+    When is the next one?
+
+Whoever speaks first is A. So a dialogue reads the same whichever side replies, and one pass trains both. Only the
+reply's header names an act, as callers do not know those of earlier turns.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from transformers import PreTrainedConfig, PreTrainedTokenizerBase
+
+from .encoding import CHARACTERS_PER_TOKEN, act_id
+from .prompts import Prompt
+
+TEMPLATE = """\
+{%- macro text(content) -%}
+    {%- if content is string -%}
+        {{- content | trim -}}
+    {%- elif content -%}
+        {{- content | selectattr("text", "defined") | map(attribute="text") | join(" ") | trim -}}
+    {%- endif -%}
+{%- endmacro -%}
+{%- set asked = (act or "") | trim | lower -%}
+{%- if asked and asked not in acts -%}
+    {{- raise_exception("Unknown act " ~ act ~ ". The model's acts are: " ~ acts | join(", ") ~ ".") -}}
+{%- endif -%}
+{%- for name, values in meta_values | dictsort if meta and meta[name] | string in values -%}
+    {{- name ~ ": " ~ meta[name] ~ "\\n" -}}
+{%- endfor -%}
+{%- set first = namespace(role=none) -%}
+{%- for message in messages if text(message.content) -%}
+    {%- if message.role in ["system", "developer"] -%}
+        {{- text(message.content) ~ "\\n\\n" -}}
+    {%- elif message.role not in ["tool", "function"] -%}
+        {%- set first.role = first.role or message.role -%}
+        {{- ("A" if message.role == first.role else "B") ~ ":\\n" ~ text(message.content) ~ "\\n" -}}
+    {%- endif -%}
+{%- endfor -%}
+{%- if add_generation_prompt -%}
+    {{- ("A" if first.role in [none, "assistant"] else "B") ~ (" (" ~ asked ~ ")" if asked else "") ~ ":\\n" -}}
+{%- endif -%}
+"""
+HEADER = "B:\n"
+
+
+def chat_template(tokenizer: PreTrainedTokenizerBase, acts: Sequence[str], meta_values: Mapping[str, Any]) -> str:
+    """It takes `act` and `meta`. The labels are written as JSON, which Jinja reads as data and never runs."""
+    labels = {"acts": [act.lower() for act in acts], "meta_values": meta_values}
+    lines = [f"{{%- set {name} = {json.dumps(own, ensure_ascii=False)} -%}}" for name, own in labels.items()]
+    opens = tokenizer("A")["input_ids"][:1] == [tokenizer.bos_token_id]
+    return "\n".join([*lines, *["{{- bos_token -}}"] * opens, TEMPLATE])
+
+
+def prompt_ids(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig, prompt: Prompt) -> list[int]:
+    """What `apply_chat_template` gives. Past the config's limits, the oldest turns go, and then the start of the text.
+
+    They go in powers of two, so that a dialogue's neighbouring prompts still start alike.
+    """
+    limit = config.max_context_tokens
+    characters = limit * CHARACTERS_PER_TOKEN
+    turns = [
+        {"role": "assistant" if own else "user", "content": text[-characters:]}
+        for text, own in zip(prompt.context, prompt.floor, strict=True)
+    ][-config.context_window :]
+    system = [{"role": "system", "content": prompt.system[:characters]}]
+    act = config.acts[act_id(config, prompt.act)] if config.acts and prompt.act is not None else None
+    dropped = 0
+    while True:
+        text = tokenizer.apply_chat_template(
+            system + turns[dropped:], act=act, meta=dict(prompt.meta), add_generation_prompt=True, tokenize=False
+        )
+        ids = tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
+        if len(ids) <= limit:
+            return ids
+        if dropped >= len(turns) - 1:
+            opening = limit // 2 if prompt.system else 1
+            return ids[:opening] + ids[len(ids) - limit + opening :]
+        dropped = min(max(1, 2 * dropped), len(turns) - 1)
+
+
+def reply_ids(tokenizer: PreTrainedTokenizerBase, replies: Sequence[str], limit: int) -> list[list[int]]:
+    """Each reply's ids as they are after a header, with an end token unless it is cut at `limit`."""
+    texts = [text.strip()[: limit * CHARACTERS_PER_TOKEN] for text in replies]
+    options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
+    header, *joined = tokenizer([HEADER, *(HEADER + text for text in texts)], **options)["input_ids"]
+    # A tokenizer may merge the header's end with the first word, which a model that is given the header cannot write.
+    rows = (
+        ids[len(header) :] if ids[: len(header)] == header else tokenizer(text, **options)["input_ids"]
+        for text, ids in zip(texts, joined, strict=True)
+    )
+    return [[*ids, tokenizer.eos_token_id][:limit] for ids in rows]
