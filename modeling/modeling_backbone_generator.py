@@ -71,7 +71,7 @@ class BackboneGenerator(Generator):
         meta_values: Mapping[str, list[str]] | None = None,
         **settings: Any,
     ) -> Self:
-        """A new generator on a model from `AutoModelForCausalLM` or `AutoModelForSeq2SeqLM`.
+        """A new generator on a model from `AutoModelForSeq2SeqLM`. A causal one is better served by `add_acts`.
 
         Args:
             settings: Other fields of `BackboneGeneratorConfig`.
@@ -89,7 +89,7 @@ class BackboneGenerator(Generator):
             meta_values=dict(features),
             eos_token_id=tokenizer.eos_token_id,
             pad_token_id=tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id,
-            speaker_words=ids(["\nThey: ", "\nYou: "]),
+            speaker_words=ids(["\nThey:\n", "\nYou:\n"]),  # A space would belong to the next word's token.
             meta_words=ids([f"\n{name}: {value}" for name, values in features for value in values]),
             act_words=ids(["\nYour reply:\n", *(f"\nYour reply, as {act}:\n" for act in acts)]),
             **settings,

@@ -46,7 +46,7 @@ hypothesis.settings.load_profile("seeded")
 
 # Wide initial weights, so that an untrained model's outputs depend visibly on its inputs.
 TINY = {"embedding_size": 12, "initializer_range": 0.5, "max_utterance_tokens": 24}
-MODEL_FILES = ["config.json", "model.safetensors", "tokenizer*.json", "special_tokens_map.json"]
+MODEL_FILES = ["config.json", "tokenizer*.json", "special_tokens_map.json"]
 LABELS = {"acts": ACTS, "meta_values": {"domain": ["cafe", "train"], "age": ["old", "young"]}, "condition_size": 4}
 
 
@@ -200,6 +200,29 @@ def backbone(request, tokenizer):
 
 
 @pytest.fixture(scope="session")
+def causal_folder(texts, tmp_path_factory):
+    """A tiny Llama in place of a pretrained one. Like SmolLM2's, its byte-level tokenizer has no pad token."""
+    torch.manual_seed(0)
+    own = transformers.GPT2Tokenizer().train_new_from_iterator([texts], 500, show_progress=False)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = transformers.LlamaConfig(
+        vocab_size=len(own) + 12, **sizes, tie_word_embeddings=True, initializer_range=0.3
+    )
+    for part in (transformers.LlamaForCausalLM(config), own):
+        part.save_pretrained(folder := tmp_path_factory.getbasetemp() / "causal")
+    return folder
+
+
+@pytest.fixture
+def causal(causal_folder):
+    """An untrained causal generator, and its tokenizer."""
+    model = transformers.AutoModelForCausalLM.from_pretrained(causal_folder)
+    own = transformers.AutoTokenizer.from_pretrained(causal_folder)
+    hf_ssn.add_acts(model, own, ACTS, LABELS["meta_values"], max_utterance_tokens=10)
+    return model, own
+
+
+@pytest.fixture(scope="session")
 def make_scorer(encoder_folder):
     def make(backbone=None, **changes):
         backbone = backbone or transformers.AutoModel.from_pretrained(encoder_folder)
@@ -291,7 +314,9 @@ def download(arguments):
 @pytest.fixture(scope="session")
 def pretrained():
     """The folder of a public model."""
-    return lambda name: str(download(f"{name!r}, allow_patterns={MODEL_FILES}"))
+    return lambda name, weights=("model.safetensors",): str(
+        download(f"{name!r}, allow_patterns={[*MODEL_FILES, *weights]}")
+    )
 
 
 @pytest.fixture(scope="session")

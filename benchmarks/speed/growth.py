@@ -64,7 +64,8 @@ def corpus_costs(data: Any, copies: int, folder: Path) -> dict[str, Any]:
     source, run = write(folder / f"{copies}.jsonl", records), folder / f"run-{copies}"
     costs = {}
     for recipe in ("acts", "ssn"):
-        costs[recipe] = command(folder, "train", recipe, "--data", source, "--output-dir", run, "--max-steps", STEPS)
+        options = ["--max-steps", STEPS, *(["--backbone", "gru"] if recipe == "acts" else [])]
+        costs[recipe] = command(folder, "train", recipe, "--data", source, "--output-dir", run, *options)
         for state in sorted(run.glob(f"training/{recipe}/*/trainer_state.json")):
             rate = json.loads(state.read_text())["log_history"][-1]["train_samples_per_second"]
             costs[recipe][f"{state.parent.name}_ms_an_example"] = round(1000 / rate, 2)

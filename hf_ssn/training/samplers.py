@@ -14,8 +14,8 @@ from torch.utils.data import Sampler
 BATCHES_PER_POOL = 50
 TURNS_PER_RUN = 16
 NEIGHBOURHOOD = 150
-MOST_RARITY = 8
-RARITY_POWER = 3
+SCALING_ROUNDS = 20
+MOST_REPEATS = 6
 
 Order = Callable[[torch.Generator], Tensor]
 
@@ -38,6 +38,17 @@ def by_dialogue(turns: Tensor, rng: torch.Generator) -> Tensor:
     return torch.randperm(int(runs[-1]) + 1, generator=rng)[runs].argsort(stable=True)
 
 
+def _balancing_weights(runs: Tensor, sizes: Tensor, acts: Tensor) -> Tensor:
+    """A weight for each run under which the acts are about as common as one another, by iterative scaling."""
+    weights, known = torch.ones(len(sizes), dtype=torch.float64), acts >= 0
+    for _ in range(SCALING_ROUNDS if known.any() else 0):
+        totals = acts[known].bincount(weights[runs[known]])
+        shortfalls = (totals[totals > 0].mean() / totals).log()[acts[known]]
+        weights = weights * (runs[known].bincount(shortfalls, len(sizes)) / sizes).exp()
+        weights = (weights / weights.mean()).clamp(max=MOST_REPEATS)
+    return weights
+
+
 def by_rare_acts(dialogue_index: Tensor, acts: Tensor, rng: torch.Generator) -> Tensor:
     """Runs of a dialogue's consecutive examples, drawn with replacement: the richer in rare acts, the more often.
 
@@ -45,10 +56,7 @@ def by_rare_acts(dialogue_index: Tensor, acts: Tensor, rng: torch.Generator) -> 
     """
     firsts = torch.searchsorted(dialogue_index, dialogue_index)
     runs = ((torch.arange(len(acts)) - firsts) % TURNS_PER_RUN == 0).cumsum(dim=0) - 1
-    counts = (acts + 1).bincount().double()
-    commonest = counts[1:].max() if len(counts) > 1 else counts[0]
-    rarity = (commonest / counts).clamp(max=MOST_RARITY).index_fill(0, torch.tensor(0), 1.0)[acts + 1]
-    weights = (runs.bincount(rarity) / (sizes := runs.bincount())) ** RARITY_POWER
+    weights = _balancing_weights(runs, sizes := runs.bincount(), acts)
     # Evenly spaced draws, so that no run comes more often than its weight says, and with equal weights each comes once.
     number = math.ceil(len(acts) * weights.sum() / (weights * sizes).sum())
     spots = (torch.arange(number) + torch.rand((), generator=rng, dtype=torch.float64)) / number * weights.sum()

@@ -168,16 +168,20 @@ def reader(models, tmp_path, monkeypatch, write_jsonl):
 
 @pytest.mark.parametrize("backbone", ["t5"], indirect=True)
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_manual_s_commands_and_python_run(page, reader, hub, backbone, tokenizer, encoder_folder, run, monkeypatch):
+def test_the_manual_s_commands_and_python_run(
+    page, reader, hub, backbone, tokenizer, encoder_folder, causal_folder, run, monkeypatch
+):
     for part in (backbone, tokenizer):
         part.save_pretrained("t5")
     monkeypatch.setattr("hf_ssn.evaluation.control.REQUESTS", 8)
+    monkeypatch.setattr("hf_ssn.evaluation.generators.CAUSAL_REPLIES", 8)
+    monkeypatch.setattr("hf_ssn.recipes.causal.BACKBONE", str(causal_folder))
     stand_ins = {"dailydialog": "chats.jsonl", "movie-booking": "demo", "google/flan-t5-small": "t5"}
     blocks = re.findall(r"```(sh|python)\n(.*?)```", page.read_text(), re.DOTALL)
     for language, block in blocks:
         if language == "python":
             with redirect_stdout(printed := io.StringIO()):
-                exec(block, {})
+                exec(block.replace("HuggingFaceTB/SmolLM2-135M", str(causal_folder)), {})
             assert printed.getvalue()
             continue
         for program, *words in (shlex.split(line, comments=True) for line in block.splitlines()):
@@ -187,7 +191,7 @@ def test_the_manual_s_commands_and_python_run(page, reader, hub, backbone, token
             assert program == "hf-ssn"
             words, target = (words[:-2], words[-1]) if ">" in words else (words, os.devnull)
             words = [stand_ins.get(word, word) for word in words] + SHORTENED.get(words[0], [])
-            if words[:2] in (["train", "coherence"], ["train", "tagger"]):
+            if words[:2] in (["train", "coherence"], ["train", "tagger"]) or "--acts-from" in words:
                 words += ["--encoder", encoder_folder]
             Path(target).write_text(output := run(*words))
             assert output.strip() or words[0] == "reply"  # A generator of one step may say nothing.

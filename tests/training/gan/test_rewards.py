@@ -7,7 +7,16 @@ import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from hf_ssn import ConstantReward, FunctionReward, LocalReward, Reward, RolloutReward, SSNReward
+from hf_ssn import (
+    ConstantReward,
+    FunctionReward,
+    LocalReward,
+    Reward,
+    RolloutReward,
+    SSNReward,
+    StockPhraseReward,
+    load_dialogues,
+)
 from hf_ssn.modeling.encoding import encode_replies
 from hf_ssn.modeling.modeling_discriminator import encode_conditions
 from hf_ssn.modeling.order import adversarial_loss
@@ -198,3 +207,13 @@ def test_real_and_generated_replies_are_encoded_alike(generator, tokenizer, make
     ids, mask = real.policy.sample(real.state)
     assert torch.equal(ids, real.ids)
     assert torch.equal(mask, real.mask)
+
+
+def test_a_reply_costs_only_when_it_is_commoner_for_its_act_than_people_make_it(make_replies, prompts):
+    texts = ["Yes."] * 50 + [f"Reply {number}." for number in range(150)]
+    rows = [{"utterances": texts, "acts": ["question"] * 100 + ["inform"] * 100, "split": "train"}]
+    reward = StockPhraseReward(load_dialogues(rows)["train"])
+    replies = make_replies(["yes.", "Yes.", "Well.", "Hm."] * 2, [prompts[0]] * 4 + [prompts[1]] * 4)
+    for _ in range(100):
+        scores = reward.score(replies)
+    assert scores.tolist() == pytest.approx([0, 0, -3.219, -3.219, -3.912, -3.912, -3.219, -3.219], abs=1e-3)
