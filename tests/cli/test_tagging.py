@@ -1,9 +1,6 @@
 """The `tagger` recipe and what uses its result, on a tiny encoder."""
 
 import json
-import runpy
-import sys
-from pathlib import Path
 
 import pytest
 from transformers import pipeline
@@ -59,8 +56,17 @@ def test_tags_point_to_the_user_s_record_and_load_again(tagger, write, write_jso
     assert (again["utterances"], again["acts"]) == (result["utterances"], result["acts"])
 
 
-def test_the_example_goes_from_raw_logs_to_a_generator(tagger, data, write_jsonl, tmp_path, monkeypatch):
-    logs = write_jsonl({"utterances": texts} for texts in data["train"]["utterances"][:12])
-    monkeypatch.setattr(sys, "argv", list(map(str, ["example", tagger, logs, tmp_path / "run", "--max-steps", 2])))
-    runpy.run_path(Path(__file__).parents[2] / "examples/label_and_train.py")
-    assert "question" in json.loads((tmp_path / "run/generator/config.json").read_text())["acts"]
+def test_the_pipeline_gives_every_act_s_probability_and_ranks_candidates(tagger):
+    tag, record = pipeline("dialogue-act", str(tagger)), {"context": ["Hello."], "act": "question"}
+    candidates = ["It is on Monday.", " ", "What would you like?", "Please sit down."]
+    each = tag([record | {"reply": text} for text in candidates])
+    assert [sum(own["scores"].values()) for own in each] == pytest.approx([1] * 4)
+    assert all(
+        own["scores"]["question"] == own["score"] and next(iter(own["scores"])) == own["likeliest"] for own in each
+    )
+    ranked = tag(record | {"candidates": candidates})
+    order = [*sorted([0, 2, 3], key=lambda index: -each[index]["score"]), 1]
+    assert [(own["index"], own["reply"]) for own in ranked] == [(index, candidates[index]) for index in order]
+    assert tag(record | {"candidates": []}) == []
+    with pytest.raises(ValueError, match='needs the "act"'):
+        tag({"context": [], "candidates": candidates})

@@ -60,12 +60,12 @@ def config_of(folder):
 
 
 def test_it_learns_the_side_with_acts_and_its_system_messages_and_sets_rare_acts_aside(
-    lessons, learned, tmp_path, capsys, hub
+    lessons, learned, tmp_path, capsys, caplog, hub
 ):
     source, run = lessons(), tmp_path / "run"
     assert train(source, run, "--push-to-hub") == 0
     printed = capsys.readouterr()
-    assert "too rare to learn: hint+praise (1)" in printed.err
+    assert "too rare to learn: hint+praise (1)" in caplog.text
     assert (config_of(run)["model_type"], "hint+praise" in config_of(run)["acts"]) == ("llama", False)
     assert learned and all(len(prompt.context) % 2 and prompt.system.startswith("Problem") for prompt in learned)
     assert set(json.loads(printed.out)["validation"]["each_act_sampled"]["act_accuracy_by_act"]) == set(

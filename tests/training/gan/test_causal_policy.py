@@ -98,12 +98,15 @@ def test_every_reward_trains_it(causal, name, discriminator, ssn, tokenizer, dat
 
 
 def test_samples_that_are_compared_with_their_siblings_learn_what_is_rewarded(causal, data, tmp_path):
-    def letters(replies, **kwargs):
-        return [reply.count("e") for reply in replies]
+    favoured = causal[0].get_output_embeddings().weight[:, 0] > 0
+
+    class Favouring(hf_ssn.Reward):
+        def score(self, replies):
+            return replies.mean(favoured[replies.ids].float())
 
     settings = {"num_generations": 16, "likelihood_share": 0, "learning_rate": 0.02, "distillation_weight": 0.01}
-    log = train(causal, data, tmp_path, hf_ssn.FunctionReward(letters), 30, **settings).state.log_history
-    assert log[-2]["reward/letters"] > 1.5 * log[0]["reward/letters"]
+    log = train(causal, data, tmp_path, Favouring(), 15, **settings).state.log_history
+    assert log[-2]["reward/custom"] > log[0]["reward/custom"] + 0.15
     assert log[0]["replies/divergence"] == pytest.approx(0, abs=1e-5) and log[-2]["replies/divergence"] > 0.01
 
 
