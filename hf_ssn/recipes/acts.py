@@ -26,7 +26,7 @@ from hf_ssn.modeling.scorer import ScoringModel
 from hf_ssn.recipes.generators import CONTEXT_SETTINGS, TRAINERS, new_generator, pretrainer
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import EmbeddingSettings, Recipe, Settings, TokenizerSettings
-from hf_ssn.recipes.unused import Unused, keys, of_adversarial
+from hf_ssn.recipes.unused import TEACHER, Unused, keys, of_adversarial
 from hf_ssn.training.gan.arguments import DialogueGANArguments
 from hf_ssn.training.gan.rewards.base import Reward
 from hf_ssn.training.gan.rewards.local import LocalReward
@@ -116,7 +116,7 @@ def unused_in_training(settings: Settings, start: StartSettings) -> Unused:
 def unused(settings: Settings) -> Unused:
     start = StartSettings(**settings["start"])
     found = unused_in_training(settings, start)
-    found |= keys("adversarial", "distillation_weight act_contrast", "it is for a causal generator")
+    found |= keys("adversarial", f"distillation_weight {TEACHER}", "it is for a causal generator")
     if start.backbone:
         reason = "a backbone has its own tokenizer and layers"
         found |= {"tokenizer": reason, **keys("generator", GRU_SETTINGS, reason)}

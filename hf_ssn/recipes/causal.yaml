@@ -31,16 +31,18 @@ small:
     logging_steps: 0.05
     save_steps: 20
   adversarial:
-    per_device_train_batch_size: 8
+    per_device_train_batch_size: 4
     num_generations: 4
-    learning_rate: 5.0e-4
+    sample_tokens: 10
+    learning_rate: 1.5e-3
     discriminator_learning_rate: 2.0e-4
     discriminator_steps: 0
     shared_samples: true
     likelihood_share: 0.3
-    random_act_share: 0.75
-    distillation_weight: 1
-    act_contrast: 1
+    random_act_share: 0.9
+    distillation_weight: 10
+    context_contrast: 0.3
+    lookahead_weight: 6
     max_grad_norm: 1
     logging_steps: 0.05
     save_steps: 10

@@ -23,6 +23,7 @@ PROCESSES = (
     "ddp_find_unused_parameters ddp_bucket_cap_mb ddp_broadcast_buffers ddp_static_graph ddp_backend ddp_timeout "
     "log_on_each_node log_level_replica save_on_each_node"
 )
+TEACHER = "act_contrast context_contrast lookahead_weight"
 WORKERS = "dataloader_persistent_workers dataloader_multiprocessing_context dataloader_in_order"
 
 
@@ -85,12 +86,12 @@ def of_adversarial(values: Mapping[str, Any], policy_rewards: str, reward_learns
     unused: Unused = {}
     if share == 1 or not generator_steps:
         reason = "the generator learns by likelihood alone" if generator_steps else "generator_steps is 0"
-        unused |= keys("adversarial", "context_weight random_act_share distillation_weight act_contrast", reason)
+        unused |= keys("adversarial", f"context_weight random_act_share distillation_weight {TEACHER}", reason)
         unused |= keys("reward", policy_rewards, reason)
     if not generator_steps:
         unused |= keys("adversarial", "learning_rate likelihood_share", "generator_steps is 0")
     if not values.get("distillation_weight"):
-        unused |= keys("adversarial", "act_contrast", "distillation_weight is 0")
+        unused |= keys("adversarial", TEACHER, "distillation_weight is 0")
     if not discriminator_steps and not values.get("shared_samples"):
         unused |= keys("adversarial", "discriminator_learning_rate", "discriminator_steps is 0")
     if not reward_learns:

@@ -23,7 +23,8 @@ SWAP_SHARE = 0.15
 class DiscriminatorTrainer(DialogueTrainer):
     """On people's replies alone. A copy of each, with some tokens swapped, stands for a generated one.
 
-    The act head learns as if all acts were as common, by logit adjustment (Menon et al. 2021).
+    The act head learns from whole replies and from their openings, so that it can judge a reply before it ends. It
+    learns as if all acts were as common, by logit adjustment (Menon et al. 2021).
     """
 
     def __init__(
@@ -60,15 +61,18 @@ class DiscriminatorTrainer(DialogueTrainer):
             "meta_ids": "meta_ids",
             "act_ids": "act_ids",
         }
-        conditions: dict[str, Any] = {name: torch.cat([inputs[own]] * 2) for name, own in names.items()}
-        output = model(torch.cat([ids, swapped]), mask.repeat(2, 1), **conditions)
-        (people, others), kept = output.logits.float().chunk(2), swapped == ids
+        conditions: dict[str, Any] = {name: torch.cat([inputs[own]] * 3) for name, own in names.items()}
+        lengths = mask.sum(dim=1, keepdim=True)
+        cuts = torch.rand(lengths.shape, device=ids.device) ** 2 * lengths  # Mostly early, where an act is decided.
+        opening = torch.arange(ids.shape[1], device=ids.device) <= cuts
+        output = model(torch.cat([ids, swapped, ids]), torch.cat([mask, mask, opening]), **conditions)
+        (people, others, _), kept = output.logits.float().chunk(3), swapped == ids
         whole = (F.softplus(-people) + F.softplus(others)) / 2 * (~kept & mask).any(dim=1)
-        token_logits = output.token_logits.float().chunk(2)[1]
+        token_logits = output.token_logits.float().chunk(3)[1]
         tokens = F.binary_cross_entropy_with_logits(token_logits, kept.float(), reduction="none")
-        act_logits = output.act_logits.float().chunk(2)[0] + self.log_counts
-        acts = F.cross_entropy(act_logits, inputs["act_ids"], ignore_index=-1, reduction="none")
-        return whole + acts + (tokens * mask).sum(dim=1) / mask.sum(dim=1)
+        act_logits = output.act_logits.float() + self.log_counts
+        acts = F.cross_entropy(act_logits, conditions["act_ids"], ignore_index=-1, reduction="none").chunk(3)
+        return whole + acts[0] + acts[2] + (tokens * mask).sum(dim=1) / mask.sum(dim=1)
 
     def mean_loss(self, model: nn.Module, inputs: Batch) -> Tensor:
         return self._losses(model, inputs).mean()

@@ -29,7 +29,10 @@ class DialogueGANArguments(TrainingArguments):
         metadata={"help": "What a token earns for each nat by which its context makes it likelier."},
     )
     num_generations: int = field(
-        default=1, metadata={"help": "Samples for each prompt. With more than one, each is compared with the others."}
+        default=1, metadata={"help": "Samples for each context, each with a request of its own."}
+    )
+    sample_tokens: int | None = field(
+        default=None, metadata={"help": "A generator update samples only this many of a reply's first tokens."}
     )
     distillation_weight: float = field(
         default=0.0,
@@ -38,6 +41,11 @@ class DialogueGANArguments(TrainingArguments):
     act_contrast: float = field(
         default=0.0,
         metadata={"help": "How far the reference's logits are pushed away from those that it gives with no act."},
+    )
+    context_contrast: float = field(default=0.0, metadata={"help": "The same, from those with no context."})
+    lookahead_weight: float = field(
+        default=0.0,
+        metadata={"help": "How far the reference's logits are moved towards the next tokens that the reward favours."},
     )
     shared_samples: bool = field(
         default=False, metadata={"help": "Whether the discriminator also learns in each generator update."}
@@ -51,14 +59,12 @@ class DialogueGANArguments(TrainingArguments):
 
     def __post_init__(self) -> None:
         check_shares(self, "likelihood_share", "random_act_share")
-        for name, least in {
-            "context_weight": 0,
-            "distillation_weight": 0,
-            "act_contrast": 0,
-            "num_generations": 1,
-        }.items():
-            if not getattr(self, name) >= least:
-                raise InputError(f"{name} must be {least} or more, not {getattr(self, name)}.")
+        for name in ("context_weight", "distillation_weight", "act_contrast", "context_contrast", "lookahead_weight"):
+            if not getattr(self, name) >= 0:
+                raise InputError(f"{name} must be 0 or more, not {getattr(self, name)}.")
+        for name in ("num_generations", "sample_tokens"):
+            if (count := getattr(self, name)) is not None and count < 1:
+                raise InputError(f"{name} must be at least 1, not {count}.")
         steps = self.generator_steps, self.discriminator_steps
         if min(steps) < 0 or not any(steps):
             raise InputError(f"generator_steps and discriminator_steps must be 0 or more, not both 0, but are {steps}.")

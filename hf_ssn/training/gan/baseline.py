@@ -26,11 +26,8 @@ class Baseline(nn.Module):
         self.register_buffer("means", torch.zeros(1 + num_acts))
         self.register_buffer("squares", torch.zeros(()))
 
-    def forward(self, rewards: Tensor, mask: Tensor, act_ids: Tensor, siblings: int = 1) -> Tensor:
-        """[batch, time] rewards and mask, and [batch] act ids, to [batch, time] advantages.
-
-        Where each prompt has several replies in a row, its `siblings`, their mean takes the place of the act's.
-        """
+    def forward(self, rewards: Tensor, mask: Tensor, act_ids: Tensor) -> Tensor:
+        """[batch, time] rewards and mask, and [batch] act ids, to [batch, time] advantages."""
         groups = act_ids + 1
         surprises = ((rewards - self.means[groups, None]) * mask).sum(dim=1)
         totals = self.means.new_zeros(2, len(self.means)).index_add_(1, groups, torch.stack([mask.sum(1), surprises]))
@@ -39,9 +36,6 @@ class Baseline(nn.Module):
         self.means.add_(surprises / self.weights.clamp(min=1))
 
         means = self.means[groups, None]
-        if siblings > 1:
-            each = (rewards * mask).sum(dim=1) / mask.sum(dim=1)
-            means = each.view(-1, siblings).mean(dim=1).repeat_interleave(siblings)[:, None]
         # A constant reward must leave exactly nothing: scaling, and then Adam, would blow rounding error up.
         advantages = (rewards - means) * (mask & ~torch.isclose(rewards, means))
         self.squares.mul_(BASELINE_DECAY).add_(summed(advantages.square().sum()))

@@ -50,6 +50,10 @@ class Replies:
         prompts = [self.prompts[row] for row in rows.tolist()]
         return replace(self, prompts=prompts, ids=self.ids[rows], mask=self.mask[rows], state=self.state[rows])
 
+    def cut(self, tokens: int | None) -> Self:
+        """Each reply's first tokens."""
+        return replace(self, ids=self.ids[:, :tokens], mask=self.mask[:, :tokens])
+
     def mean(self, per_token: Tensor) -> Tensor:
         """The mean of each reply's tokens: [batch, time] to [batch]."""
         return (per_token * self.mask).sum(dim=1) / self.mask.sum(dim=1)

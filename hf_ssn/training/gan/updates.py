@@ -11,6 +11,7 @@ from hf_ssn.modeling.layers import no_dropout
 from hf_ssn.training.collators import Batch
 from hf_ssn.training.gan.arguments import DialogueGANArguments
 from hf_ssn.training.gan.baseline import Baseline
+from hf_ssn.training.gan.distillation import distilled, teacher
 from hf_ssn.training.gan.monitor import Monitor
 from hf_ssn.training.gan.policies.base import Policy
 from hf_ssn.training.gan.replies import Replies
@@ -70,22 +71,6 @@ def context_gain(reference: Policy, batch: Batch, replies: Replies) -> Tensor:
     return own - other
 
 
-@torch.no_grad()
-def contrasted(reference: Policy, replies: Replies, contrast: float) -> Tensor:
-    """[tokens, vocabulary]: the reference's log-probabilities, pushed away from those that it gives with no act.
-
-    This is classifier-free guidance (Sanchez et al. 2023). Distilled, it costs nothing when the model replies.
-    """
-    state, ids, mask = replies.state, replies.ids, replies.mask
-    if not contrast:
-        return reference.logits(state, ids, mask).log_softmax(dim=1)
-    pairs = [own for prompt in replies.prompts for own in (prompt, replace(prompt, act=None))]
-    ids, mask = ids.repeat_interleave(2, dim=0), mask.repeat_interleave(2, dim=0)
-    logits = reference.logits(reference.start(None, {"prompts": pairs}), ids, mask)
-    has_act = mask.nonzero()[:, 0] % 2 == 0
-    return torch.lerp(logits[~has_act], logits[has_act], 1 + contrast).log_softmax(dim=1)
-
-
 def repeated(batch: Batch, count: int) -> Batch:
     """Each row `count` times in a row."""
     rows = {name: own.repeat_interleave(count, dim=0) for name, own in batch.items() if name != "prompts"}
@@ -118,22 +103,20 @@ def generator_update(gan: DialogueGAN, batch: Batch) -> Tensor:
     policy, reward, args = gan.policy, gan.reward, gan.args
 
     # Sample. Dropout is off here and in the policy gradient, so that the policy that learns is the one that spoke.
-    requests = with_random_acts(batch, policy.acts, args.random_act_share)
-    asked = torch.arange(len(batch["prompts"]), device=batch["act_ids"].device).repeat_interleave(args.num_generations)
+    several = repeated(batch, args.num_generations)
+    requests = with_random_acts(several, policy.acts, args.random_act_share)
     with no_dropout(policy.model):
-        contexts = policy.read(batch)
+        contexts = policy.read(several)
         state = policy.start(contexts, requests)
-    real = _replies(policy, batch, policy.people(batch), state)
-    if args.num_generations > 1:
-        requests, state = repeated(requests, args.num_generations), state[asked]
-    generated = _replies(policy, requests, policy.sample(state), state)
+    real = _replies(policy, several, policy.people(several), state).cut(args.sample_tokens)
+    generated = _replies(policy, requests, policy.sample(state, args.sample_tokens), state)
     gan.monitor.see(real, generated)
 
     # Each token's advantage.
     advantages = []
     with torch.no_grad(), no_dropout(reward):
         if (rewards := reward.reinforced(generated)) is not None:
-            centred = gan.baseline(rewards, generated.mask, requests["act_ids"], args.num_generations)
+            centred = gan.baseline(rewards, generated.mask, requests["act_ids"])
             advantages.append(reward.reinforced_weight * centred)
     if gan.reference_policy and args.context_weight:
         gain = context_gain(gan.reference_policy, requests, generated)
@@ -146,11 +129,8 @@ def generator_update(gan: DialogueGAN, batch: Batch) -> Tensor:
         terms = []
         with no_dropout(gan):
             if gan.reference_policy and args.distillation_weight:
-                target = contrasted(gan.reference_policy, generated, args.act_contrast)
-                every = policy.logits(state, generated.ids, generated.mask).log_softmax(dim=1)
-                chosen = every.gather(1, generated.ids[generated.mask][:, None])[:, 0]
-                logps = chosen.new_zeros(generated.mask.shape).masked_scatter(generated.mask, chosen)
-                divergence = (every.exp() * (every - target)).sum(dim=1).mean()
+                target = teacher(gan.reference_policy, reward, generated, args)
+                logps, divergence = distilled(policy.logits(state, generated.ids, generated.mask), target, generated)
                 terms.append(args.distillation_weight * divergence)
                 gan.monitor.record({"replies/divergence": divergence})
             elif advantages:
@@ -161,15 +141,16 @@ def generator_update(gan: DialogueGAN, batch: Batch) -> Tensor:
                 terms.append(reward.generator_loss(replace(generated, state=state)))
         losses["policy_loss"] = torch.stack(terms).sum()
     if args.likelihood_share > 0:
-        logps = policy.logps(policy.start(contexts, batch), real.ids, real.mask)
-        losses["likelihood_loss"] = -logps.sum() / real.mask.sum()
+        ids, mask = policy.people(batch)
+        start = policy.start(contexts if args.num_generations == 1 else policy.read(batch), batch)
+        losses["likelihood_loss"] = -policy.logps(start, ids, mask).sum() / mask.sum()
     shares = {"policy_loss": 1 - args.likelihood_share, "likelihood_loss": args.likelihood_share}
     total = torch.stack([shares[name] * loss for name, loss in losses.items()]).sum()
 
     # The reward's own loss, on the samples that were asked for the true act, as in `real_and_sampled`.
     if args.shared_samples and reward.learns:
-        rows = (requests["act_ids"] == batch["act_ids"][asked]).nonzero()[:, 0]
+        rows = (requests["act_ids"] == several["act_ids"]).nonzero()[:, 0]
         if len(rows):
-            total = total + reward.loss(real.select(asked[rows]), generated.select(rows))
+            total = total + reward.loss(real.select(rows), generated.select(rows))
     gan.monitor.record(losses)
     return total

@@ -146,10 +146,11 @@ class Policy:
         """
         raise NotImplementedError
 
-    def sample(self, state: Any) -> tuple[Tensor, Tensor]:
-        """One reply from each `start`."""
+    def sample(self, state: Any, limit: int | None = None) -> tuple[Tensor, Tensor]:
+        """One reply from each `start`, or its first `limit` tokens."""
         nothing = torch.zeros(len(state), 0, dtype=torch.long, device=state.device)
-        return self.complete(state, nothing, nothing.sum(dim=1))
+        ids, mask = self.complete(state, nothing, nothing.sum(dim=1))
+        return ids[:, :limit], mask[:, :limit]
 
     def generate(self, batch: Batch) -> Tensor:
         """The ids of the replies that a user would get, by the generation config."""

@@ -152,10 +152,17 @@ class CausalPolicy(Policy):
         return state[mask.nonzero()[:, 0]]
 
     def complete(self, state: Tensor, prefix_ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        config, size = self.model.config, len(self.tokenizer)
         prefixes = [row[:length] for row, length in zip(prefix_ids.tolist(), lengths.tolist(), strict=True)]
+        return self._continue(state, prefixes, self.model.config.max_utterance_tokens)
+
+    def sample(self, state: Tensor, limit: int | None = None) -> tuple[Tensor, Tensor]:
+        most = self.model.config.max_utterance_tokens
+        return self._continue(state, [[]] * len(state), min(most, limit or most))
+
+    def _continue(self, state: Tensor, prefixes: list[list[int]], limit: int) -> tuple[Tensor, Tensor]:
+        config, size = self.model.config, len(self.tokenizer)
         sequences = [prompt + prefix for prompt, prefix in zip(_rows(state, state >= 0), prefixes, strict=True)]
-        limits = [config.max_utterance_tokens - len(prefix) for prefix in prefixes]
+        limits = [limit - len(prefix) for prefix in prefixes]
         with self._weights():
             drawn = self.reader.continuations(
                 sequences, limits, config.eos_token_id, lambda logits: draw_tokens(logits[:, :size].contiguous())

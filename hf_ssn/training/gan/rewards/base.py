@@ -35,6 +35,10 @@ class Reward(nn.Module):
         """The reward [batch, time] of each token. By default, that of its whole reply."""
         return self.score(replies)[:, None].expand_as(replies.mask)
 
+    def lookahead(self, replies: Replies, candidates: Tensor) -> Tensor | None:
+        """What each of [tokens, k] ids would be worth, in nats, in the place of each real token. None if unknown."""
+        return None
+
     def loss(self, real: Replies, generated: Replies) -> Tensor:
         """What a discriminator step minimises, given people's replies and the generator's to the same prompts."""
         raise NotImplementedError(f"{type(self).__name__} has trainable parameters, but no loss.")
@@ -118,6 +122,12 @@ class WeightedSum(Reward):
 
     def per_token(self, replies: Replies) -> Tensor:
         return torch.stack([weight * reward(replies) for weight, reward in self.terms]).sum(dim=0)
+
+    def lookahead(self, replies: Replies, candidates: Tensor) -> Tensor | None:
+        parts = [
+            weight * own for weight, term in self.terms if (own := term.lookahead(replies, candidates)) is not None
+        ]
+        return torch.stack(parts).sum(dim=0) if parts else None
 
     def loss(self, real: Replies, generated: Replies) -> Tensor:
         return torch.stack([reward.loss(real, generated) for _, reward in self.terms if reward.learns]).sum()

@@ -109,6 +109,22 @@ class LocalReward(ModelReward):
         self.logs["reward/token"] = replies.mean(local).mean()
         return whole[:, None] + self.token_weight * local
 
+    def lookahead(self, replies: Replies, candidates: Tensor) -> Tensor | None:
+        """The log-probability of the requested act, were the reply so far to go on with the candidate."""
+        if self._own_tokens(replies)[0] is not replies.ids:
+            return None
+        known, act_ids = candidates < self.model.config.vocab_size, self._conditions(replies)["act_ids"]
+        worths, (rows, steps) = torch.zeros_like(candidates, dtype=torch.float32), replies.mask.nonzero().unbind(dim=1)
+        for step in range(replies.mask.shape[1]):
+            if not len(tokens := ((steps == step) & (act_ids[rows] >= 0)).nonzero()[:, 0]):
+                continue
+            before = replies.ids[rows[tokens], None, :step].expand(-1, candidates.shape[1], -1)
+            ids = torch.cat([before, (candidates * known)[tokens, :, None]], dim=2)
+            logits = self.model(ids.flatten(end_dim=1)).act_logits.float() - self.act_counts.log()
+            logps = logits.log_softmax(dim=1).unflatten(0, ids.shape[:2])
+            worths[tokens] = logps[torch.arange(len(tokens)), :, act_ids[rows[tokens]]]
+        return worths
+
     def _alignment(self, replies: Replies, ids: Tensor, mask: Tensor) -> Tensor:
         """For each of the generator's tokens, the place of its counterpart among `ids`: [batch, time]."""
         places = []

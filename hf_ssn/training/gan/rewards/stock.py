@@ -10,6 +10,7 @@ from torch import Tensor
 from hf_ssn.data_scripts.acts import all_acts
 from hf_ssn.data_scripts.schema import act_names, all_utterances
 from hf_ssn.metrics.distinct import words
+from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.training.gan.replies import Replies
 from hf_ssn.training.gan.rewards.base import Reward
 from hf_ssn.training.processes import summed
@@ -50,10 +51,24 @@ class StockPhraseReward(Reward):
         self.register_buffer("allowed", shares.clamp(min=FREE_SHARE), persistent=False)
         self.register_buffer("counts", torch.zeros_like(people))
 
-    def score(self, replies: Replies) -> Tensor:
-        rows = torch.tensor([self.rows.get(prompt.act or "", 0) for prompt in replies.prompts])
-        places = rows.to(self.counts.device), _buckets(replies.texts).to(self.counts.device)
+    def _places(self, prompts: Sequence[Prompt], texts: Sequence[str]) -> tuple[Tensor, Tensor]:
+        rows = torch.tensor([self.rows.get(prompt.act or "", 0) for prompt in prompts])
+        return rows.to(self.counts.device), _buckets(texts).to(self.counts.device)
+
+    def _worth(self, places: tuple[Tensor, Tensor]) -> Tensor:
         shares = self.counts[places] / self.counts.sum(dim=1).clamp(min=MEMORY / 2)[places[0]]
+        return -(shares / self.allowed[places]).clamp(min=1).log()
+
+    def lookahead(self, replies: Replies, candidates: Tensor) -> Tensor:
+        """Only ending has a cost: that of the reply so far."""
+        ids, (rows, steps) = replies.ids.tolist(), replies.mask.nonzero().t().tolist()
+        so_far = [ids[row][:step] for row, step in zip(rows, steps, strict=True)]
+        texts = replies.tokenizer.decode(so_far, skip_special_tokens=True)
+        worths = self._worth(self._places([replies.prompts[row] for row in rows], texts))
+        return worths[:, None] * (candidates == replies.tokenizer.eos_token_id)
+
+    def score(self, replies: Replies) -> Tensor:
+        worths = self._worth(places := self._places(replies.prompts, replies.texts))
         new = summed(torch.zeros_like(self.counts).index_put_(places, self.counts.new_ones(()), accumulate=True))
         self.counts.mul_((-new.sum(dim=1, keepdim=True) / MEMORY).exp()).add_(new)
-        return -(shares / self.allowed[places]).clamp(min=1).log()
+        return worths
