@@ -38,10 +38,9 @@ small:
     discriminator_learning_rate: 2.0e-4
     discriminator_steps: 0
     shared_samples: true
-    likelihood_share: 0.3
+    likelihood_share: 0.4
     random_act_share: 0.9
     distillation_weight: 10
-    context_contrast: 0.3
     lookahead_weight: 6
     max_grad_norm: 1
     logging_steps: 0.05

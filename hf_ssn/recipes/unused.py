@@ -23,7 +23,7 @@ PROCESSES = (
     "ddp_find_unused_parameters ddp_bucket_cap_mb ddp_broadcast_buffers ddp_static_graph ddp_backend ddp_timeout "
     "log_on_each_node log_level_replica save_on_each_node"
 )
-TEACHER = "act_contrast context_contrast lookahead_weight"
+TEACHER = "act_contrast lookahead_weight"
 WORKERS = "dataloader_persistent_workers dataloader_multiprocessing_context dataloader_in_order"
 
 

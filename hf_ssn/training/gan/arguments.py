@@ -42,7 +42,6 @@ class DialogueGANArguments(TrainingArguments):
         default=0.0,
         metadata={"help": "How far the reference's logits are pushed away from those that it gives with no act."},
     )
-    context_contrast: float = field(default=0.0, metadata={"help": "The same, from those with no context."})
     lookahead_weight: float = field(
         default=0.0,
         metadata={"help": "How far the reference's logits are moved towards the next tokens that the reward favours."},
@@ -59,7 +58,7 @@ class DialogueGANArguments(TrainingArguments):
 
     def __post_init__(self) -> None:
         check_shares(self, "likelihood_share", "random_act_share")
-        for name in ("context_weight", "distillation_weight", "act_contrast", "context_contrast", "lookahead_weight"):
+        for name in ("context_weight", "distillation_weight", "act_contrast", "lookahead_weight"):
             if not getattr(self, name) >= 0:
                 raise InputError(f"{name} must be 0 or more, not {getattr(self, name)}.")
         for name in ("num_generations", "sample_tokens"):

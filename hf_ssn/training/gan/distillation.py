@@ -4,7 +4,6 @@ A sampled token tells the policy gradient of one choice. Here each of its places
 """
 
 from dataclasses import replace
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -17,40 +16,35 @@ from hf_ssn.training.gan.replies import Replies
 from hf_ssn.training.gan.rewards.base import Reward
 
 CANDIDATES = 64
-UNTOLD = {"context": ["..."], "floor": [False], "system": ""}
-"""A reply to this is still a reply, where one to an empty context would open a dialogue."""
 
 
-def contrasted(reference: Policy, replies: Replies, act: float, context: float) -> Tensor:
-    """[tokens, vocabulary]: the logits, pushed away from those with no act and from those with no context.
-
-    This is classifier-free guidance (Sanchez et al. 2023).
-    """
-    changes: list[tuple[float, dict[str, Any]]] = [(1 + act + context, {}), (-act, {"act": None}), (-context, UNTOLD)]
-    weights, changed = zip(*((weight, own) for weight, own in changes if weight), strict=True)
-    prompts = [replace(prompt, **own) for own in changed for prompt in replies.prompts]
-    ids, mask = replies.ids.repeat(len(weights), 1), replies.mask.repeat(len(weights), 1)
-    logits = reference.logits(reference.start(None, {"prompts": prompts}), ids, mask).chunk(len(weights))
-    return torch.stack([weight * own for weight, own in zip(weights, logits, strict=True)]).sum(dim=0)
+def contrasted(reference: Policy, replies: Replies, contrast: float) -> Tensor:
+    """[tokens, vocabulary]: the logits, pushed away from those with no act, as in classifier-free guidance."""
+    logits = reference.logits(replies.state, replies.ids, replies.mask)
+    if not contrast:
+        return logits
+    unasked = reference.start(None, {"prompts": [replace(prompt, act=None) for prompt in replies.prompts]})
+    return logits + contrast * (logits - reference.logits(unasked, replies.ids, replies.mask))
 
 
 def guided(logits: Tensor, reward: Reward, replies: Replies, weight: float) -> Tensor:
     """The logits, plus what the reward thinks of each of the likeliest next tokens, as in FUDGE (Yang and Klein 2021).
 
-    Every other token gets the mean of those.
+    Every other token gets the mean of those. Ending never gains, or a reply would stop as soon as its act is plain.
     """
     best, candidates = logits.topk(min(CANDIDATES, logits.shape[1]))
     with no_dropout(reward):
         if (worths := reward.lookahead(replies, candidates)) is None:
             return logits
     gains = worths - (best.softmax(dim=1) * worths).sum(dim=1, keepdim=True)
+    gains = gains.where(candidates != replies.tokenizer.eos_token_id, gains.clamp(max=0))
     return logits.scatter_add(1, candidates, weight * gains)
 
 
 @torch.no_grad()
 def teacher(reference: Policy, reward: Reward, replies: Replies, args: DialogueGANArguments) -> Tensor:
     """[tokens, vocabulary]: the log-probabilities to learn, before each real token of the replies."""
-    logits = contrasted(reference, replies, args.act_contrast, args.context_contrast)
+    logits = contrasted(reference, replies, args.act_contrast)
     return (guided(logits, reward, replies, args.lookahead_weight) if args.lookahead_weight else logits).log_softmax(1)
 
 

@@ -15,10 +15,9 @@ from hf_ssn.data_scripts.examples import Example
 from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.loading import load_model
 from hf_ssn.modeling.prefix_tree import trees_of
-from hf_ssn.training.gan.baseline import Baseline
+from hf_ssn.training.gan.distillation import contrasted, guided
 from hf_ssn.training.gan.policies import policy_for
 from hf_ssn.training.gan.replies import Replies
-from hf_ssn.training.gan.updates import contrasted
 from hf_ssn.training.samplers import by_rare_acts
 
 LORA = LoraConfig(r=8, target_modules="all-linear")
@@ -67,7 +66,7 @@ def test_the_contrast_pushes_the_logits_away_from_those_with_no_act(causal, prom
     asked = policy.logits(state, ids, mask)
     plain = policy.logits(*people(policy, [replace(prompt, act=None) for prompt in prompts]))
     found = contrasted(policy, Replies(prompts, ids, mask, causal[1], causal[0], state), 2.0)
-    assert_close(found, (3 * asked - 2 * plain).log_softmax(dim=1), atol=1e-4, rtol=1e-4)
+    assert_close(found, 3 * asked - 2 * plain, atol=1e-4, rtol=1e-4)
 
 
 def test_a_rollout_keeps_its_prefix_and_draws_no_spare_token(causal, prompts):
@@ -97,7 +96,7 @@ def test_every_reward_trains_it(causal, name, discriminator, ssn, tokenizer, dat
     assert changed and all("_proj" in name for name in changed)
 
 
-def test_samples_that_are_compared_with_their_siblings_learn_what_is_rewarded(causal, data, tmp_path):
+def test_the_policy_gradient_teaches_what_is_rewarded(causal, data, tmp_path):
     favoured = causal[0].get_output_embeddings().weight[:, 0] > 0
 
     class Favouring(hf_ssn.Reward):
@@ -110,9 +109,48 @@ def test_samples_that_are_compared_with_their_siblings_learn_what_is_rewarded(ca
     assert log[0]["replies/divergence"] == pytest.approx(0, abs=1e-5) and log[-2]["replies/divergence"] > 0.01
 
 
-def test_an_easy_prompt_earns_its_samples_nothing():
-    rewards, mask = torch.tensor([[9.0], [9.0], [1.0], [3.0]]), torch.ones(4, 1).bool()
-    assert Baseline(1)(rewards, mask, torch.zeros(4).long(), siblings=2).sign().flatten().tolist() == [0, 0, -1, 1]
+def test_the_lookahead_is_the_act_head_s_verdict_on_each_continued_opening(causal, make_discriminator, prompts):
+    model, own = causal
+    critic = make_discriminator(vocab_size=len(own), eos_token_id=own.eos_token_id, pad_token_id=own.pad_token_id)
+    prompts = [*prompts[:2], replace(prompts[2], act=None)]
+    state, ids, mask = people(policy_for(*causal), prompts)
+    replies, reward = Replies(prompts, ids, mask, own, model, state), hf_ssn.LocalReward(critic, own)
+    candidates = torch.randint(len(own), (int(mask.sum()), 3))
+    found = reward.lookahead(replies, candidates)
+    for (row, step), tokens, worths in zip(mask.nonzero().tolist(), candidates.tolist(), found, strict=True):
+        logps = critic(torch.tensor([[*ids[row, :step], token] for token in tokens])).act_logits.log_softmax(dim=1)
+        act = prompts[row].act
+        assert_close(worths, logps[:, model.config.acts.index(act)] if act else torch.zeros(3), atol=1e-4, rtol=1e-4)
+
+
+def test_guidance_moves_the_likeliest_tokens_and_never_favours_ending(causal, prompts):
+    class Ending(hf_ssn.Reward):
+        def lookahead(self, replies, candidates):
+            return (candidates == end) + 1.0 * (candidates == 7)
+
+    end, logits = causal[1].eos_token_id, torch.full((1, 500), -50.0)
+    logits[0, [end, 7, 8, 9]] = 0.0
+    moved = guided(logits, Ending(), Replies(prompts, None, None, causal[1], None, None), 2.0)
+    assert moved[0, [end, 7, 8, 9]].tolist() == pytest.approx([0, 1, -1, -1])
+
+
+def test_distillation_alone_teaches_what_the_lookahead_favours(causal, data, tmp_path):
+    favoured = causal[0].get_output_embeddings().weight[:, 0] > 0
+
+    class Favouring(hf_ssn.Reward):
+        def score(self, replies):
+            self.logs["share"] = favoured[replies.ids[replies.mask]].float().mean()
+            return torch.zeros(len(replies.ids))
+
+        def lookahead(self, replies, candidates):
+            return favoured[candidates].float()
+
+    settings = {"distillation_weight": 1, "lookahead_weight": 4, "sample_tokens": 4, "num_generations": 16}
+    log = train(
+        causal, data, tmp_path, Favouring(), 12, likelihood_share=0, learning_rate=0.02, **settings
+    ).state.log_history
+    assert log[-2]["share"] > log[0]["share"] + 0.15
+    assert 3 < log[0]["replies/length"] <= 4
 
 
 def test_with_shared_samples_the_discriminator_learns_without_steps_of_its_own(
