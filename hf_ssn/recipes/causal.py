@@ -38,7 +38,7 @@ from hf_ssn.training.processes import process_count
 from hf_ssn.training.tagger_trainer import TaggerTrainer
 
 BACKBONE = "HuggingFaceTB/SmolLM2-135M"
-LENGTHS = {"pretraining": (4, 110_000), "likelihood": (2, 4000), "adversarial": (1, 520)}
+LENGTHS = {"pretraining": (4, 110_000), "likelihood": (2, 4000), "adversarial": (1, 480)}
 """Unless the user sets a stage's length: its epochs, or this many replies if that is less."""
 REPLY_TOKENS = (32, 256)
 WHOLE_REPLIES = 0.98
