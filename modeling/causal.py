@@ -109,7 +109,7 @@ def causal_replies(
     """Each prompt's replies in a row, by the model's own `generate()`. Prompts of like length are batched."""
     rows = [torch.tensor(prompt_ids(tokenizer, model.config, prompt)) for prompt in prompts]
     count = options.get("num_return_sequences") or model.generation_config.num_return_sequences or 1
-    waiting, replies = sorted(range(len(rows)), key=lambda row: -len(rows[row])), {}
+    waiting, replies = sorted(range(len(rows)), key=lambda row: -len(rows[row])), dict[int, list[str]]()
     while waiting:
         tokens = count * (len(rows[waiting[0]]) + model.config.max_utterance_tokens)
         size = max(1, TOKENS_PER_BATCH[model.device.type != "cpu"] // tokens)

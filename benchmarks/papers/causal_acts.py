@@ -149,7 +149,7 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("--scorer", metavar="SSN", help="by default, the ready one")
     parser.add_argument("--split", choices=["validation", "test"], default="test")
     parser.add_argument("--contexts", type=int, default=150)
-    parser.add_argument("--grpo-rate", type=float, default=5e-4)
+    parser.add_argument("--grpo-rate", type=float, default=1e-3)
     parser.add_argument("--grpo-beta", type=float, default=0.04)
     args, recorder = recording.parse(parser, "papers.causal_acts", words)
     args.output_dir.mkdir(parents=True, exist_ok=True)

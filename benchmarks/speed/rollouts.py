@@ -8,6 +8,7 @@ import argparse
 import tempfile
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import hf_ssn
 from benchmarks import recording
@@ -49,7 +50,10 @@ def main(words: list[str] | None = None) -> None:
         "value": hf_ssn.ValueReward(scorer, generator),
         "constant": hf_ssn.ConstantReward(),
     }
-    settings = defaults(OPEN_DOMAIN, SIZES[0])["adversarial"] | {"learning_rate": 0, "discriminator_learning_rate": 0}
+    settings: dict[str, Any] = defaults(OPEN_DOMAIN, SIZES[0])["adversarial"] | {
+        "learning_rate": 0,
+        "discriminator_learning_rate": 0,
+    }
     common = {"processing_class": tokenizer, "train_dataset": hf_ssn.load_dialogues(args.data)["train"]}
     with tempfile.TemporaryDirectory() as folder:
         arguments = hf_ssn.DialogueGANArguments(folder, **settings)

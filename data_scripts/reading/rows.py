@@ -80,7 +80,7 @@ class RowReader:
                     NOT_OF_THE_ID.sub("", fields.identity(row[key])) for key in (columns.parent, columns.id)
                 )
         speaker, text, silence = said
-        if text is None and silence == NOT_SPOKEN and (system := instruction_in(speaker, row.get(columns.text))):
+        if text is None and silence == NOT_SPOKEN and (system := instruction_in(speaker or "", row.get(columns.text))):
             about = tuple(About(*about or ())._replace(system=system))
         place, _, address, _ = record
         endless = not (columns.dialogue or columns.parent or columns.turn)

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
@@ -37,11 +37,11 @@ def seeded_replies(
 ) -> list[str]:
     size = max(1, REPLIES_PER_BATCH // options.get("best_of", 1))
     shares = is_causal(model.config) and not options and samples_as_made(model)
-    reply = partial(sampled_replies if shares else generate_replies, model, tokenizer, **options)
+    reply: Callable[..., list[str]] = sampled_replies if shares else partial(generate_replies, **options)
     with torch.random.fork_rng():
         torch.manual_seed(0)
         starts = tqdm(range(0, len(prompts), size), desc="Replying", leave=False)
-        return [text for at in starts for text in reply(prompts[at : at + size])]
+        return [text for at in starts for text in reply(model, tokenizer, prompts[at : at + size])]
 
 
 def commonest_shares(texts: Sequence[str], acts: Sequence[str | None]) -> dict[str, float]:

@@ -56,13 +56,13 @@ def acts_forms(size: str, read: Read) -> list[Form]:
         try:
             settings, _ = read(ACTS, size)
         except InputError as other:
-            raise (
-                other if str(error).startswith("Unknown") and not str(other).startswith("Unknown") else error
-            ) from None
-        if not settings["start"].keys() & {"backbone", "generator"}:
-            logger.info("Some of these settings are the GRU's alone, so the generator is a GRU.")
-        elif _wants_causal(settings):
-            raise error from None
+            # Of the two faults, that of a value says more than that of a name which only one form knows.
+            raise min(error, other, key=lambda fault: str(fault).startswith("Unknown")) from None
+        if _wants_causal(settings):
+            if settings["start"].get("generator"):
+                raise
+            kind = "BackboneGenerator" if settings["start"].get("backbone") else "GRU"
+            logger.info(f"A causal generator lacks some of these settings, so the generator is a {kind}.")
         return [_own_class(size, read)]
     if not _wants_causal(causal[1]):
         return [_own_class(size, read)]

@@ -83,7 +83,7 @@ def _as_started(
     run: Run, data: DatasetDict, load_ungrouped: Callable[[], DatasetDict] | None
 ) -> tuple[Run, DatasetDict]:
     """The run and its data, or as format 1 would have had them, if that is what the folder holds."""
-    if not run.started or run.started_alike or (run.finished and run.overwrite):
+    if run.recipe.form or not run.started or run.started_alike or (run.finished and run.overwrite):
         return run, data
     reward = {key: value for key, value in run.settings.get("reward", {}).items() if key != "stock_weight"}
     settings = {name: reward if name == "reward" else own for name, own in run.settings.items()}

@@ -24,7 +24,7 @@ def test_messages_load_into_the_schema_and_what_is_left_out_is_reported(write_js
     for _ in ("built", "cached"):
         caplog.clear()
         dialogues = load_dialogues(path)["test"]
-        assert "contentless message (3)" in caplog.text
+        assert "contentless message (2); an opening system message" in caplog.text
         assert act_names(dialogues) == ["inform", "question"]
         assert dialogues[0] == {
             "id": "7",

@@ -62,7 +62,7 @@ def test_a_run_killed_in_every_stage_resumes_to_the_same_weights(train, kill_at,
 
 
 def test_correcting_a_stage_that_has_not_begun_keeps_those_before_it(train, kill_at, tmp_path, monkeypatch):
-    monkeypatch.setattr("hf_ssn.recipes.acts._reward", None)
+    monkeypatch.setattr("hf_ssn.recipes.acts.reward_of", None)
     with pytest.raises(TypeError):
         train(tmp_path / "run")
     monkeypatch.undo()

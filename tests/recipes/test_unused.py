@@ -42,7 +42,7 @@ def run(data, tmp_path, generator, discriminator, tokenizer, scorer_folder):
         "acts rollouts=2 token-weight=2",
         "acts ssn-weight=2",
         "acts likelihood-share=1 act-weight=2",
-        "acts discriminator-steps=0 discriminator-learning-rate=0.1",
+        "acts backbone=gru discriminator-steps=0 discriminator-learning-rate=0.1",
         "open-domain regs.hidden-size=8",
         "open-domain method=regs samples=3",
         "open-domain method=ael rollouts=2",

@@ -152,5 +152,7 @@ def generator_update(gan: DialogueGAN, batch: Batch) -> Tensor:
         rows = (requests["act_ids"] == several["act_ids"]).nonzero()[:, 0]
         if len(rows):
             total = total + reward.loss(real.select(rows), generated.select(rows))
+        elif args.world_size > 1:  # The other processes may wait for this one within the loss.
+            total = total + 0 * reward.loss(real, generated)
     gan.monitor.record(losses)
     return total

@@ -22,9 +22,16 @@ from hf_ssn.recipes.labelling import shown_acts
 from hf_ssn.recipes.settings import defaults
 
 RECIPE = defaults(CAUSAL, "small")
-COMMON = {"max_steps": 10**6, "lr_scheduler_type": "constant", "save_strategy": "no", "disable_tqdm": True}
+COMMON: dict[str, Any] = {
+    "max_steps": 10**6,
+    "lr_scheduler_type": "constant",
+    "save_strategy": "no",
+    "disable_tqdm": True,
+}
 GRPO_CONTEXT = 2
 """TRL reads a context again for each sample, so long ones would waste its time."""
+GRPO_TOKENS = 16
+"""The classifier judges openings too, so GRPO need not pay for whole replies either."""
 GRPO_PROMPTS = 8000
 
 
@@ -51,7 +58,7 @@ class TimeLimit(TrainerCallback):
 def by_likelihood(stages: Path, training: Dataset, seconds: float, folder: Path) -> int:
     """This and `by_grpo` return how many replies they learned from."""
     model, tokenizer = load_model(stages / "likelihood/model", Generator)
-    size, rate = RECIPE["likelihood"]["per_device_train_batch_size"], RECIPE["adversarial"]["learning_rate"]
+    size, rate = RECIPE["likelihood"]["per_device_train_batch_size"], RECIPE["likelihood"]["learning_rate"] / 2
     args = TrainingArguments(
         str(folder), per_device_train_batch_size=size, learning_rate=rate, data_seed=1, logging_steps=20, **COMMON
     )
@@ -85,10 +92,9 @@ def by_grpo(stages: Path, training: Dataset, seconds: float, folder: Path, rate:
     size = samples * RECIPE["adversarial"]["per_device_train_batch_size"]
     args = GRPOConfig(
         str(folder),
-        per_device_train_batch_size=2 * samples,  # A short batch has less padding.
-        gradient_accumulation_steps=size // (2 * samples),
+        per_device_train_batch_size=size,
         num_generations=samples,
-        max_completion_length=model.config.max_utterance_tokens,
+        max_completion_length=GRPO_TOKENS,
         learning_rate=rate,
         beta=beta,
         gradient_checkpointing=False,
