@@ -2,8 +2,10 @@
 
 import logging
 import reprlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from itertools import chain, compress, islice
+from typing import Any
 
 import numpy as np
 from datasets import ClassLabel, Dataset, DatasetDict, List
@@ -15,6 +17,7 @@ from hf_ssn.modeling.speakers import side_of, turns_by
 
 logger = logging.getLogger(__name__)
 
+LEARNED = "learned"
 ENOUGH_TURNS = 20
 ENOUGH_SHARE = 0.1
 """Of the commonest act's turns. In a tiny corpus, every act has few."""
@@ -25,13 +28,33 @@ def all_acts(dialogues: Dataset) -> np.ndarray:
     return np.fromiter(chain.from_iterable(column(dialogues, "acts")), dtype=np.int64)
 
 
+def _speakers_with_acts(dialogues: Dataset) -> set[str]:
+    """A stray label does not make one: their share of labelled turns must be a tenth of the usual."""
+    everyone = list(chain.from_iterable(column(dialogues, "speakers")))
+    turns, labels = Counter(everyone), Counter(compress(everyone, all_acts(dialogues) >= 0))
+    shares = {who: count / turns[who] for who, count in labels.items()}
+    usual = sum(labels[who] * share for who, share in shares.items()) / max(1, labels.total())
+    return {who for who, share in shares.items() if share >= ENOUGH_SHARE * usual}
+
+
+def _by_dialogue(dialogues: Dataset, values: np.ndarray) -> list[list[Any]]:
+    rest = iter(values.tolist())
+    return [list(islice(rest, len(own))) for own in column(dialogues, "acts")]
+
+
+def with_learned(dialogues: Dataset, learned: np.ndarray) -> Dataset:
+    """The dialogues, with their `learned_turns` settled whatever becomes of their acts."""
+    return dialogues.add_column(LEARNED, _by_dialogue(dialogues, learned), generate_random_fingerprint())
+
+
 def learned_turns(dialogues: Dataset, speaker: str | None = None) -> np.ndarray:
     """For every utterance, whether it is by `speaker`, a name or a role, or by default by the side that has acts.
 
     In a dialogue with none of the speakers who have acts, that side is the bot, or else everyone.
     """
-    everyone = chain.from_iterable(column(dialogues, "speakers"))
-    labelled = {who for who, act in zip(everyone, all_acts(dialogues), strict=True) if act >= 0}
+    if LEARNED in dialogues.column_names:
+        return np.fromiter(chain.from_iterable(column(dialogues, LEARNED)), dtype=bool)
+    labelled = _speakers_with_acts(dialogues)
 
     def learned(speakers: list[str]) -> Iterable[bool]:
         if speaker:
@@ -42,11 +65,14 @@ def learned_turns(dialogues: Dataset, speaker: str | None = None) -> np.ndarray:
     return np.fromiter(chain.from_iterable(map(learned, column(dialogues, "speakers"))), dtype=bool)
 
 
+def spoken_for(config: Any, dialogues: Dataset) -> np.ndarray | None:
+    """The `learned_turns` of a generator. One without acts speaks for everyone."""
+    return learned_turns(dialogues, getattr(config, "speaker", None)) if config.acts else None
+
+
 def with_acts(dialogues: Dataset, labels: np.ndarray, names: Sequence[str]) -> Dataset:
     """The dialogues with other acts. `labels` are as `all_acts` gives them, and are places in `names`."""
-    rest = iter(labels.tolist())
-    rows = [list(islice(rest, len(own))) for own in column(dialogues, "acts")]
-    features = dialogues.features.copy()
+    rows, features = _by_dialogue(dialogues, labels), dialogues.features.copy()
     features["acts"] = List(ClassLabel(names=list(names)))
     return dialogues.map(
         lambda _, places: {"acts": [rows[place] for place in places]},
@@ -72,6 +98,8 @@ def learnable_acts(data: DatasetDict, speaker: str | None = None) -> DatasetDict
     if speaker and not learned.any():
         known = list(dict.fromkeys(chain.from_iterable(column(data["train"], "speakers"))))
         raise InputError(f"No turn of the training split is by {speaker!r}. Its speakers: {reprlib.repr(known)}.")
+    if not learned.all():
+        logger.info(f"Of {len(learned):,} turns, the {learned.sum():,} of {speaker or 'the side with acts'} count.")
     counts = np.bincount(labels[learned & (labels >= 0)], minlength=len(names))
     enough = min(ENOUGH_TURNS, ENOUGH_SHARE * counts.max(initial=0))
     kept = [name for name, count in zip(names, counts, strict=True) if count and count >= enough]

@@ -209,7 +209,9 @@ def without_blank_turns(dialogues: Dataset) -> Dataset:
     """The dialogues as models learn from them: a blank reply is a failure, and no example to follow."""
     if not any(map(is_blank, all_utterances(dialogues))):
         return dialogues
-    lists = [name for name in ("utterances", "speakers", "acts", "references") if name in dialogues.column_names]
+    lists = [
+        name for name in ("utterances", "speakers", "acts", "references", "learned") if name in dialogues.column_names
+    ]
 
     def spoken(row: dict[str, Any]) -> dict[str, Any]:
         kept = [turn for turn, text in enumerate(row["utterances"]) if not is_blank(text)]

@@ -58,9 +58,10 @@ def chat_template(tokenizer: PreTrainedTokenizerBase, acts: Sequence[str], meta_
 
 
 def prompt_ids(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig, prompt: Prompt) -> list[int]:
-    """What `apply_chat_template` gives. Past the config's limits, the oldest turns go, and then the start of the text.
+    """What `apply_chat_template` gives. Past the config's limits, a system message keeps at most half of the tokens.
 
-    They go in powers of two, so that a dialogue's neighbouring prompts still start alike.
+    Then the oldest turns go, in powers of two so that neighbouring prompts still start alike, and then the last one's
+    start.
     """
     limit = config.max_context_tokens
     characters = limit * CHARACTERS_PER_TOKEN
@@ -68,16 +69,20 @@ def prompt_ids(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig, pro
         {"role": "assistant" if own else "user", "content": text[-characters:]}
         for text, own in zip(prompt.context, prompt.floor, strict=True)
     ][-config.context_window :]
-    system = [{"role": "system", "content": prompt.system[:characters]}]
+    system = {"role": "system", "content": prompt.system[:characters]}
     act = config.acts[act_id(config, prompt.act)] if config.acts and prompt.act is not None else None
     dropped = 0
     while True:
         text = tokenizer.apply_chat_template(
-            system + turns[dropped:], act=act, meta=dict(prompt.meta), add_generation_prompt=True, tokenize=False
+            [system, *turns[dropped:]], act=act, meta=dict(prompt.meta), add_generation_prompt=True, tokenize=False
         )
         ids = tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
         if len(ids) <= limit:
             return ids
+        own = tokenizer(system["content"], add_special_tokens=False, verbose=False)["input_ids"]
+        if len(own) > limit // 2 and len(cut := tokenizer.decode(own[: limit // 2])) < len(system["content"]):
+            system["content"] = cut
+            continue
         if dropped >= len(turns) - 1:
             opening = limit // 2 if prompt.system else 1
             return ids[:opening] + ids[len(ids) - limit + opening :]

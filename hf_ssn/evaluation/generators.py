@@ -13,7 +13,7 @@ from datasets import Dataset
 from tqdm.auto import tqdm
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hf_ssn.data_scripts.acts import learned_turns
+from hf_ssn.data_scripts.acts import spoken_for
 from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.data_scripts.schema import column
 from hf_ssn.evaluation import control
@@ -41,8 +41,7 @@ class NothingToMeasure(InputError):
 
 def examples_for(model: PreTrainedModel, dialogues: Dataset) -> ActExamples:
     """The replies of the side that the model speaks for."""
-    learned = learned_turns(dialogues, getattr(model.config, "speaker", None))
-    return ActExamples(dialogues, model.config.context_window, learned)
+    return ActExamples(dialogues, model.config.context_window, spoken_for(model.config, dialogues))
 
 
 def example_batches(examples: ActExamples) -> Iterator[tuple[list[Prompt], list[str]]]:

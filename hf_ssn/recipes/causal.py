@@ -32,6 +32,7 @@ from hf_ssn.recipes.settings import EPOCHS, EncoderSettings, Recipe, Settings
 from hf_ssn.recipes.unused import Unused, keys
 from hf_ssn.training.discriminator_trainer import DiscriminatorTrainer
 from hf_ssn.training.gan.arguments import DialogueGANArguments
+from hf_ssn.training.gan.rewards.local import OTHER_TOKENIZER
 from hf_ssn.training.gan.trainer import DialogueGANTrainer
 from hf_ssn.training.generator_trainer import GeneratorTrainer
 from hf_ssn.training.processes import process_count
@@ -131,9 +132,9 @@ def _arguments(run: Run, stage: str, dialogues: Dataset) -> Any:
     return run.arguments(stage, max_steps=math.ceil(min(most, epochs * learned_turns(dialogues).sum()) / step))
 
 
-def _with_labels(run: Run, data: DatasetDict, source: DatasetDict | None) -> dict[str, Path]:
+def _with_labels(run: Run, data: DatasetDict, settings: DataSettings, source: DatasetDict | None) -> dict[str, Path]:
     """Settle the acts of `data`, in place. Returns any tagger that was trained for that."""
-    settings, trained = DataSettings(**run.settings["data"]), {}
+    trained = {}
     if source:
         trained["tagger"] = tagger.tagging_stage(run, source, settings.encoder)
     if path := trained.get("tagger", settings.tagger):
@@ -147,6 +148,8 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     """`data` gets the acts that were learned, so that the result is measured on the same."""
     settings, start = run.settings, StartSettings(**run.settings["start"])
     rewards, chosen = acts.RewardSettings(**settings["reward"]), DataSettings(**settings["data"])
+    if start.generator and not chosen.speaker:
+        chosen.speaker = getattr(run.starting_config(start.generator, Generator), "speaker", None)
     source = None
     if chosen.acts_from:
         loaded = load_dialogues(chosen.acts_from)
@@ -155,7 +158,7 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
         run.open(outputs(settings))
     elif chosen.tagger:
         run.starting_config(chosen.tagger, ActTagger)
-    trained = _with_labels(run, data, source)
+    trained = _with_labels(run, data, chosen, source)
     names = act_names(data["train"])
     acts.check_start(run, start, names)
 
@@ -194,6 +197,9 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
         options = {"peft_config": lora_config(model, start), **splits_for(args, shown())}
         return DialogueGANTrainer(model, args, reward=reward, processing_class=tokenizer, **options)
 
+    is_given = start.discriminator and settings["adversarial"]["lookahead_weight"]
+    if is_given and load_model(str(start.discriminator))[1].get_vocab() != untrained()[1].get_vocab():
+        raise InputError(f"{start.discriminator}: {OTHER_TOKENIZER}")
     if not source:
         run.open(outputs(settings))
     discriminator = start.discriminator or run.stage("pretraining", pretraining)

@@ -65,6 +65,8 @@ def acts_forms(size: str, read: Read) -> list[Form]:
             logger.info(f"A causal generator lacks some of these settings, so the generator is a {kind}.")
         return [_own_class(size, read)]
     if not _wants_causal(causal[1]):
+        if own := next((change.name for change in causal[2] if change.sections in (["data"], ["tagging"])), None):
+            raise InputError(f"{own} is for a causal generator. Leave it out, or name a causal --backbone.")
         return [_own_class(size, read)]
     with suppress(InputError):
         return [causal, _own_class(size, read)]

@@ -9,7 +9,7 @@ import torch
 from datasets import Dataset, DatasetDict
 from tqdm.auto import tqdm
 
-from hf_ssn.data_scripts.acts import all_acts, with_acts
+from hf_ssn.data_scripts.acts import all_acts, learned_turns, with_acts, with_learned
 from hf_ssn.data_scripts.examples import turns_of
 from hf_ssn.data_scripts.schema import act_names, all_utterances
 from hf_ssn.modeling.encoding import encode_replies
@@ -75,4 +75,4 @@ def shown_acts(dialogues: Dataset, discriminator: str | PathLike[str]) -> Datase
         least[act] = min(SURE, np.median(probabilities[labels[rows] == act]))
     labels[hidden := rows[probabilities < least[labels[rows]]]] = -1
     logger.info(f"{len(hidden):,} of {len(rows):,} turns do not show their act clearly, and are learned without it.")
-    return with_acts(dialogues, labels, names)
+    return with_learned(with_acts(dialogues, labels, names), learned_turns(dialogues))

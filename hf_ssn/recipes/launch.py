@@ -5,9 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from datasets import DatasetDict
 from transformers import TrainingArguments
 
+from hf_ssn.data_scripts.acts import all_acts, with_learned
 from hf_ssn.data_scripts.loading import data_digest
 from hf_ssn.data_scripts.schema import without_blank_turns
 from hf_ssn.modeling.errors import InputError
@@ -90,7 +92,9 @@ def _as_started(
     for earlier in _as_format_1_read_it(data, load_ungrouped):
         stored = Run(run.recipe, settings, data_digest(earlier), run.output_dir, run.overwrite)
         if stored.started_alike:
-            return stored, earlier
+            training = earlier["train"]  # Format 1 learned every side.
+            everyone = with_learned(training, np.ones(len(all_acts(training)), dtype=bool))
+            return stored, DatasetDict({**earlier, "train": everyone}) if run.recipe is ACTS else earlier
     return run, data
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from hf_ssn import load_dialogues
-from hf_ssn.data_scripts.acts import learnable_acts, learned_turns
+from hf_ssn.data_scripts.acts import keeping_acts, learnable_acts, learned_turns, with_learned
 from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.data_scripts.export import export
 from hf_ssn.data_scripts.loading import find_builder
@@ -47,6 +47,12 @@ def test_the_side_with_acts_is_learned_even_where_a_dialogue_has_none():
     assert learned_turns(data["train"]).tolist() == [0, 1, 0, 1, 0, 1, 1, 1]
     assert learned_turns(data["train"], "ann").tolist() == [1, 0, 0, 0, 0, 0, 0, 0]
     assert learned_turns(corpus((["user", "bot"], none))["train"]).all()
+
+
+def test_a_stray_label_does_not_add_a_side_and_hiding_acts_does_not_take_one():
+    training = corpus((["user", "bot"] * 20, ["ask", "tell", *[None, "tell"] * 19]))["train"]
+    assert (learned := learned_turns(training)).tolist() == [0, 1] * 20
+    assert learned_turns(with_learned(keeping_acts(training, []), learned)).tolist() == [0, 1] * 20
 
 
 def test_rare_acts_are_set_aside_and_their_turns_stay():

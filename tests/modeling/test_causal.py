@@ -80,6 +80,14 @@ def test_a_long_prompt_loses_its_oldest_turns_and_keeps_its_system_message_and_a
         )
 
 
+def test_a_long_system_message_leaves_room_for_the_turns(causal):
+    model, tokenizer = causal
+    model.config.max_context_tokens = 160
+    context = [{"role": "system", "content": "Be kind. " * 300}, *CHAT[1:]]
+    text = tokenizer.decode(prompt_ids(tokenizer, model.config, Prompt.parse({"context": context})))
+    assert text.startswith("Be kind. Be") and text.endswith(rendered(tokenizer, CHAT[1:]))
+
+
 def test_replies_do_not_depend_on_the_batch_or_on_the_way_of_sampling(causal, prompts):
     model, tokenizer = causal
     model.generation_config.top_k = 1

@@ -88,9 +88,31 @@ def test_one_side_is_learned_when_asked(lessons, learned, tmp_path, capsys):
     assert train(source, tmp_path / "run", "--speaker", "user") == 0
     assert {act.partition("_")[0] for act in config_of(tmp_path / "run")["acts"]} == {"user"}
     assert {len(prompt.context) % 2 for prompt in learned} == {0}
+    words = [
+        "train",
+        "acts",
+        "--data",
+        str(source),
+        "--max-steps",
+        "1",
+        "--start.generator",
+        str(tmp_path / "run/generator"),
+    ]
+    assert main([*words, "--output-dir", str(tmp_path / "more")]) == 0
+    assert (config_of(tmp_path / "more")["speaker"], {len(prompt.context) % 2 for prompt in learned}) == ("user", {0})
     assert train(source, tmp_path / "other", "--speaker", "tutor") == 2
     assert "No turn of the training split is by 'tutor'" in capsys.readouterr().err
     assert not (tmp_path / "other").exists()
+
+
+def test_a_discriminator_with_another_tokenizer_is_refused_before_training(
+    corpus_file, discriminator, tokenizer, tmp_path, capsys
+):
+    for part in (discriminator, tokenizer):
+        part.save_pretrained(tmp_path / "critic")
+    assert train(corpus_file, tmp_path / "run", "--start.discriminator", tmp_path / "critic") == 2
+    assert "has the generator's tokenizer" in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
 
 
 def test_one_command_tags_and_trains(lessons, learned, corpus_file, encoder_folder, tmp_path, capsys):

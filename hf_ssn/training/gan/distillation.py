@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.layers import no_dropout
 from hf_ssn.training.gan.arguments import DialogueGANArguments
 from hf_ssn.training.gan.policies.base import Policy
@@ -35,7 +36,7 @@ def guided(logits: Tensor, reward: Reward, replies: Replies, weight: float) -> T
     best, candidates = logits.topk(min(CANDIDATES, logits.shape[1]))
     with no_dropout(reward):
         if (worths := reward.lookahead(replies, candidates)) is None:
-            return logits
+            raise InputError("lookahead_weight needs a reward that has a lookahead, such as LocalReward.")
     gains = worths - (best.softmax(dim=1) * worths).sum(dim=1, keepdim=True)
     gains = gains.where(candidates != replies.tokenizer.eos_token_id, gains.clamp(max=0))
     return logits.scatter_add(1, candidates, weight * gains)

@@ -117,6 +117,7 @@ def test_the_lookahead_is_the_act_head_s_verdict_on_each_continued_opening(causa
     replies, reward = Replies(prompts, ids, mask, own, model, state), hf_ssn.LocalReward(critic, own)
     candidates = torch.randint(len(own), (int(mask.sum()), 3))
     found = reward.lookahead(replies, candidates)
+    assert_close((2 * hf_ssn.RolloutReward(reward) + hf_ssn.ConstantReward()).lookahead(replies, candidates), 2 * found)
     for (row, step), tokens, worths in zip(mask.nonzero().tolist(), candidates.tolist(), found, strict=True):
         logps = critic(torch.tensor([[*ids[row, :step], token] for token in tokens])).act_logits.log_softmax(dim=1)
         act = prompts[row].act

@@ -217,6 +217,7 @@ def test_a_reply_costs_only_when_it_is_commoner_for_its_act_than_people_make_it(
     for _ in range(100):
         scores = reward.score(replies)
     assert scores.tolist() == pytest.approx([0, 0, -3.219, -3.219, -3.912, -3.912, -3.219, -3.219], abs=1e-3)
+    assert reward.score(replies.cut(2)).tolist() == [0] * 8
     end, lengths = replies.tokenizer.eos_token_id, replies.mask.sum(dim=1)
     worths = reward.lookahead(replies, torch.tensor([[end, end + 1]]).expand(int(lengths.sum()), -1))
     assert worths[lengths.cumsum(dim=0) - 1, 0].tolist() == pytest.approx(scores.tolist())

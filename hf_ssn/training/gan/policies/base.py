@@ -5,7 +5,6 @@ from copy import deepcopy
 from functools import partial
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import torch
 from datasets import Dataset
 from peft import LoraConfig, LoraModel
@@ -13,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedTokenizerBase
 
-from hf_ssn.data_scripts.acts import learned_turns
+from hf_ssn.data_scripts.acts import spoken_for
 from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.data_scripts.schema import all_utterances
 from hf_ssn.modeling.encoding import IGNORED_LABEL
@@ -82,13 +81,9 @@ class Policy:
     def context_window(self) -> int:
         return self.model.config.context_window
 
-    def learned(self, dialogues: Dataset) -> np.ndarray:
-        """For every utterance, whether it is by the side that the generator speaks for."""
-        return learned_turns(dialogues, getattr(self.model.config, "speaker", None))
-
     def examples(self, dialogues: Dataset, context_window: int) -> Any:
         """The rows to train on. A reward may need a longer `context_window` than the generator's own."""
-        examples = ActExamples(dialogues, context_window, self.learned(dialogues))
+        examples = ActExamples(dialogues, context_window, spoken_for(self.model.config, dialogues))
         return TokenizedExamples(examples, dialogues, self.tokenizer, self.model.config.max_context_tokens)
 
     def order(self, rows: Any, step_size: int) -> Order:

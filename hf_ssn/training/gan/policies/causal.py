@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedTokenizerBase
 from transformers.modeling_outputs import CausalLMOutput
 
+from hf_ssn.data_scripts.acts import spoken_for
 from hf_ssn.data_scripts.examples import ActExamples, Example
 from hf_ssn.modeling.causal import causal_replies, is_causal
 from hf_ssn.modeling.chat_template import prompt_ids, reply_ids
@@ -86,7 +87,8 @@ class CausalPolicy(Policy):
         return is_causal(getattr(model, "config", None))
 
     def examples(self, dialogues: Dataset, context_window: int) -> ActExamples:
-        return ActExamples(dialogues, context_window, self.learned(dialogues), max(1, 2 * self.context_window // 3))
+        stride = max(1, 2 * self.context_window // 3)
+        return ActExamples(dialogues, context_window, spoken_for(self.model.config, dialogues), stride)
 
     def order(self, rows: ActExamples, step_size: int) -> Order:
         acts = torch.from_numpy(rows.acts[rows.places]).long()

@@ -8,10 +8,15 @@ from torch.nn import functional as F
 from transformers import PreTrainedTokenizerBase
 
 from hf_ssn.modeling.encoding import encode_replies, pad, to_device
+from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator, encode_conditions
 from hf_ssn.training.gan.replies import Replies
 from hf_ssn.training.gan.rewards.base import ModelReward
 from hf_ssn.training.processes import summed
+
+OTHER_TOKENIZER = (
+    "lookahead_weight needs a discriminator that has the generator's tokenizer. Train one, or set it to 0."
+)
 
 
 def _token_ends(tokenizer: PreTrainedTokenizerBase, ids: list[int]) -> list[int]:
@@ -109,10 +114,10 @@ class LocalReward(ModelReward):
         self.logs["reward/token"] = replies.mean(local).mean()
         return whole[:, None] + self.token_weight * local
 
-    def lookahead(self, replies: Replies, candidates: Tensor) -> Tensor | None:
+    def lookahead(self, replies: Replies, candidates: Tensor) -> Tensor:
         """The log-probability of the requested act, were the reply so far to go on with the candidate."""
         if self._own_tokens(replies)[0] is not replies.ids:
-            return None
+            raise InputError(OTHER_TOKENIZER)
         known, act_ids = candidates < self.model.config.vocab_size, self._conditions(replies)["act_ids"]
         worths, (rows, steps) = torch.zeros_like(candidates, dtype=torch.float32), replies.mask.nonzero().unbind(dim=1)
         for step in range(replies.mask.shape[1]):

@@ -54,6 +54,9 @@ class RolloutReward(Reward):
         last = replies.mask.sum(dim=1, keepdim=True) - 1
         return (totals / self.num_rollouts).scatter(1, last, self.scorer.score(replies).float()[:, None])
 
+    def lookahead(self, replies: Replies, candidates: Tensor) -> Tensor | None:
+        return self.scorer.lookahead(replies, candidates)
+
     def _score(self, replies: Replies, rows: Tensor, ids: Tensor, mask: Tensor) -> Tensor:
         prompts = [replies.prompts[row] for row in rows.tolist()]
         return self.scorer.score(replace(replies, prompts=prompts, ids=ids, mask=mask, state=replies.state[rows]))

@@ -30,7 +30,8 @@ class StockPhraseReward(Reward):
     """A reply loses the log of how many times more often the generator gives it for its act than people do.
 
     An act's classifier is surest of one phrase, so a generator that it rewards comes to say nothing else. People's own
-    share is the measure, since they too answer some acts with "Yes." most of the time. Up to 1% is always free.
+    share is the measure, since they too answer some acts with "Yes." most of the time. Up to 1% is always free,
+    and so is a sample that was cut before its end.
 
     Example:
         reward = LocalReward(discriminator, tokenizer) + StockPhraseReward(data["train"])
@@ -71,4 +72,4 @@ class StockPhraseReward(Reward):
         worths = self._worth(places := self._places(replies.prompts, replies.texts))
         new = summed(torch.zeros_like(self.counts).index_put_(places, self.counts.new_ones(()), accumulate=True))
         self.counts.mul_((-new.sum(dim=1, keepdim=True) / MEMORY).exp()).add_(new)
-        return worths
+        return worths * (replies.mask & (replies.ids == replies.tokenizer.eos_token_id)).any(dim=1)

@@ -61,6 +61,9 @@ class ValueReward(Reward):
         self.logs[f"reward/{self.scorer.name}"] = scores.mean()
         return scores
 
+    def lookahead(self, replies: Replies, candidates: Tensor) -> Tensor | None:
+        return self.scorer.lookahead(replies, candidates)
+
     def per_token(self, replies: Replies) -> Tensor:
         return advantages(self.values(replies), self.score(replies), replies.mask, TRACE_DECAY)
 
