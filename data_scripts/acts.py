@@ -44,7 +44,9 @@ def _by_dialogue(dialogues: Dataset, values: np.ndarray) -> list[list[Any]]:
 
 def with_learned(dialogues: Dataset, learned: np.ndarray) -> Dataset:
     """The dialogues, with their `learned_turns` settled whatever becomes of their acts."""
-    return dialogues.add_column(LEARNED, _by_dialogue(dialogues, learned), generate_random_fingerprint())
+    return dialogues.add_column(
+        LEARNED, _by_dialogue(dialogues, learned), new_fingerprint=generate_random_fingerprint()
+    )
 
 
 def learned_turns(dialogues: Dataset, speaker: str | None = None) -> np.ndarray:

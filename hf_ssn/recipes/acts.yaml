@@ -13,7 +13,7 @@ small:
     token_weight: 0.5
     balance_acts: true
     swap_share: 0.15
-    stock_weight: 4
+    stock_weight: 6
   likelihood:
     num_train_epochs: 4
     per_device_train_batch_size: 64
