@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -129,3 +130,11 @@ def test_a_system_message_changes_a_causal_reply_and_is_reported_by_the_gru(caus
     assert with_it != without
     with pytest.warns(UserWarning, match="system message has no effect"), torch.no_grad():
         pipeline("dialogue-reply", generator, tokenizer=tokenizer)(records)
+
+
+def test_the_stored_generator_gives_its_logits():
+    stored = Path(__file__).parents[1] / "checkpoints/v2"
+    model, tokenizer = load_model(stored / "causal", Generator)
+    prompt = Prompt.parse({"context": ["A tea, please."], "act": "question", "meta": {"domain": "cafe"}})
+    logits = model(torch.tensor([prompt_ids(tokenizer, model.config, prompt)])).logits[0, -1, :4]
+    assert logits.tolist() == pytest.approx(json.loads((stored / "outputs.json").read_text())["causal"], abs=1e-4)
