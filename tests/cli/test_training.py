@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -28,8 +29,13 @@ def train(recipe, source, folder, *options):
     return main(["train", recipe, "--data", str(source), "--output-dir", str(folder), *SHORT, *options])
 
 
-def test_nothing_private_is_saved_or_uploaded_and_the_repositories_are_private(hub, chats, tmp_path):
-    assert train("acts", chats, tmp_path / "run", "--columns", "meta=domain", "--push-to-hub") == 0
+@pytest.mark.parametrize("is_causal", [False, True])
+def test_nothing_private_is_saved_or_uploaded_and_the_repositories_are_private(
+    hub, chats, tmp_path, causal_folder, is_causal
+):
+    backbone = shutil.copytree(causal_folder, chats.with_name("backbone")) if is_causal else "gru"
+    options = ["--backbone", str(backbone), "--columns", "meta=domain", "--push-to-hub"]
+    assert train("acts", chats, tmp_path / "run", *options) == 0
     assert hub.private == {name for _, name in hub.repos} == {"someone/run", "someone/run-discriminator"}
     saved = {path: path.read_bytes() for path in (tmp_path / "run").rglob("*") if path.is_file()}
     uploaded = {(repo, name): content for repo, files in hub.repos.items() for name, content in files.items()}
@@ -117,8 +123,8 @@ def test_a_replaced_model_is_no_easier_to_read_than_it_was(chats, tmp_path):
         ("--dataloader-drop-last --per-device-train-batch-size 9999", "drops all"),
     ],
 )
-def test_a_mistake_in_any_stage_is_named_before_one_trains(chats, tmp_path, capsys, options, message):
-    assert train("acts", chats, tmp_path / "run", *options.split()) == 2
+def test_a_mistake_in_any_stage_is_named_before_one_trains(chats, tmp_path, capsys, causal_folder, options, message):
+    assert train("acts", chats, tmp_path / "run", "--backbone", str(causal_folder), *options.split()) == 2
     assert message in capsys.readouterr().err
     assert not list(tmp_path.rglob("*.safetensors"))
 

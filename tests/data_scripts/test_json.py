@@ -32,6 +32,7 @@ def test_messages_load_into_the_schema_and_what_is_left_out_is_reported(write_js
             "speakers": ["user", "assistant", "guest"],
             "acts": [1, 0, -1],
             "meta": {"room": "007", "seats": "2"},
+            "system": "Be brief.",
         }
 
 

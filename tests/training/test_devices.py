@@ -9,6 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import AutoModel, TrainingArguments, pipeline
 
 import hf_ssn
+from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.modeling import packing
 from hf_ssn.modeling.encoding import to_device
 from hf_ssn.training.gan.policies import policy_for, recurrent
@@ -35,7 +36,8 @@ def gan(request, make_generator, make_discriminator, make_ssn, make_gan, tokeniz
 
 @pytest.fixture
 def batch(gan, tokenizer, data):
-    return gan.policy.collator()(list(TokenizedExamples(data["train"].select([0]), 10, tokenizer, 24)))
+    dialogues = data["train"].select([0])
+    return gan.policy.collator()(list(TokenizedExamples(ActExamples(dialogues, 10), dialogues, tokenizer, 24)))
 
 
 def gradients(gan, batch, device):

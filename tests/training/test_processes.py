@@ -83,7 +83,7 @@ def test_ranks_fit_the_same_score(results):
 
 
 def test_a_recipe_runs_under_accelerate_launch(corpus_file, tmp_path):
-    options = [corpus_file, tmp_path, "--max-steps", 4, "--per-device-train-batch-size", 8]
+    options = [corpus_file, tmp_path, "--backbone", "gru", "--max-steps", 4, "--per-device-train-batch-size", 8]
     printed = json.loads(launch("example", *options))  # One object, since only the first process prints.
     config = json.loads((tmp_path / "generator/config.json").read_text())
     assert printed["validation"] == config["provenance"]["results"]

@@ -1,6 +1,7 @@
 import pytest
 from torch.testing import assert_close
 
+from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.data_scripts.triples import order_triples
 from hf_ssn.modeling.modeling_ssn import encode_pairs
 from hf_ssn.training import token_store
@@ -17,7 +18,8 @@ def several_calls(monkeypatch):
 @pytest.mark.parametrize("limit", [16, 100])
 def test_stored_tokens_give_the_examples_that_tokenizing_does(make_generator, tokenizer, data, limit):
     collate = ExampleCollator(tokenizer, make_generator(max_context_tokens=limit, max_utterance_tokens=12).config)
-    rows = list(TokenizedExamples(data["train"].select([5, 2, 9]), 3, tokenizer, limit))
+    dialogues = data["train"].select([5, 2, 9])
+    rows = list(TokenizedExamples(ActExamples(dialogues, 3), dialogues, tokenizer, limit))
     stored, fresh = collate(rows), collate([(example, {}) for example, _ in rows])
     assert stored.pop("prompts") == fresh.pop("prompts")
     assert_close(stored, fresh)

@@ -220,5 +220,5 @@ def test_a_reply_costs_only_when_it_is_commoner_for_its_act_than_people_make_it(
     assert reward.score(replies.cut(2)).tolist() == [0] * 8
     end, lengths = replies.tokenizer.eos_token_id, replies.mask.sum(dim=1)
     worths = reward.lookahead(replies, torch.tensor([[end, end + 1]]).expand(int(lengths.sum()), -1))
-    assert worths[lengths.cumsum(dim=0) - 1, 0].tolist() == pytest.approx(scores.tolist())
+    assert worths[lengths.cumsum(dim=0) - 1, 0].tolist() == pytest.approx(reward.score(replies).tolist())
     assert worths.count_nonzero() == 6
