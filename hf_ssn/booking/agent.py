@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from itertools import compress
 from random import Random
 from typing import Any
 
@@ -9,11 +10,11 @@ import torch
 
 from hf_ssn.booking.dialogue import Domain, Transition
 from hf_ssn.booking.gate import Gate
+from hf_ssn.booking.networks import new_policy, new_world
 from hf_ssn.booking.playing import Users, exploring, greedy, play, real_users, rule_policy
 from hf_ssn.booking.settings import BookingSettings
 from hf_ssn.booking.simulator import Simulator
 from hf_ssn.booking.updates import Learner, policy_losses, world_losses
-from hf_ssn.modeling.modeling_booking import BookingPolicy, BookingPolicyConfig, WorldModel, WorldModelConfig
 
 QUOTA = 10
 """Transitions an epoch, for each planning step. The first step's are real."""
@@ -31,13 +32,13 @@ class Agent:
     def __init__(self, domain: Domain, settings: BookingSettings) -> None:
         torch.manual_seed(settings.seed)
         self.domain, self.settings, self.rng = domain, settings, Random(settings.seed)
-        self.network, self.world = BookingPolicy(BookingPolicyConfig()), WorldModel(WorldModelConfig())
+        self.network, self.world = new_policy(settings), new_world(settings)
         self.learners = {
             name: Learner(model, settings.learning_rate, settings.reference)
             for name, model in (("policy", self.network), ("world", self.world))
         }
         self.policy = exploring(greedy(self.network), settings.exploration, self.rng)
-        self.simulator = Simulator(domain, self.world, settings.reference)
+        self.simulator = Simulator(domain, self.world, settings.reference, settings.world_noise)
         self.gate = Gate(self.simulator, settings, self.rng) if settings.gated else None
 
         self.real_steps = 1 if settings.plans else settings.planning_steps
@@ -54,7 +55,8 @@ class Agent:
         return [transition for dialogue in dialogues for transition in dialogue.transitions()]
 
     def _witness(self, transitions: list[Transition]) -> None:
-        self.witnessed.extend(transitions)
+        most = self.settings.world_examples
+        self.witnessed.extend(transitions[: max(0, most - len(self.witnessed))] if most else transitions)
         if self.gate:
             self.gate.real.extend(transitions)
 
@@ -64,16 +66,19 @@ class Agent:
         )
         return self.learners["world"].descend(losses)
 
+    def _warm_world(self) -> None:
+        self._train_world(1 if self.settings.reference else WARM_PASSES)
+
     def warm_start(self) -> None:
         for dialogue in play(self.domain, WARM_DIALOGUES, rule_policy, self.rng):
             self.real.extend(transitions := dialogue.transitions())
             self._witness(transitions)
         if self.settings.plans:
-            self._train_world(1 if self.settings.reference else WARM_PASSES)
+            self._warm_world()
         if self.gate and self.settings.reference:
             self.gate.simulated.extend(self._play(FEW_DIALOGUES, self.simulator))
             self._witness(self._play(FEW_DIALOGUES))
-        if self.gate and self.settings.fixed_discriminator:
+        if self.gate and (self.settings.fixed_discriminator or self.settings.history):
             for _ in range(PRETRAINING_ROUNDS):
                 if self.settings.reference:
                     self.gate.simulated.extend(self._play(FEW_DIALOGUES, self.simulator))
@@ -97,25 +102,34 @@ class Agent:
         while len(kept) < quota and (left := self.settings.attempts * quota - tried) > 0:
             needed = (quota - len(kept)) * (tried + 1) / (len(kept) + 1)
             fresh = self._play(math.ceil(min(needed, left) / USUAL_LENGTH), self.simulator)[:left]
-            kept += self.gate.admit(fresh) if self.gate else fresh
+            kept += compress(fresh, self.gate.passes(fresh)) if self.gate else fresh
             tried += len(fresh)
         # Cutting the surplus off the end loses a dialogue's outcome.
         self.simulated.extend(kept[:quota] if self.settings.reference else kept[-quota:])
         return {"simulated": tried, "admitted": len(kept)}
 
+    def _draws(self) -> int:
+        """What an ungated planner with `updates_as_for` planning steps would hold by now."""
+        if not (steps := self.settings.updates_as_for):
+            return 0
+        kept = (REFERENCE_BUFFERS if self.settings.reference else BUFFERS)[1]
+        return len(self.real) + (steps - self.real_steps) * min(QUOTA * self.epoch, kept)
+
+    def _improve(self, left: float) -> dict[str, float | None]:
+        """Plan, and update the policy. `left` is the share of the run that is still to come."""
+        counts = self._plan() if self.settings.plans else {}
+        losses = policy_losses(self.network, [*self.real, *self.simulated], self.settings, self._draws())
+        return {**counts, "policy_loss": self.learners["policy"].descend(losses)}
+
     def train_epoch(self) -> dict[str, float | None]:
         """Returns its counts and losses."""
         self.epoch += 1
-        settings, logs = self.settings, dict[str, float | None]()
+        settings = self.settings
         self._meet_users()
-        if settings.plans:
-            logs |= self._plan()
+        left = 1 - (self.epoch - 1) / settings.epochs
         if not settings.reference:
-            rate = settings.learning_rate * (1 - (self.epoch - 1) / settings.epochs)
-            self.learners["policy"].optimizer.param_groups[0]["lr"] = rate
-        experience = [*self.real, *self.simulated]
-        losses = policy_losses(self.network, experience, settings.batch_size, settings.discount, settings.reference)
-        logs["policy_loss"] = self.learners["policy"].descend(losses)
+            self.learners["policy"].set_rate(settings.learning_rate * left)
+        logs = self._improve(left)
         if settings.plans:
             logs["world_loss"] = self._train_world(1)
         if self.gate and not settings.fixed_discriminator:

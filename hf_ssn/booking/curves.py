@@ -1,6 +1,7 @@
 """Learning curves, as a table and as a plot."""
 
 import csv
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,11 @@ def write_curve(curve: Curve, path: Path) -> None:
         writer = csv.DictWriter(file, list(dict.fromkeys(name for point in curve for name in point)))
         writer.writeheader()
         writer.writerows(curve)
+
+
+def read_curve(path: Path) -> list[dict[str, float]]:
+    points = csv.DictReader(path.read_text(encoding="utf-8").splitlines())
+    return [{name: json.loads(value) for name, value in point.items() if value} for point in points]
 
 
 def plot_curves(panels: Mapping[str, Mapping[str, Sequence[Curve]]], path: Path) -> None:

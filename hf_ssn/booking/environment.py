@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from hf_ssn.booking.data.files import load_booking
-from hf_ssn.booking.dialogue import STATE_WIDTH, Dialogue, Domain
+from hf_ssn.booking.dialogue import Dialogue, Domain
 from hf_ssn.booking.moves import ACTIONS, features
 from hf_ssn.modeling.errors import InputError
 
@@ -28,14 +28,18 @@ class MovieBookingEnv(gymnasium.Env):
 
     Args:
         data_dir: A folder of booking data, `movie-booking` to download D3Q's, or by default a small built-in domain.
+        history: Add the 254 features of `history.py` to the observation, as a policy of `--learner ppo` needs.
     """
 
     metadata = {"render_modes": ["ansi", "human"], "render_fps": 1}  # noqa: RUF012
 
-    def __init__(self, data_dir: str | PathLike[str] | None = None, render_mode: str | None = None) -> None:
-        self.domain, self.render_mode = Domain(load_booking("demo" if data_dir is None else data_dir)), render_mode
+    def __init__(
+        self, data_dir: str | PathLike[str] | None = None, render_mode: str | None = None, history: bool = False
+    ) -> None:
+        self.domain = Domain(load_booking("demo" if data_dir is None else data_dir), history)
+        self.render_mode = render_mode
         self.action_space = gymnasium.spaces.Discrete(len(ACTIONS))
-        self.observation_space = gymnasium.spaces.Box(0, 1, (STATE_WIDTH,), np.float32)
+        self.observation_space = gymnasium.spaces.Box(0, 1, (self.domain.state_width,), np.float32)
         self.dialogue: Dialogue | None = None
         self.lines_printed = 0
 
@@ -46,7 +50,7 @@ class MovieBookingEnv(gymnasium.Env):
         if self.render_mode == "human":
             self.render()
         outcome = {"success": dialogue.success} if dialogue.done else {}
-        return features(dialogue.states[-1:], STATE_WIDTH)[0], {"text": dialogue.text(-1), **outcome}
+        return features(dialogue.states[-1:], self.domain.state_width)[0], {"text": dialogue.text(-1), **outcome}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

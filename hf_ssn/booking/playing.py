@@ -6,12 +6,7 @@ from statistics import fmean
 
 import torch
 
-from hf_ssn.booking.dialogue import (
-    STATE_WIDTH,
-    TURN_START,
-    Dialogue,
-    Domain,
-)
+from hf_ssn.booking.dialogue import PAPER_STATE, TURN_START, Dialogue, Domain
 from hf_ssn.booking.moves import ACTIONS, features
 from hf_ssn.modeling.modeling_booking import BookingPolicy
 
@@ -28,19 +23,29 @@ RULE = [
 
 
 def rule_policy(states: list[int]) -> list[int]:
-    return [RULE[(state >> TURN_START).bit_length() // 2 - 1] for state in states]
+    return [RULE[((state & PAPER_STATE) >> TURN_START).bit_length() // 2 - 1] for state in states]
+
+
+@torch.no_grad()
+def _scores(network: BookingPolicy, states: list[int]) -> torch.Tensor:
+    return network(torch.from_numpy(features(states, network.config.state_size)))
 
 
 def greedy(network: BookingPolicy) -> Policy:
-    @torch.no_grad()
-    def policy(states: list[int]) -> list[int]:
-        return network(torch.from_numpy(features(states, STATE_WIDTH))).argmax(dim=1).tolist()
-
-    return policy
+    return lambda states: _scores(network, states).argmax(dim=1).tolist()
 
 
-def exploring(policy: Policy, share: float, rng: Random) -> Policy:
-    return lambda states: [rng.randrange(len(ACTIONS)) if rng.random() < share else action for action in policy(states)]
+def sampling(network: BookingPolicy) -> Policy:
+    return lambda states: _scores(network, states).softmax(dim=1).multinomial(1)[:, 0].tolist()
+
+
+def exploring(
+    policy: Policy, share: float, rng: Random, among: Callable[[int], Sequence[int]] = lambda state: range(len(ACTIONS))
+) -> Policy:
+    return lambda states: [
+        rng.choice(among(state)) if rng.random() < share else action
+        for state, action in zip(states, policy(states), strict=True)
+    ]
 
 
 def real_users(dialogues: list[Dialogue], actions: Sequence[int]) -> None:

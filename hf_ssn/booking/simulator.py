@@ -1,6 +1,6 @@
 """The world model in the user's place."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from torch import Tensor
@@ -11,7 +11,6 @@ from hf_ssn.booking.dialogue import (
     SPARE_PLACE,
     STEP_REWARD,
     SUCCESS_REWARD,
-    USER_VIEW_WIDTH,
     Dialogue,
     Domain,
     Transition,
@@ -21,11 +20,13 @@ from hf_ssn.booking.wording import USER, text
 from hf_ssn.modeling.modeling_booking import WorldModel
 
 REFERENCE_REWARDS = (88.0, -44.0)
+Vet = Callable[[list[Dialogue], list[int]], list[int]]
+"""From dialogues that await a reply, and the class of one for each, to the classes that they get."""
 
 
-def world_inputs(views: Sequence[int], reference: bool) -> Tensor:
+def world_inputs(world: WorldModel, views: Sequence[int], reference: bool) -> Tensor:
     """The reference's world model cannot see that a value was missing, which is what fails most dialogues."""
-    inputs = torch.from_numpy(features(views, USER_VIEW_WIDTH))
+    inputs = torch.from_numpy(features(views, world.config.view_size))
     inputs[:, SPARE_PLACE] *= not reference
     return inputs
 
@@ -56,28 +57,33 @@ def reply_move(reply_class: int, constraints: Mapping[str, str]) -> Move:
 
 
 class Simulator:
-    def __init__(self, domain: Domain, world: WorldModel, reference: bool) -> None:
-        self.domain, self.world, self.reference = domain, world, reference
+    """`noise` is the share of its replies that are replaced by one of any class."""
+
+    def __init__(self, domain: Domain, world: WorldModel, reference: bool, noise: float = 0.0) -> None:
+        self.domain, self.world, self.reference, self.noise = domain, world, reference, noise
 
     @torch.no_grad()
-    def _predict(self, views: list[int], actions: Sequence[int]) -> tuple[list[int], list[float], list[bool]]:
+    def predict(self, views: list[int], actions: Sequence[int]) -> tuple[list[int], list[float], list[bool]]:
         """The reference takes the likeliest reply. Sampling keeps the user's own random choices."""
-        output = self.world(world_inputs(views, self.reference), torch.tensor(actions))
+        output = self.world(world_inputs(self.world, views, self.reference), torch.tensor(actions))
         logits = output.reply_logits
         replies = logits.argmax(dim=1) if self.reference else logits.softmax(dim=1).multinomial(1)[:, 0]
+        if self.noise:
+            replies = replies.where(torch.rand(len(replies)) >= self.noise, torch.randint_like(replies, len(REPLIES)))
         return replies.tolist(), output.rewards.tolist(), (output.done_logits > 0).tolist()
 
-    def __call__(self, dialogues: list[Dialogue], actions: Sequence[int]) -> None:
+    def __call__(self, dialogues: list[Dialogue], actions: Sequence[int], vet: Vet | None = None) -> None:
         for dialogue, action in zip(dialogues, actions, strict=True):
             dialogue.act(action)
-        predictions = self._predict([dialogue.user_views[-1] for dialogue in dialogues], actions)
-        for dialogue, reply, reward, done in zip(dialogues, *predictions, strict=True):
+        replies, rewards, ends = self.predict([dialogue.user_views[-1] for dialogue in dialogues], actions)
+        replies = vet(dialogues, replies) if vet else replies
+        for dialogue, reply, reward, done in zip(dialogues, replies, rewards, ends, strict=True):
             move = reply_move(reply, dialogue.goal.constraints)
             dialogue.hear(move, *outcome(reward, done, len(dialogue.actions), self.reference))
 
     def retold(self, transitions: Sequence[Transition]) -> list[Transition]:
         """For a judge: the same `moves` and `utterances`, but with the world model's reply as the last."""
-        replies = self._predict([real.user_view for real in transitions], [real.action for real in transitions])[0]
+        replies = self.predict([real.user_view for real in transitions], [real.action for real in transitions])[0]
         moves = [reply_move(reply, real.constraints) for reply, real in zip(replies, transitions, strict=True)]
         return [
             real._replace(

@@ -6,8 +6,9 @@ from operator import eq
 import torch
 from torch import Tensor, nn
 
-from hf_ssn.booking.dialogue import MAX_ACTIONS, STATE_WIDTH, Transition
+from hf_ssn.booking.dialogue import MAX_ACTIONS, Transition
 from hf_ssn.booking.moves import features
+from hf_ssn.booking.settings import BookingSettings
 from hf_ssn.booking.simulator import world_inputs, world_target
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.modeling_booking import BookingPolicy, WorldModel
@@ -28,6 +29,9 @@ class Learner:
             else torch.optim.Adam(self.parameters, rate, fused=True)
         )
 
+    def set_rate(self, rate: float) -> None:
+        self.optimizer.param_groups[0]["lr"] = rate
+
     def descend(self, losses: Iterable[Tensor]) -> float | None:
         """A step on each loss as it is computed. Returns their mean, if there are any."""
         values = []
@@ -42,9 +46,9 @@ class Learner:
         return sum(values) / len(values) if values else None
 
 
-def one_pass(size: int, batch_size: int) -> Tensor:
-    """As many batches as the buffer would fill, drawn with replacement: [batches, batch] rows."""
-    return torch.randint(size, (max(1, size // batch_size), batch_size))
+def one_pass(size: int, batch_size: int, draws: int = 0) -> Tensor:
+    """As many batches as `draws` or else the buffer would fill, drawn with replacement: [batches, batch] rows."""
+    return torch.randint(size, (max(1, (draws or size) // batch_size), batch_size))
 
 
 def td_targets(rewards: Tensor, next_values: Tensor, done: Tensor, discount: float, traces: Tensor) -> Tensor:
@@ -59,22 +63,24 @@ def td_targets(rewards: Tensor, next_values: Tensor, done: Tensor, discount: flo
 
 
 def policy_losses(
-    network: BookingPolicy, experience: Sequence[Transition], batch_size: int, discount: float, reference: bool
+    network: BookingPolicy, experience: Sequence[Transition], settings: BookingSettings, draws: int = 0
 ) -> Iterable[Tensor]:
     """One pass. The targets are computed before it, which is the same as keeping a target network for an epoch.
 
-    The state does not show that an early offer has ruled out a later constraint, so one-step targets cannot blame the
-    offer. These are Watkins's Q(λ): they follow a dialogue while its steps are in the buffer and are nearly greedy.
+    The paper's state does not show that an early offer has ruled out a later constraint, so one-step targets cannot
+    blame it. These are Watkins's Q(λ): they follow a dialogue while its steps are in the buffer and are nearly greedy.
     """
     before, actions, rewards, after, done, *_ = zip(*experience, strict=True)
-    states, taken = torch.from_numpy(features(before, STATE_WIDTH)), torch.tensor(actions)[:, None]
+    width, reference = network.config.state_size, settings.reference
+    states, taken = torch.from_numpy(features(before, width)), torch.tensor(actions)[:, None]
     with torch.no_grad():
-        next_values = network(torch.from_numpy(features(after, STATE_WIDTH)))
+        next_values = network(torch.from_numpy(features(after, width)))
     followed = torch.tensor([*map(eq, after, before[1:]), False])
     regrets = next_values.amax(dim=1) - next_values.gather(1, taken.roll(-1))[:, 0]
     traces = TRACE_DECAY * (followed & (regrets <= NEARLY_GREEDY) & (not reference))
-    targets = td_targets(torch.tensor(rewards), next_values, torch.tensor(done) & (not reference), discount, traces)
-    for rows in one_pass(len(experience), batch_size):
+    ended = torch.tensor(done) & (not reference)
+    targets = td_targets(torch.tensor(rewards), next_values, ended, settings.discount, traces)
+    for rows in one_pass(len(experience), settings.batch_size, draws):
         yield (network(states[rows]).gather(1, taken[rows])[:, 0] - targets[rows]).square().sum()
 
 
@@ -83,7 +89,7 @@ def world_losses(
 ) -> Iterable[Tensor]:
     _, actions, rewards, _, done, views, replies, *_ = zip(*experience, strict=True)
     columns = [
-        world_inputs(views, reference),
+        world_inputs(world, views, reference),
         *map(torch.tensor, (actions, replies, list(map(world_target, rewards)), done)),
     ]
     for _ in range(passes):

@@ -14,11 +14,13 @@ import torch
 from tqdm.auto import tqdm
 
 from hf_ssn.booking.agent import Agent
-from hf_ssn.booking.curves import plot_curves, write_curve
+from hf_ssn.booking.curves import plot_curves, read_curve, write_curve
 from hf_ssn.booking.data.schema import BookingData
 from hf_ssn.booking.dialogue import Dialogue, Domain
-from hf_ssn.booking.playing import Policy, greedy, metrics, play, rule_policy
+from hf_ssn.booking.gradient_agent import new_agent
+from hf_ssn.booking.playing import Policy, exploring, greedy, metrics, play, rule_policy
 from hf_ssn.booking.settings import BookingSettings
+from hf_ssn.booking.world_error import world_error
 from hf_ssn.data_scripts.io.writing import whole_or_nothing
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.run import Run
@@ -70,6 +72,9 @@ def _learn(run: Run, agent: Agent) -> list[dict[str, Any]]:
             continue
         found = metrics(_evaluation(agent.domain, settings, greedy(agent.network)))
         point, logs = {"epoch": epoch, **found, "real_transitions": agent.real_transitions, **_summary(logs)}, []
+        if settings.plans:
+            rng = Random(f"world {settings.seed}")
+            point |= world_error(agent.simulator, exploring(greedy(agent.network), settings.exploration, rng), rng)
         curve.append(point)
         progress.set_postfix({name: point[name] for name in ("success", "acceptance") if name in point})
         if point.get("acceptance", 1) < LOW_ACCEPTANCE and not warned:
@@ -92,10 +97,10 @@ def _plot(curve: list[dict[str, Any]], agent: str, path: Path) -> None:
 
 
 def train(run: Run, data: BookingData) -> dict[str, Any]:
-    """Returns the folder of each model, and the last point of the curve."""
-    settings, domain = BookingSettings(**run.settings["booking"]), Domain(data)
+    settings = BookingSettings(**run.settings["booking"])
+    domain = Domain(data, settings.history)
     _warn_of_unmatched_goals(domain)
-    agent = None if settings.agent == "rule" else Agent(domain, settings)
+    agent = None if settings.agent == "rule" else new_agent(domain, settings)
     models = agent.models() if agent else {}
     run.open(outputs := [*models, *FILES])
     curve = _learn(run, agent) if agent else []
@@ -107,11 +112,18 @@ def train(run: Run, data: BookingData) -> dict[str, Any]:
     (run.folder / "dialogues.txt").write_text(f"{samples}\n", encoding="utf-8", errors="replace")
     for name, (model, *tokenizer) in models.items():
         model.config.provenance = {"source": f"the {settings.agent} agent's dialogues with a simulated user"}
+        model.config.provenance["training"] = {"seed": settings.seed}
         model.config.provenance |= {"results": curve[-1]} if name == "policy" else {}
         for part in (model, *tokenizer):
             part.save_pretrained(run.folder / name)
     run.finish(run.deliver({name: run.folder / name for name in outputs if (run.folder / name).exists()}))
-    return {**{name: str(run.output_dir / name) for name in models}, **curve[-1]}
+    return outcome(run)
+
+
+def outcome(run: Run) -> dict[str, Any]:
+    """Of a finished run: the folder of each model, and the last point of the curve."""
+    folders = {name: str(folder) for name, folder in run.results().items() if name not in FILES}
+    return folders | read_curve(run.folder / "curve.csv")[-1]
 
 
 def unused(settings: Settings) -> Unused:
@@ -126,6 +138,6 @@ def prepare(data: BookingData, output_dir: Path, changes: Mapping[str, Any], ove
     made = apply(given, BOOKING.sections, changes)
     content = [data.rows, list(map(asdict, data.goals)), list(data.templates.values())]
     digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-    run = Run(BOOKING, {"booking": asdict(BookingSettings.of(**given["booking"]))}, digest, output_dir, overwrite)
+    run = Run(BOOKING, {"booking": BookingSettings.of(**given["booking"]).recorded()}, digest, output_dir, overwrite)
     refuse_unused(made, run.unused)
     return run

@@ -10,16 +10,26 @@ from hf_ssn.booking.agent import Agent
 from hf_ssn.booking.dialogue import SPARE_PLACE, Dialogue
 from hf_ssn.booking.gate import admitted
 from hf_ssn.booking.moves import ACTIONS
+from hf_ssn.booking.networks import new_world
 from hf_ssn.booking.playing import greedy, metrics, play, rule_policy
 from hf_ssn.booking.settings import BookingSettings
 from hf_ssn.booking.simulator import outcome, world_inputs
 from hf_ssn.booking.updates import policy_losses, td_targets
+from hf_ssn.modeling.modeling_booking import BookingPolicyConfig
 
 
 @pytest.fixture(autouse=True)
 def small_ssn(monkeypatch):
     monkeypatch.setattr(judges, "PAPER_SIZES", dict.fromkeys(judges.PAPER_SIZES, 8))
     monkeypatch.setattr(judges, "VOCABULARY_DIALOGUES", 50)
+
+
+def constant(values):
+    def network(states):
+        return values.expand(len(states), -1)
+
+    network.config = BookingPolicyConfig()
+    return network
 
 
 def trained(domain, count, **settings):
@@ -37,7 +47,8 @@ def test_targets_stop_at_the_end_of_a_dialogue(domain):
         assert targets.tolist() == pytest.approx([first, 80])
     last = play(domain, 1, rule_policy, Random(0))[0].transitions()[-1]._replace(reward=80.0)
     for reference, error in ((False, 10 - 80), (True, 10 - 89)):
-        (loss,) = policy_losses(lambda states: torch.full((len(states), 31), 10.0), [last], 1, 0.9, reference)
+        settings = BookingSettings(batch_size=1, discount=0.9, reference=reference)
+        (loss,) = policy_losses(constant(torch.full((31,), 10.0)), [last], settings)
         assert loss == error**2
 
 
@@ -50,7 +61,8 @@ def test_a_target_follows_unbroken_greedy_steps(domain, monkeypatch, kept, regre
     steps[-1] = steps[-1]._replace(reward=80.0)
     values = torch.zeros(31).index_fill(0, torch.tensor(steps[-1].action), -regret)
     monkeypatch.setattr("hf_ssn.booking.updates.one_pass", lambda *_: torch.tensor([[0]]))
-    (loss,) = policy_losses(lambda states: values.expand(len(states), -1), [steps[n] for n in kept], 1, 1, reference)
+    settings = BookingSettings(batch_size=1, discount=1, reference=reference)
+    (loss,) = policy_losses(constant(values), [steps[n] for n in kept], settings)
     assert loss == pytest.approx(target**2)
 
 
@@ -58,8 +70,9 @@ def test_the_world_model_sees_a_missing_value_unless_it_is_the_references(domain
     dialogue = Dialogue(domain, replace(domain.goals[0], constraints={"moviename": "no such film"}), min)
     for choice in (("request", "city"), ("inform", "city"), ("request", "date")):
         dialogue.step(ACTIONS.index(choice))
-    assert world_inputs(dialogue.user_views, reference=False)[:, SPARE_PLACE].tolist() == [0, 1, 1]
-    assert not world_inputs(dialogue.user_views, reference=True)[:, SPARE_PLACE].any()
+    world = new_world(BookingSettings())
+    assert world_inputs(world, dialogue.user_views, reference=False)[:, SPARE_PLACE].tolist() == [0, 1, 1]
+    assert not world_inputs(world, dialogue.user_views, reference=True)[:, SPARE_PLACE].any()
     assert not any(state >> SPARE_PLACE & 1 for state in dialogue.states)
 
 
@@ -72,9 +85,14 @@ def test_simulated_rewards():
 
 def test_each_gate():
     scores = torch.tensor([0.1, 0.46, 0.9, 0.54, 0.56] * 20)
-    assert admitted(scores, "interval", 0.2).tolist() == [False, True, False, True, False] * 20
-    assert admitted(scores, "best", 0.2).tolist() == [False, False, True, False, False] * 20
-    by_chance = admitted(scores, "random", 0.2)
+    assert admitted(scores, BookingSettings()).tolist() == [False, True, False, True, False] * 20
+    assert admitted(scores, BookingSettings.of(learner="ppo")).tolist() == [False, True, True, True, True] * 20
+    assert admitted(scores, BookingSettings.of(learner="ppo", gate="random")).sum() == 80
+    assert (
+        admitted(scores, BookingSettings(gate="best", keep_share=0.2)).tolist()
+        == [False, False, True, False, False] * 20
+    )
+    by_chance = admitted(scores, BookingSettings(gate="random"))
     assert by_chance.sum() == 40
     assert len(scores[by_chance].unique()) == 5
 

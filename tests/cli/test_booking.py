@@ -2,6 +2,7 @@ import csv
 import json
 from unittest.mock import Mock
 
+import gymnasium
 import pytest
 import torch
 from transformers import AutoModel, AutoTokenizer
@@ -70,7 +71,7 @@ def test_a_run_writes_its_models_curve_and_dialogues(tmp_path, capsys, agent, mo
     assert "already holds a finished run" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("options", [[], ["--reference"]])
+@pytest.mark.parametrize("options", [[], ["--reference"], ["--learner", "ppo"]])
 def test_a_stopped_run_resumes_to_the_same_result(tmp_path, monkeypatch, options):
     assert booking("d3q", tmp_path / "whole", *options) == 0
     train_epoch, epochs = Agent.train_epoch, []
@@ -86,6 +87,22 @@ def test_a_stopped_run_resumes_to_the_same_result(tmp_path, monkeypatch, options
     assert epochs == [0, 1, 2, 3, 2, 3]
     for name in ("curve.csv", "policy/model.safetensors", "discriminator/model.safetensors"):
         assert (tmp_path / "whole" / name).read_bytes() == (tmp_path / "cut" / name).read_bytes()
+
+
+def test_a_policy_with_a_history_plays_the_environment_that_has_one(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("hf_ssn.booking.agent.PRETRAINING_ROUNDS", 1)
+    assert booking("d3q-ssn", tmp_path, "--learner", "ppo") == 0
+    policy = AutoModel.from_pretrained(json.loads(capsys.readouterr().out)["policy"])
+    assert policy.config.format_version == 2
+    assert policy.act(gymnasium.make("hf_ssn/MovieBooking-v0", history=True).reset(seed=0)[0]) in range(31)
+    with pytest.raises(ValueError, match="history=True"):
+        policy.act(gymnasium.make("hf_ssn/MovieBooking-v0").reset(seed=0)[0])
+
+
+def test_a_run_at_the_papers_settings_records_what_format_1_did(tmp_path):
+    assert booking("dqn", tmp_path) == 0
+    stored = json.loads((tmp_path / "training/booking/settings.json").read_text())["settings"]["booking"]
+    assert len(stored) == 18
 
 
 def test_a_goal_that_no_row_matches_is_named(tmp_path, caplog):
@@ -107,6 +124,8 @@ def test_a_gate_that_admits_nothing_warns_once(tmp_path, monkeypatch, caplog):
     ("options", "message"),
     [
         (["--fixed-discriminator"], "Only d3q and d3q-ssn have a discriminator"),
+        (["--learner", "ppo", "--reference"], "ppo learns in a world model"),
+        (["--updates-as-for", 1], "must be at least planning_steps"),
         (["--exploration", 2], "exploration must be from 0 to 1"),
         (["--attempts", 0], "attempts must be above 0"),
         (["--planing-steps", 3], "Did you mean planning_steps?"),
