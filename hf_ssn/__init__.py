@@ -39,6 +39,7 @@ _MODULES = {
     "TokenDiscriminatorConfig": "modeling.modeling_discriminator",
     "ValueReward": "training.gan.rewards.value",
     "add_acts": "modeling.causal",
+    "compare_runs": "evaluation.runs",
     "load_dialogues": "data_scripts.loading",
     "load_metric": "metrics",
     "train_tokenizer": "modeling.tokenization",

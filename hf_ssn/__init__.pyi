@@ -1,6 +1,7 @@
 # What `__init__.py` loads on first use, for editors and type checkers.
 
 from hf_ssn.data_scripts.loading import load_dialogues as load_dialogues
+from hf_ssn.evaluation.runs import compare_runs as compare_runs
 from hf_ssn.metrics import load_metric as load_metric
 from hf_ssn.modeling.causal import add_acts as add_acts
 from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator as BackboneGenerator

@@ -107,6 +107,9 @@ def _text(config: PreTrainedConfig, repo_id: str | None) -> str:
         f"## Results\n\n{_results(provenance.get('results', {}))}",
         f"## Limits\n\n{kind.limits} Expect less of it on text unlike its training data.",
     ]
+    if how := provenance.get("training"):
+        reward = f", against the reward `{how['reward'].replace('`', '')}`" if "reward" in how else ""
+        parts.insert(3, f"## Training\n\nIt was last trained with the seed {how['seed']}{reward}.")
     if outcome := provenance.get("adaptation"):
         parts.append(
             f"## Adaptation\n\nOn held-out dialogues, a sound turn scored above a faulty one {outcome['before']:.1%} "

@@ -22,6 +22,21 @@ from .errors import InputError, first_line
 from .layers import Generator
 
 
+def _unloadable(path: str | PathLike[str], error: Exception) -> InputError:
+    return InputError(f"{path}: cannot load a model from here. {first_line(error)}.")
+
+
+def load_config(path: str | PathLike[str]) -> PreTrainedConfig:
+    """That of one of this package's models."""
+    try:
+        config = AutoConfig.from_pretrained(path, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise _unloadable(path, error) from error
+    if not hasattr(config, "provenance"):
+        raise InputError(f"{path}: this {config.model_type} model was not made by hf-ssn.")
+    return config
+
+
 def load_model(
     path: str | PathLike[str], kind: type[PreTrainedModel] | None = None
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
@@ -41,7 +56,7 @@ def load_model(
         if kind is None or issubclass(Generator if causal else type(model), kind):
             return model, AutoTokenizer.from_pretrained(path, trust_remote_code=False)
     except (OSError, ValueError, SafetensorError) as error:
-        raise InputError(f"{path}: cannot load a model from here. {first_line(error)}.") from error
+        raise _unloadable(path, error) from error
     raise InputError(f"{path}: expected {kind.description}, but the model is {type(model).__name__}.")
 
 

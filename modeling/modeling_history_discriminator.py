@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,9 +18,16 @@ from .encoding import Turn, pad, to_device, tokenize
 from .layers import DialogueModel
 from .packing import Packing, run
 
+COSINE_SCALE = 8
+
 
 class HistoryDiscriminatorConfig(DialogueConfig):
-    """Config of `HistoryDiscriminator`. Both of its LSTMs have `hidden_size`."""
+    """Config of `HistoryDiscriminator`. Both of its LSTMs have `hidden_size`.
+
+    Args:
+        matches: Add a term for how well the reply's words fit those of the last utterances. The LSTMs alone learn
+            next to nothing of that from a small corpus.
+    """
 
     model_type = "history-discriminator"
     card = Card(
@@ -37,6 +45,11 @@ class HistoryDiscriminatorConfig(DialogueConfig):
     hidden_size: int = 128
     initializer_range: float = 0.15
     dropout: float = 0.1
+    matches: bool = False
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        self.format_version = max(self.format_version, 2 if self.matches else 1)
+        super().__post_init__(**kwargs)
 
 
 def encode_histories(
@@ -61,6 +74,24 @@ def encode_histories(
     }
 
 
+class WordMatcher(nn.Module):
+    """The cosine of a reply's words with those of each of the last utterances, and a product of their states."""
+
+    def __init__(self, config: HistoryDiscriminatorConfig) -> None:
+        super().__init__()
+        self.words = nn.Embedding(config.vocab_size, config.hidden_size)
+        self.expected = nn.Linear(config.hidden_size, config.hidden_size)
+
+    def forward(self, ids: Tensor, real: Tensor, states: Tensor, histories: Tensor, replies: Tensor) -> Tensor:
+        lengths = real.sum(dim=1)
+        bags = F.normalize(F.embedding_bag(ids[real], self.words.weight, lengths.cumsum(0) - lengths, mode="sum"))
+        age = (histories >= 0).sum(dim=1, keepdim=True) - 1 - torch.arange(histories.shape[1], device=ids.device)
+        recent = F.normalize((bags[histories] * ((age >= 0) * 0.5 ** age.clamp(min=0))[:, :, None]).sum(dim=1))
+        expected = self.expected(states[histories[age == 0]])
+        contexts, own = replies.unbind(dim=1)
+        return COSINE_SCALE * (recent[contexts] * bags[own]).sum(dim=1) + (expected[contexts] * states[own]).sum(dim=1)
+
+
 class HistoryDiscriminator(DialogueModel):
     """Tells whether a reply is human. One LSTM reads each utterance, and another the history and then the reply."""
 
@@ -74,6 +105,7 @@ class HistoryDiscriminator(DialogueModel):
         self.turn_lstm = nn.LSTM(config.hidden_size, config.hidden_size, batch_first=True)
         self.dropout = nn.Dropout(config.dropout)
         self.head = nn.Linear(config.hidden_size, 1)
+        self.matcher = WordMatcher(config) if config.matches else None
         self.post_init()
 
     def get_input_embeddings(self) -> nn.Embedding:
@@ -102,6 +134,8 @@ class HistoryDiscriminator(DialogueModel):
         turns = pack_padded_sequence(vectors[histories], (histories >= 0).sum(dim=1).cpu(), True, enforce_sorted=False)
         before = tuple(part.index_select(1, replies[:, 0]) for part in self.turn_lstm(turns)[1])
         logits = self.head(self.turn_lstm(vectors[replies[:, 1:]], before)[0][:, 0])[:, 0]
+        if self.matcher:
+            logits = logits + self.matcher(input_ids, real, vectors, histories, replies)
         loss = None if labels is None else F.binary_cross_entropy_with_logits(logits.float(), labels.float())
         return SequenceClassifierOutput(loss=loss, logits=logits)
 

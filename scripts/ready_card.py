@@ -4,7 +4,7 @@ from typing import Any
 
 from transformers import PreTrainedConfig
 
-from benchmarks.report_text import table
+from hf_ssn.evaluation.tables import table
 from scripts.open_corpora import CORPORA
 from scripts.rated_chats import CREDITS
 

@@ -15,10 +15,10 @@ from benchmarks import recording
 from benchmarks.papers.parts.acts.metrics import CONTEXT_WINDOW, request_metrics
 from benchmarks.papers.parts.acts.report import CONTROL_HEADER, SAMPLES, control_row
 from benchmarks.papers.parts.corpus import training_and_held_out
-from benchmarks.report_text import escaped, table
 from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.evaluation.control import PLAIN_SAMPLING, each_act_in_turn, seeded_replies
 from hf_ssn.evaluation.judge import ActJudge, labelled_utterances
+from hf_ssn.evaluation.tables import escaped, table
 from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.loading import load_encoder, load_model, on_best_device
 from hf_ssn.modeling.prompts import Prompt

@@ -21,12 +21,12 @@ from benchmarks.papers.backbones import prompted_replies
 from benchmarks.papers.parts.acts import rivals
 from benchmarks.papers.parts.corpus import training_and_held_out
 from benchmarks.papers.parts.resuming import adversarial_summary, folder_name, measured
-from benchmarks.report_text import escaped, figure, table
 from hf_ssn.data_scripts.acts import keeping_acts
 from hf_ssn.evaluation.control import control_metrics, seeded_replies
 from hf_ssn.evaluation.generators import examples_for, perplexity, some_dialogues
 from hf_ssn.evaluation.judge import ActJudge, act_accuracy, labelled_utterances
 from hf_ssn.evaluation.statistics import mean_by_dialogue, with_intervals
+from hf_ssn.evaluation.tables import escaped, figure, table
 from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.loading import best_device, load_model, on_best_device
 from hf_ssn.modeling.replying import best_replies, load_reranker

@@ -15,7 +15,6 @@ import torch
 
 import hf_ssn
 from benchmarks import recording
-from benchmarks.report_text import escaped, figure, table
 from hf_ssn.data_scripts.corpora.ratings import Rated, read_ratings
 from hf_ssn.data_scripts.corruptions import CORRUPTIONS
 from hf_ssn.data_scripts.corruptions.base import Chat
@@ -23,6 +22,7 @@ from hf_ssn.evaluation.agreement import rating_metrics
 from hf_ssn.evaluation.faults import fault_metrics, search_metrics, spread
 from hf_ssn.evaluation.scorers import cosine_scorer
 from hf_ssn.evaluation.statistics import Estimate, bootstrap, spearman, with_intervals
+from hf_ssn.evaluation.tables import escaped, figure, table
 from hf_ssn.modeling.loading import best_device
 from hf_ssn.modeling.scorer import Dialogues, Scorer
 from hf_ssn.modeling.verdicts import Verdict, mean_score

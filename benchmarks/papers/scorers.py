@@ -8,10 +8,10 @@ from typing import Any
 
 import hf_ssn
 from benchmarks import recording
-from benchmarks.report_text import escaped, figure, table
 from hf_ssn.data_scripts.corpora.ratings import read_ratings
 from hf_ssn.evaluation.held_out import load_as_trained
 from hf_ssn.evaluation.reports import report
+from hf_ssn.evaluation.tables import escaped, figure, table
 
 
 def markdown(metrics: dict[str, Any]) -> str:
@@ -31,7 +31,7 @@ def main(words: list[str] | None = None) -> None:
     rated = [item for path in args.ratings for item in read_ratings(path)]
     scorer = hf_ssn.CoherenceScorer(args.model)
     # With another seed than that of its training, the model would be tested on dialogues that it has seen.
-    data = load_as_trained(args.data, [scorer.model])
+    data = load_as_trained(args.data, [scorer.model.config])
     text = markdown(report(scorer.model, scorer.tokenizer, data, "test", rated=rated, cosine=args.cosine))
     print(text)
     recorder.write(text, subject=type(scorer.model).__name__)

@@ -26,8 +26,8 @@ from benchmarks import recording
 from benchmarks.papers.parts.corpus import training_and_held_out
 from benchmarks.papers.parts.table1_models import ROWS, TableModel, text_blind_rule
 from benchmarks.papers.parts.workers import as_finished
-from benchmarks.report_text import table
 from hf_ssn.data_scripts.windows import cut
+from hf_ssn.evaluation.tables import table
 from hf_ssn.modeling.encoding import Tokens, tokenize
 from hf_ssn.modeling.order import SAMPLINGS, order_loss
 from hf_ssn.modeling.triples import DRAWS_PER_SAMPLE, order_turns, sample_triples

@@ -16,9 +16,9 @@ from scipy.stats import t as student
 from benchmarks import recording
 from benchmarks.papers.parts.resuming import folder_name
 from benchmarks.papers.parts.workers import as_finished
-from benchmarks.report_text import figure, table
 from hf_ssn.booking.curves import plot_curves
 from hf_ssn.booking.data.files import load_booking
+from hf_ssn.evaluation.tables import figure, table
 from hf_ssn.recipes import booking
 
 Runs = list[list[dict[str, float]]]

@@ -15,9 +15,9 @@ from transformers import set_seed
 
 import hf_ssn
 from benchmarks import recording
-from benchmarks.report_text import table
 from benchmarks.speed.parts.contest import Contest
 from benchmarks.speed.parts.timing import Clocks
+from hf_ssn.evaluation.tables import table
 from hf_ssn.recipes.launch import RECIPES
 from hf_ssn.recipes.settings import Settings, defaults
 

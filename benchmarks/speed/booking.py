@@ -11,12 +11,12 @@ import gymnasium
 import torch
 
 from benchmarks import recording
-from benchmarks.report_text import table
 from hf_ssn.booking.agent import Agent
 from hf_ssn.booking.data.files import load_booking
 from hf_ssn.booking.dialogue import Domain
 from hf_ssn.booking.playing import RULE
 from hf_ssn.booking.settings import BookingSettings
+from hf_ssn.evaluation.tables import table
 
 DIALOGUES = 5000
 

@@ -18,9 +18,9 @@ from transformers import TrainingArguments
 
 import hf_ssn
 from benchmarks import recording
-from benchmarks.report_text import table
 from benchmarks.speed.parts.timing import Clocks, EpochClock, now
 from hf_ssn.data_scripts.schema import act_names, all_utterances, named_acts
+from hf_ssn.evaluation.tables import table
 from hf_ssn.modeling.loading import load_model
 
 STEPS = 150

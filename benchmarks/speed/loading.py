@@ -16,8 +16,8 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from benchmarks import recording
-from benchmarks.report_text import table
 from benchmarks.speed.parts.logs import LOGS, chats
+from hf_ssn.evaluation.tables import table
 
 CHILD = """
 import json, re, sys, time

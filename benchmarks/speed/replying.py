@@ -9,8 +9,8 @@ from transformers import pipeline, set_seed
 
 import hf_ssn
 from benchmarks import recording
-from benchmarks.report_text import table
 from hf_ssn.evaluation.generators import examples_for
+from hf_ssn.evaluation.tables import table
 
 
 def main(words: list[str] | None = None) -> None:

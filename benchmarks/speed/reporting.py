@@ -13,8 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import recording
-from benchmarks.report_text import table
 from hf_ssn.data_scripts.loading import find_builder
+from hf_ssn.evaluation.tables import table
 
 
 def costs(model: str | None, data: str, size: int) -> list[str]:

@@ -12,8 +12,8 @@ from typing import Any
 
 import hf_ssn
 from benchmarks import recording
-from benchmarks.report_text import table
 from benchmarks.speed.parts.timing import Clocks
+from hf_ssn.evaluation.tables import table
 from hf_ssn.modeling.loading import load_model
 from hf_ssn.modeling.scorer import ScoringModel
 from hf_ssn.recipes.open_domain import OPEN_DOMAIN, RewardSettings

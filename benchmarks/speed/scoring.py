@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 
 import hf_ssn
 from benchmarks import recording
-from benchmarks.report_text import table
 from benchmarks.speed.parts.timing import Clocks
+from hf_ssn.evaluation.tables import table
 from hf_ssn.modeling.speakers import spoken_by
 
 

@@ -19,9 +19,10 @@ def check_outside(source: str, path: Path) -> None:
         raise InputError(f"{path} is inside {source}, and would be read as data the next time. Choose another place.")
 
 
-def check_output(source: str, path: Path, overwrite: bool) -> None:
+def check_output(source: str | None, path: Path, overwrite: bool) -> None:
     """Refuse an output file that cannot or must not be written, before any work is done."""
-    check_outside(source, path)
+    if source:
+        check_outside(source, path)
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file.")
     if path.exists() and not overwrite:

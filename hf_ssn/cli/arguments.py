@@ -56,7 +56,7 @@ TRAIN_EPILOG = """Any other option changes a setting: --learning-rate 1e-3 in ev
 SCORE_EPILOG = """On a terminal it shows a summary. Piped or redirected, it prints a line of JSON for each dialogue.
 Repeat the command of a stopped job to resume it."""
 BOOKING_EPILOG = """Any other option changes a setting, such as --planning-steps 10, --epochs 100, --seed 1,
---fixed-discriminator, --gate best or --reference. Repeat the command of a stopped run to resume it."""
+--learner ppo, --gate best or --reference. Repeat the command of a stopped run to resume it."""
 
 
 def _true_or_false(word: str) -> bool:
@@ -105,7 +105,12 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     evaluate = add("evaluate")
-    evaluate.add_argument("model", nargs="?", help="the folder of any trained model; by default, the ready scorer")
+    evaluate.add_argument(
+        "models", nargs="*", metavar="MODEL", help="a trained model, by default the ready scorer; or runs to compare"
+    )
+    evaluate.add_argument("--report", type=Path, metavar="FILE.html", help="write the runs' table, plot and replies")
+    evaluate.add_argument("--scorer", metavar="MODEL", help="judges the runs' replies; by default, the ready one")
+    evaluate.add_argument("--contexts", type=int, metavar="N", help="how many the runs reply to")
     evaluate.add_argument("--data", metavar="SOURCE", help=SOURCE)
     evaluate.add_argument("--split", choices=["validation", "test"], help="default: test")
     evaluate.add_argument("--keep-copies", action="store_true", help="keep copies of training dialogues, as papers do")
@@ -196,6 +201,8 @@ def build_parser() -> argparse.ArgumentParser:
         sub.add_argument("--split-seed", type=int, default=0, metavar="N", help="seeds the split of data that has none")
     for sub in (evaluate, compare):
         sub.add_argument("--split-seed", type=int, metavar="N", help="by default, the seed of the model's training")
-    for sub in (data, score):
+    for sub in (train, book):
+        sub.add_argument("--seeds", nargs="+", type=int, metavar="N", help="a run for each, in DIR/seed-N")
+    for sub in (data, score, evaluate):
         sub.add_argument("--overwrite", action="store_true", help="replace the files to be written if they exist")
     return parser

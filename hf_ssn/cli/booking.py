@@ -3,12 +3,18 @@
 import json
 from argparse import Namespace
 from collections.abc import Iterator
+from typing import Any
 
 from hf_ssn.booking.data.files import load_booking
-from hf_ssn.recipes.booking import prepare, train
+from hf_ssn.cli.seeds import each_seed
+from hf_ssn.recipes.booking import outcome, prepare, train
 
 
 def booking(args: Namespace) -> Iterator[str]:
     data = load_booking(args.data)
-    run = prepare(data, args.output_dir, {"agent": args.agent, **args.settings}, args.overwrite)
-    yield json.dumps(train(run, data), indent=2, ensure_ascii=False)
+
+    def one(args: Namespace) -> dict[str, Any]:
+        run = prepare(data, args.output_dir, {"agent": args.agent, **args.settings}, args.overwrite)
+        return outcome(run) if args.seeds and run.done else train(run, data)
+
+    yield json.dumps(each_seed(args, args.seeds, one) if args.seeds else one(args), indent=2, ensure_ascii=False)

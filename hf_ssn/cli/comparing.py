@@ -33,7 +33,8 @@ def compare(args: Namespace) -> Iterator[str]:
     check_outside(args.data, args.key)
     models = {path: on_best_device(*load_model(path, Generator)) for path in args.models}
     generators = [model for model, _ in models.values()]
-    data = load_as_trained(args.data, generators, parse_columns(args.columns), args.split_seed, args.format)
+    configs = [generator.config for generator in generators]
+    data = load_as_trained(args.data, configs, parse_columns(args.columns), args.split_seed, args.format)
     if not (contexts := distinct_contexts(without_copies(data["test"], data["train"]), args.items)):
         raise InputError("The test split has no dialogue with a reply, apart from copies of training dialogues.")
     replies = {path: continuations(*model, contexts, args.turns, args.sample) for path, model in models.items()}

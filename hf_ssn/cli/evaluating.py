@@ -8,10 +8,12 @@ from typing import Any
 from hf_ssn.cli.streams import readable
 from hf_ssn.data_scripts.corpora import ratings
 from hf_ssn.data_scripts.io.columns import ROLES, parse_columns
+from hf_ssn.data_scripts.io.writing import check_output
 from hf_ssn.data_scripts.labels import read_labels
 from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.evaluation.held_out import load_as_trained
 from hf_ssn.evaluation.reports import report
+from hf_ssn.evaluation.runs import compare_runs, seed_folders
 from hf_ssn.evaluation.scorers import scorer_metrics
 from hf_ssn.evaluation.thresholds import label_metrics
 from hf_ssn.modeling.adapter import READY
@@ -36,7 +38,24 @@ def _on_labels(args: Namespace) -> dict[str, Any]:
     return label_metrics(job, labelled)
 
 
+def _side_by_side(args: Namespace) -> str:
+    if args.labels or args.ratings or args.cosine or args.keep_copies or args.broken or args.speaker:
+        raise InputError("Runs are compared on --data alone. Measure a single model on ratings, labels or copies.")
+    if args.report:
+        check_output(args.data, args.report, args.overwrite)
+    options = {"split": args.split or "test", "scorer": args.scorer, "contexts": args.contexts}
+    reading = {"columns": parse_columns(args.columns), "split_seed": args.split_seed, "format": args.format}
+    comparison = compare_runs(args.models, args.data, **options, **reading)
+    if args.report:
+        comparison.save(args.report)
+    return str(comparison) if args.on_terminal else json.dumps(comparison.runs, indent=2, ensure_ascii=False)
+
+
 def evaluate(args: Namespace) -> Iterator[str]:
+    if len(args.models) > 1 or any(map(seed_folders, args.models)) or args.report or args.scorer or args.contexts:
+        yield _side_by_side(args)
+        return
+    args.model = next(iter(args.models), None)
     if args.labels:
         yield json.dumps(_on_labels(args), indent=2, ensure_ascii=False)
         return
@@ -52,7 +71,7 @@ def evaluate(args: Namespace) -> Iterator[str]:
     kind = ScoringModel if rated or args.cosine else DialogueModel
     model, tokenizer = on_best_device(*load_model(READY if args.model is None else args.model, kind))
     if args.data:
-        corpus = load_as_trained(args.data, [model], columns, args.split_seed, args.format)
+        corpus = load_as_trained(args.data, [model.config], columns, args.split_seed, args.format)
         metrics = report(
             model, tokenizer, corpus, args.split or "test", args.keep_copies, rated=rated, cosine=args.cosine
         )

@@ -30,6 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args, rest = parser.parse_known_args(argv)
     if args.command == "reply" and not any(word.startswith("-") and " " not in word for word in rest):
         args.utterances, rest = args.utterances + rest, []  # argparse leaves out those that follow an option.
+    if args.command == "evaluate" and not any(word.startswith("-") for word in rest):
+        args.models, rest = args.models + rest, []  # The same.
     if args.command == "score" and args.model is None and len(rest) == 1 and not rest[0].startswith("--"):
         args.model, args.source, rest = args.source, rest[0], []  # The same.
     if rest and (args.command not in ("train", "booking") or not rest[0].startswith("--")):

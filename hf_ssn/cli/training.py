@@ -10,6 +10,7 @@ from typing import Any
 
 from datasets import DatasetDict
 
+from hf_ssn.cli.seeds import each_seed
 from hf_ssn.data_scripts.io.columns import parse_columns
 from hf_ssn.data_scripts.io.writing import check_outside
 from hf_ssn.data_scripts.loading import load_dialogues
@@ -47,9 +48,18 @@ def _measure(folder: Path, corpus: DatasetDict) -> dict[str, Any] | None:
 def train(args: Namespace) -> Iterator[str]:
     if (args.hub_model_id or args.hub_private_repo is not None) and not args.push_to_hub:
         raise InputError("--hub-model-id and --hub-private-repo need --push-to-hub.")
+    seeds = args.seeds or ([] if "seed" in args.settings else launch.seeds_of(args.recipe))
+    if args.push_to_hub and seeds:
+        raise InputError("--push-to-hub uploads one run. Train the seeds, and then push one: --seed N, in DIR/seed-N.")
     if args.push_to_hub:
         check_token()
     check_outside(args.data, args.output_dir)
+    printed = each_seed(args, seeds, _one_run) if seeds else _one_run(args)
+    if is_main_process():
+        yield json.dumps(printed, indent=2, ensure_ascii=False)
+
+
+def _one_run(args: Namespace) -> dict[str, Any]:
     load = partial(load_dialogues, args.data, columns=args.columns, split_seed=args.split_seed, format=args.format)
     ungrouped = partial(load, columns=parse_columns(args.columns) | {"group": []})
     run, corpus = launch.prepare(
@@ -61,9 +71,9 @@ def train(args: Namespace) -> Iterator[str]:
         others = run.recipe.outputs(run.settings)[1:]
         repo_id = hub.create_repo(repo_id, args.hub_private_repo, others=others)
     run.reopen_if_unmeasured()
-    folders = run.results() if args.push_to_hub and run.done else run.recipe.train(run, corpus)
+    folders = run.results() if (args.push_to_hub or args.seeds) and run.done else run.recipe.train(run, corpus)
     if not is_main_process():
-        return
+        return {}
 
     main_folder = next(iter(folders.values()))
     if run.finished:
@@ -80,4 +90,4 @@ def train(args: Namespace) -> Iterator[str]:
         except InputError as error:
             raise InputError(f"{error} Repeat the command to upload without training again.") from None
     run.finish(folders)
-    yield json.dumps(printed, indent=2, ensure_ascii=False)
+    return printed

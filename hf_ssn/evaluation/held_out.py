@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from datasets import DatasetDict
-from transformers import PreTrainedModel
+from transformers import PreTrainedConfig
 
 from hf_ssn.data_scripts.io.columns import Found
 from hf_ssn.data_scripts.loading import load_dialogues
@@ -16,13 +16,13 @@ SPLIT_COLUMNS_OF_FORMAT_1: Found = {"group": []}
 
 def load_as_trained(
     source: str,
-    models: Sequence[PreTrainedModel],
+    configs: Sequence[PreTrainedConfig],
     columns: Found | None = None,
     split_seed: int | None = None,
     format: str | None = None,
 ) -> DatasetDict:
     """`load_dialogues`, with the seed and the `split` and `group` columns of the models' training, unless given."""
-    records = [model.config.provenance for model in models]
+    records = [config.provenance for config in configs]
     seed, *other_seeds = {record.get("split_seed", 0) if split_seed is None else split_seed for record in records}
     if other_seeds:
         raise InputError("The models were trained on different splits. Choose one with --split-seed.")

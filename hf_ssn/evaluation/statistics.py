@@ -1,11 +1,14 @@
 """Rank statistics, and intervals by the bootstrap."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import spearmanr
+from scipy.stats import t as student
 from sklearn.metrics import roc_auc_score
+
+from hf_ssn.metrics.distinct import words
 
 RESAMPLES = 1000
 
@@ -44,6 +47,45 @@ def mean_by_dialogue(values: Any, dialogue_index: Any) -> Estimate:
     return bootstrap(lambda rows: float(sums[rows].sum() / counts[rows].sum()), len(counts))
 
 
+def distinct(replies: Sequence[str], n: int) -> Estimate:
+    """Distinct-n. A bootstrap would repeat replies, so its spread is that of random halves, which is about as wide."""
+    numbers: dict[tuple[str, ...], int] = {}
+    found = [
+        (row, numbers.setdefault(tuple(tokens[at : at + n]), len(numbers)))
+        for row, tokens in enumerate(map(words, replies))
+        for at in range(len(tokens) - n + 1)
+    ]
+    rows, grams = np.array(found, dtype=int).reshape(-1, 2).T
+    rng = np.random.default_rng(0)
+    halves = (grams[(rng.random(len(replies)) < 0.5)[rows]] for _ in range(RESAMPLES))
+    shares = np.array([np.count_nonzero(np.bincount(half)) / max(1, len(half)) for half in halves])
+    value = len(numbers) / max(1, len(grams))
+    return Estimate(value, shares * value / max(shares.mean(), 1e-12))
+
+
 def with_intervals(estimates: dict[str, Estimate]) -> dict[str, Any]:
     values = {name: round(estimate.value, 4) for name, estimate in estimates.items()}
     return {**values, "intervals": {name: estimate.interval() for name, estimate in estimates.items()}}
+
+
+def _seed_reach(values: Sequence[float]) -> float:
+    """Half the width of their mean's interval, by Student's t."""
+    count = len(values)
+    return student.ppf(0.975, count - 1) * np.std(values, ddof=1) / count**0.5 if count > 1 else 0.0
+
+
+def over_seeds(seeds: Sequence[Mapping[str, Any]], also: Mapping[str, Sequence[float]] | None = None) -> dict[str, Any]:
+    """The mean of each figure that all the seeds have, whose interval joins their own with the spread between them.
+
+    Args:
+        also: For a figure that is a difference, the seeds' values of its other side.
+    """
+    means, intervals = {}, {}
+    for name in (name for name in seeds[0] if all(isinstance(own.get(name), float) for own in seeds)):
+        values = [own[name] for own in seeds]
+        ends = np.mean([own.get("intervals", {}).get(name, [own[name]] * 2) for own in seeds], axis=0)
+        spread = np.hypot(_seed_reach(values), _seed_reach((also or {}).get(name, ())))
+        means[name] = round(mean := float(np.mean(values)), 4)
+        if (reach := np.hypot(ends - mean, spread)).any():
+            intervals[name] = (mean + reach * [-1, 1]).round(4).tolist()
+    return means | {"intervals": intervals}

@@ -23,6 +23,7 @@ from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator, TokenDiscriminatorConfig
 from hf_ssn.modeling.modeling_generator import ActGenerator, ActGeneratorConfig
 from hf_ssn.modeling.scorer import ScoringModel
+from hf_ssn.recipes.custom import CustomSettings, unused_custom
 from hf_ssn.recipes.generators import CONTEXT_SETTINGS, TRAINERS, new_generator, pretrainer
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import EmbeddingSettings, Recipe, Settings, TokenizerSettings
@@ -67,7 +68,7 @@ class StartSettings:
 
 
 @dataclass
-class RewardSettings:
+class RewardSettings(CustomSettings):
     """With `rollouts`, Monte Carlo search replaces the per-token head. `ssn_weight` needs `start.ssn`."""
 
     human_weight: float = 1.0
@@ -95,9 +96,8 @@ def has_backbone(settings: Settings) -> bool:
 def unused_in_training(settings: Settings, start: StartSettings) -> Unused:
     """What holds for every kind of generator."""
     adversarial = settings["adversarial"]
-    found = of_adversarial(
-        adversarial, "human_weight act_weight token_weight ssn_weight stock_weight balance_acts rollouts"
-    )
+    felt = "human_weight act_weight token_weight ssn_weight stock_weight custom custom_weight balance_acts rollouts"
+    found = unused_custom(settings) | of_adversarial(adversarial, felt)
     if start.generator:
         found |= dict.fromkeys(["tokenizer", "generator", "likelihood"], "--start.generator is already trained")
     if start.discriminator:
@@ -136,6 +136,7 @@ def reward_of(settings: RewardSettings, discriminator: str | Path, ssn: str | No
     )
     if ssn:
         reward = reward + settings.ssn_weight * SSNReward(*load_model(ssn, ScoringModel))
+    reward = settings.with_custom(reward) or reward
     if settings.rollouts:
         reward = RolloutReward(reward, settings.rollouts)
     return reward + settings.stock_weight * StockPhraseReward(dialogues) if settings.stock_weight else reward
@@ -150,6 +151,7 @@ def check_has_acts(dialogues: Dataset, other_way: str = "") -> None:
 
 
 def check_start(run: Run, start: StartSettings, acts: list[str]) -> None:
+    RewardSettings(**run.settings["reward"]).check_custom()
     if start.backbone and start.generator:
         raise InputError("Pass --backbone to make a new generator, or --start.generator to go on with one, not both.")
     for path, kind in (

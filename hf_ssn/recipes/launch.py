@@ -18,6 +18,7 @@ from hf_ssn.recipes.adaptation import ADAPTATION
 from hf_ssn.recipes.coherence import COHERENCE
 from hf_ssn.recipes.forms import acts_forms
 from hf_ssn.recipes.open_domain import OPEN_DOMAIN
+from hf_ssn.recipes.parsing import parsed
 from hf_ssn.recipes.run import Run
 from hf_ssn.recipes.settings import EPOCHS, SIZES, Change, Recipe, Settings, apply, defaults, read_yaml, settable_fields
 from hf_ssn.recipes.ssn import SSN
@@ -28,6 +29,7 @@ from hf_ssn.training.processes import on_main_process
 from hf_ssn.training.vector_file import vector_file
 
 RECIPES = {recipe.name: recipe for recipe in (ACTS, SSN, COHERENCE, TAGGER, OPEN_DOMAIN)}
+SINCE_FORMAT_2 = ("reward.stock_weight", "regs.matches")
 FROM_VECTORS = ("generator", "discriminator", "ssn")
 
 
@@ -38,12 +40,19 @@ def _resolve(name: str, size: str | None) -> tuple[Recipe, str, dict[str, Any]]:
     if not Path(name).is_file():
         raise InputError(f"Unknown recipe {name!r}. Give one of {', '.join(RECIPES)}, or a YAML file.")
     changes = read_yaml(Path(name))
+    changes.pop("seeds", None)
     base, own_size = str(changes.pop("recipe", None)), changes.pop("size", SIZES[0])
     if base not in RECIPES or own_size not in SIZES:
         raise InputError(
             f"{name}: `recipe` must be one of {', '.join(RECIPES)}, and `size` may be {' or '.join(SIZES)}."
         )
     return RECIPES[base], size or own_size, changes
+
+
+def seeds_of(name: str) -> list[int]:
+    """Those of the file that `name` may be."""
+    seeds = read_yaml(Path(name)).get("seeds") if name not in RECIPES and Path(name).is_file() else None
+    return [] if seeds is None else parsed(f"{name}: seeds", seeds, list[int])
 
 
 def _settings(
@@ -87,8 +96,10 @@ def _as_started(
     """The run and its data, or as format 1 would have had them, if that is what the folder holds."""
     if run.recipe.form or not run.started or run.started_alike or (run.finished and run.overwrite):
         return run, data
-    reward = {key: value for key, value in run.settings.get("reward", {}).items() if key != "stock_weight"}
-    settings = {name: reward if name == "reward" else own for name, own in run.settings.items()}
+    settings = {
+        name: {key: value for key, value in own.items() if f"{name}.{key}" not in SINCE_FORMAT_2}
+        for name, own in run.settings.items()
+    }
     for earlier in _as_format_1_read_it(data, load_ungrouped):
         stored = Run(run.recipe, settings, data_digest(earlier), run.output_dir, run.overwrite)
         if stored.started_alike:

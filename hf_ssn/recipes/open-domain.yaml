@@ -7,6 +7,8 @@ small:
     context_window: 2
     max_context_tokens: 96
     initializer_range: 0.12
+  regs:
+    matches: true
   ael:
     reads_context: false
     dropout: 0.1

@@ -6,6 +6,7 @@ A generator with no acts is trained by likelihood, and then in turns with the me
     regs    REINFORCE on a hierarchical LSTM's P(human), given the history.
     ael     The gradient of a CNN's P(human) for the reply alone, through mean embeddings in place of words.
     mle     Likelihood alone, for as many updates: the control.
+    custom  REINFORCE on the user's own reward alone. With another method, that reward is added to the method's.
 """
 
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from hf_ssn.modeling.modeling_history_discriminator import HistoryDiscriminatorC
 from hf_ssn.modeling.modeling_ssn import SSNModel
 from hf_ssn.modeling.scorer import ScoringModel
 from hf_ssn.recipes import ssn
+from hf_ssn.recipes.custom import CustomSettings, unused_custom
 from hf_ssn.recipes.generators import CONTEXT_SETTINGS, TRAINERS, new_generator, pretrainer
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import EPOCHS, Recipe, Settings
@@ -39,7 +41,7 @@ from hf_ssn.training.gan.trainer import DialogueGANTrainer
 from hf_ssn.training.generator_trainer import GeneratorTrainer
 
 SCORERS: dict[str, type[ModelReward]] = {"ssn": SSNReward, "regs": HistoryReward, "ael": ApproximateEmbeddingReward}
-METHODS = (*SCORERS, "mle")
+METHODS = (*SCORERS, "mle", "custom")
 METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
     "regs": {"discriminator_steps": 5},
     "ael": {"likelihood_share": 0.9},  # Its direct gradient, at an equal share, shrinks replies to a few words.
@@ -56,15 +58,17 @@ class StartSettings:
 
 
 @dataclass
-class RewardSettings:
+class RewardSettings(CustomSettings):
     """With no `rollouts`, a per-token head predicts their value. A cycle updates the generator, and then its reward."""
 
-    method: str = "ssn"
+    method: str = ""
     rollouts: int = 5
     cycles: int = 300
 
     def __post_init__(self) -> None:
-        self.method = self.method.lower()
+        self.method = self.method.lower() or ("custom" if self.custom else "ssn")
+        if self.method == "custom" and not self.custom:
+            raise InputError("The method custom needs a reward, as --custom MODULE:NAME.")
         if self.method not in METHODS:
             raise InputError(f"method must be one of {', '.join(METHODS)}, not {self.method!r}.")
         if self.rollouts < 0 or self.cycles < 1:
@@ -89,10 +93,13 @@ def unused(settings: Settings) -> Unused:
     start, reward = StartSettings(**settings["start"]), RewardSettings(**settings["reward"])
     method, adversarial = reward.method, settings["adversarial"]
     learns = method != "mle"
-    if method == "ssn" and start.ssn and reward.rollouts:
+    if method == "ssn" and start.ssn and reward.rollouts and not reward.custom:
         learns = isinstance(load_model(start.ssn, ScoringModel)[0], SSNModel)
     values = {**adversarial, "likelihood_share": 1} if method == "mle" else adversarial
-    found = _unused_in_pretraining(start, method) | of_adversarial(values, "", learns)
+    found = _unused_in_pretraining(start, method) | of_adversarial(values, "custom custom_weight", learns)
+    found |= unused_custom(settings)
+    if method == "custom":
+        found["reward.custom_weight"] = "the custom reward is the only one"
     if method in ("ael", "mle"):
         found["reward.rollouts"] = f"the method is {method}"
     if method == "mle":
@@ -109,10 +116,10 @@ def unused(settings: Settings) -> Unused:
 
 
 def _reward(settings: RewardSettings, path: str | Path | None, generator: ActGenerator) -> Reward:
-    if path is None:
+    kind = SCORERS.get(settings.method)
+    scorer = settings.with_custom(kind(*load_model(path, kind.model_class)) if kind and path else None)
+    if scorer is None:
         return ConstantReward()
-    kind = SCORERS[settings.method]
-    scorer = kind(*load_model(path, kind.model_class))
     if scorer.differentiable:
         return scorer
     return RolloutReward(scorer, settings.rollouts) if settings.rollouts else ValueReward(scorer, generator)
@@ -138,6 +145,7 @@ def outputs(settings: Settings) -> list[str]:
 def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     start, settings = StartSettings(**run.settings["start"]), RewardSettings(**run.settings["reward"])
     kind = SCORERS.get(settings.method)
+    settings.check_custom()
     models = {"generator": ActGenerator} | ({kind.folder: kind.model_class} if kind else {})
     for name, path in vars(start).items():
         if path and name not in models:

@@ -9,6 +9,12 @@ BASELINE_DECAY = 0.9
 MIN_DEVIATION = 1e-8
 
 
+def beside_siblings(rewards: Tensor, mask: Tensor, count: int) -> Tensor:
+    """Less the mean of each run of `count` replies to one request, which takes out how easy the context is."""
+    means = ((rewards * mask).sum(dim=1) / mask.sum(dim=1)).view(-1, count).mean(dim=1).repeat_interleave(count)
+    return (rewards - means[:, None]) * (mask & ~torch.isclose(rewards, means[:, None]))
+
+
 class Baseline(nn.Module):
     """Turns rewards into advantages, by running statistics that all processes share and a checkpoint saves.
 

@@ -79,6 +79,10 @@ class DialogueGANTrainer(PolicyTrainer):
         super().__init__(policy, build, context_window, peft_config, args=args, **splits, **kwargs)
         self.add_callback(DropSamples)
 
+    def how_trained(self, model: PreTrainedModel) -> dict[str, Any]:
+        is_rewarded = model is self.policy.model and self.args.generator_steps and self.args.likelihood_share < 1
+        return super().how_trained(model) | ({"reward": self.model.reward.describe()} if is_rewarded else {})
+
     def is_generator_step(self) -> bool:
         """The phase follows from the step count alone, so a resumed run finds its place in the cycle."""
         cycle = self.args.generator_steps + self.args.discriminator_steps * self.model.reward.learns

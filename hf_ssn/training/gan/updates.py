@@ -10,12 +10,13 @@ from torch import Tensor, nn
 from hf_ssn.modeling.layers import no_dropout
 from hf_ssn.training.collators import Batch
 from hf_ssn.training.gan.arguments import DialogueGANArguments
-from hf_ssn.training.gan.baseline import Baseline
+from hf_ssn.training.gan.baseline import Baseline, beside_siblings
 from hf_ssn.training.gan.distillation import distilled, teacher
 from hf_ssn.training.gan.monitor import Monitor
 from hf_ssn.training.gan.policies.base import Policy
 from hf_ssn.training.gan.replies import Replies
 from hf_ssn.training.gan.rewards.base import Reward
+from hf_ssn.training.gan.rewards.evidence import Evidence
 
 
 class DialogueGAN(nn.Module):
@@ -32,13 +33,17 @@ class DialogueGAN(nn.Module):
         self.reference = nn.ModuleDict({"generator": reference.model} if reference and is_copy else {})
         self.baseline = Baseline(len(policy.acts))
         self.monitor = Monitor(reward)
+        self.evidence = [module for module in reward.modules() if isinstance(module, Evidence)]
 
     def forward(self, update: Callable[["DialogueGAN", Batch], Tensor], batch: Batch) -> Tensor:
         """An update's loss. It runs in here, where mixed precision applies and the processes' gradients are joined.
 
         The other network gets no gradient at all, so the optimiser leaves it where it is.
         """
-        return update(self, batch)
+        loss = update(self, batch)
+        for evidence in self.evidence:
+            evidence.settle()
+        return loss
 
 
 def policy_gradient_loss(per_token_logps: Tensor, advantages: Tensor, mask: Tensor) -> Tensor:
@@ -116,8 +121,11 @@ def generator_update(gan: DialogueGAN, batch: Batch) -> Tensor:
     advantages = []
     with torch.no_grad(), no_dropout(reward):
         if (rewards := reward.reinforced(generated)) is not None:
-            centred = gan.baseline(rewards, generated.mask, requests["act_ids"])
-            advantages.append(reward.reinforced_weight * centred)
+            if args.num_generations > 1 and not (args.random_act_share and policy.acts):
+                rewards = beside_siblings(rewards, generated.mask, args.num_generations)
+            centred, trust = gan.baseline(rewards, generated.mask, requests["act_ids"]), reward.trust()
+            advantages.append(trust * reward.reinforced_weight * centred)
+            gan.monitor.record({"reward/trust": torch.tensor(trust)} if gan.evidence else {})
     if gan.reference_policy and args.context_weight:
         gain = context_gain(gan.reference_policy, requests, generated)
         advantages.append(args.context_weight * gain)

@@ -39,6 +39,9 @@ def restore_weights(model: nn.Module, checkpoint: Path, left_out: Collection[nn.
         raise InputError(f"{checkpoint}: the file of weights is damaged or cut short ({error}).") from None
     if isinstance(model, PreTrainedModel):
         saved = _as_in_memory(model, saved)
+    for prefix, module in model.named_modules():
+        if hasattr(module, "fill_in"):  # It has state that an earlier format lacks.
+            module.fill_in(saved, prefix)
     own = model.state_dict(keep_vars=True)
     found = {id(own[name]) for name in own.keys() & saved.keys()}  # Tied weights are saved under one of their names.
     found |= set(map(id, left_out))

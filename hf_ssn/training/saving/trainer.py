@@ -17,7 +17,7 @@ from hf_ssn.training.saving.restoring import restore_weights
 
 def trained_on(data: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
     """Earlier results no longer hold, but the licences of earlier data do."""
-    last = {name: value for name, value in before.items() if name not in ("results", "earlier")}
+    last = {name: value for name, value in before.items() if name not in ("results", "earlier", "training")}
     earlier = [corpus for corpus in (last, *before.get("earlier", [])) if corpus not in ({}, data)]
     return data | ({"earlier": earlier} if earlier else {})
 
@@ -36,8 +36,13 @@ class SavingTrainer(PushingTrainer):
             is_ours = isinstance(module, PreTrainedModel) and hasattr(module.config, "provenance")
             if is_ours and id(module.config) not in seen and any(own.requires_grad for own in module.parameters()):
                 seen.add(id(module.config))  # A causal model shares its config with the one within it.
-                module.config.provenance = trained_on(self.provenance, module.config.provenance)
+                record = trained_on(self.provenance, module.config.provenance)
+                module.config.provenance = record | {"training": self.how_trained(module)}
         return super().train(resume_from_checkpoint, *args, **kwargs)
+
+    def how_trained(self, model: PreTrainedModel) -> dict[str, Any]:
+        """For its card."""
+        return {"seed": self.args.seed}
 
     def _run_epoch(self, *args: Any, **kwargs: Any) -> None:
         if self.state.global_step < self.state.max_steps:  # From the last checkpoint, Trainer would take a step more.

@@ -6,9 +6,9 @@ from benchmarks.papers.parts.acts import metrics, similarity, systems
 from benchmarks.papers.parts.acts.cnn_judge import CNNJudge
 from benchmarks.papers.parts.acts.swapped_token import _word_places
 from benchmarks.papers.parts.corpus import training_and_held_out
-from benchmarks.report_text import escaped
 from hf_ssn.evaluation.generators import perplexity
 from hf_ssn.evaluation.judge import labelled_utterances
+from hf_ssn.evaluation.tables import escaped
 from hf_ssn.modeling.loading import load_model
 from hf_ssn.modeling.prompts import Prompt
 

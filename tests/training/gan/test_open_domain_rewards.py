@@ -5,6 +5,7 @@ import torch
 from torch.testing import assert_close
 
 from hf_ssn import ConstantReward, FunctionReward, SSNReward, ValueReward
+from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.modeling.encoding import encode_prompts
 from hf_ssn.modeling.modeling_history_discriminator import HistoryDiscriminator, HistoryDiscriminatorConfig
 from hf_ssn.training.gan.policies import policy_for
@@ -157,3 +158,22 @@ def test_the_value_head_learns_what_rollouts_estimate(make_generator, tokenizer,
 def test_an_ssn_with_a_pretrained_encoder_is_frozen(scorer, ssn, tokenizer):
     assert SSNReward(ssn, tokenizer).learns
     assert not SSNReward(scorer, tokenizer).learns
+
+
+def test_the_matching_history_discriminator_prefers_a_reply_in_its_own_context(tokenizer, data, make_replies):
+    def pairs(split):
+        examples = ActExamples(data[split], 4)
+        return list(zip(*(examples[row] for row in torch.randperm(len(examples))[:32].tolist()), strict=True))
+
+    config = HistoryDiscriminatorConfig(vocab_size=len(tokenizer), hidden_size=32, embedding_size=16, matches=True)
+    reward = HistoryReward(HistoryDiscriminator(config), tokenizer)
+    optimizer = torch.optim.Adam(reward.parameters(), 0.01)
+    for _ in range(60):
+        prompts, texts = pairs("train")
+        optimizer.zero_grad()
+        reward.loss(make_replies(texts, prompts), make_replies(["tea tea"] * 32, prompts)).backward()
+        optimizer.step()
+    prompts, texts = pairs("validation")
+    own, other = (reward.eval().score(make_replies(replies, prompts)) for replies in (texts, texts[::-1]))
+    assert (own > other).float().mean() > 0.7
+    assert config.format_version == 2

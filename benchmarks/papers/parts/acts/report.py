@@ -10,7 +10,7 @@ from sklearn.manifold import TSNE
 
 from benchmarks.papers.parts.acts.metrics import BEST_OF, Bench
 from benchmarks.papers.parts.acts.systems import BASELINE, LOCAL, PEOPLE, RECIPE, SEQGAN, TRADE_OFF, WITH_BLEU
-from benchmarks.report_text import escaped, figure, table
+from hf_ssn.evaluation.tables import escaped, figure, table
 
 Results = dict[str, dict[str, Any]]
 

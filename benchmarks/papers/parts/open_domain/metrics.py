@@ -17,8 +17,7 @@ from benchmarks.papers.parts.corpus import training_and_held_out
 from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.evaluation.control import GREEDY, PLAIN_SAMPLING, seeded_replies
 from hf_ssn.evaluation.generators import perplexity
-from hf_ssn.evaluation.statistics import RESAMPLES, Estimate, mean_by_dialogue, with_intervals
-from hf_ssn.metrics.distinct import words
+from hf_ssn.evaluation.statistics import distinct, mean_by_dialogue, with_intervals
 from hf_ssn.modeling.loading import best_device, load_model, on_best_device
 from hf_ssn.modeling.replying import Reranker, load_reranker
 from hf_ssn.modeling.scorer import TURNS_PER_BATCH
@@ -26,22 +25,6 @@ from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
 
 CONTEXTS = 4000
 DECODINGS = {"greedy": GREEDY, "sampled": PLAIN_SAMPLING}
-
-
-def distinct(replies: Sequence[str], n: int) -> Estimate:
-    """Distinct-n. A bootstrap would repeat replies, so its spread is that of random halves, which is about as wide."""
-    numbers: dict[tuple[str, ...], int] = {}
-    found = [
-        (row, numbers.setdefault(tuple(tokens[at : at + n]), len(numbers)))
-        for row, tokens in enumerate(map(words, replies))
-        for at in range(len(tokens) - n + 1)
-    ]
-    rows, grams = np.array(found, dtype=int).reshape(-1, 2).T
-    rng = np.random.default_rng(0)
-    halves = (grams[(rng.random(len(replies)) < 0.5)[rows]] for _ in range(RESAMPLES))
-    shares = np.array([np.count_nonzero(np.bincount(half)) / max(1, len(half)) for half in halves])
-    value = len(numbers) / max(1, len(grams))
-    return Estimate(value, shares * value / max(shares.mean(), 1e-12))
 
 
 class Bench:

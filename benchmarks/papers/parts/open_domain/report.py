@@ -4,7 +4,7 @@ import random
 from typing import Any
 
 from benchmarks.papers.parts.open_domain.metrics import DECODINGS, Bench
-from benchmarks.report_text import escaped, figure, table
+from hf_ssn.evaluation.tables import escaped, figure, table
 
 PEOPLE, RANDOM = "People", "People, in random contexts"
 BASELINE, CONTROL = "Likelihood baseline", "Likelihood control"

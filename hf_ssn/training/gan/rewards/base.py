@@ -10,6 +10,7 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_ssn.modeling.errors import InputError, check_class
 from hf_ssn.training.gan.replies import Replies
+from hf_ssn.training.gan.rewards.evidence import Evidence
 
 
 class Reward(nn.Module):
@@ -26,6 +27,7 @@ class Reward(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.logs: dict[str, Tensor] = {}
+        self.evidence: Evidence | None = None
 
     def score(self, replies: Replies) -> Tensor:
         """The reward [batch] of each whole reply."""
@@ -50,6 +52,14 @@ class Reward(nn.Module):
     @property
     def learns(self) -> bool:
         return any(parameter.requires_grad for parameter in self.parameters())
+
+    def trust(self) -> float:
+        """How strongly the policy gradient follows it, from 0 to 1. A discriminator that learns must earn that."""
+        return self.evidence.strength() if self.evidence and self.learns else 1.0
+
+    def describe(self) -> str:
+        """For the generator's card."""
+        return type(self).__name__
 
     def forward(self, replies: Replies) -> Tensor:
         """`per_token` in float32, and zero after each reply's end."""
@@ -88,6 +98,9 @@ class ModelReward(Reward):
         self.model = model
         self.tokenizer = tokenizer
 
+    def describe(self) -> str:
+        return f"{type(self).__name__}({type(self.model).__name__})"
+
 
 class HumanReward(ModelReward):
     """A discriminator's probability that a whole reply is human."""
@@ -103,7 +116,7 @@ class HumanReward(ModelReward):
 
 
 class WeightedSum(Reward):
-    """The weights apply to the rewards. Each term that learns keeps its own loss, unweighted.
+    """The weights apply to the rewards, as does each term's `trust`. Each that learns keeps its own loss, unweighted.
 
     Each differentiable term gives its weighted `generator_loss`. Beside those, the other terms give one policy
     gradient, which weighs as much as they do together.
@@ -117,11 +130,21 @@ class WeightedSum(Reward):
         self.members = nn.ModuleList(reward for _, reward in terms)
         self.differentiable = any(reward.differentiable for _, reward in terms)
 
+    def trust(self) -> float:
+        return max((reward.trust() for weight, reward in self.terms if weight), default=1.0)
+
+    def _trusted(self) -> list[tuple[float, Reward]]:
+        most = self.trust()
+        return [(weight * reward.trust() / most, reward) for weight, reward in self.terms] if most else self.terms
+
+    def describe(self) -> str:
+        return " + ".join(f"{weight:g} * " * (weight != 1) + reward.describe() for weight, reward in self.terms)
+
     def score(self, replies: Replies) -> Tensor:
-        return torch.stack([weight * reward.score(replies) for weight, reward in self.terms]).sum(dim=0)
+        return torch.stack([weight * reward.score(replies) for weight, reward in self._trusted()]).sum(dim=0)
 
     def per_token(self, replies: Replies) -> Tensor:
-        return torch.stack([weight * reward(replies) for weight, reward in self.terms]).sum(dim=0)
+        return torch.stack([weight * reward(replies) for weight, reward in self._trusted()]).sum(dim=0)
 
     def lookahead(self, replies: Replies, candidates: Tensor) -> Tensor | None:
         parts = [
@@ -139,14 +162,14 @@ class WeightedSum(Reward):
     def reinforced(self, replies: Replies) -> Tensor | None:
         if not self.differentiable:
             return self(replies)
-        parts = [weight * part for weight, reward in self.terms if (part := reward.reinforced(replies)) is not None]
+        parts = [weight * part for weight, term in self._trusted() if (part := term.reinforced(replies)) is not None]
         return torch.stack(parts).sum(dim=0) if parts else None
 
     @property
     def reinforced_weight(self) -> float:
         if not self.differentiable:
             return 1.0
-        return sum(abs(weight) * reward.reinforced_weight for weight, reward in self.terms)
+        return sum(abs(weight) * reward.reinforced_weight for weight, reward in self._trusted())
 
 
 def check_reinforced(scorer: Reward, wrapper: Reward) -> None:

@@ -40,6 +40,9 @@ class FunctionReward(Reward):
         self.function = function
         self.name = getattr(function, "__name__", type(function).__name__)
 
+    def describe(self) -> str:
+        return f"FunctionReward({self.name})"
+
     def score(self, replies: Replies) -> Tensor:
         contexts, acts = [list(p.context) for p in replies.prompts], [p.act for p in replies.prompts]
         result = self.function(contexts=contexts, replies=replies.texts, acts=acts)

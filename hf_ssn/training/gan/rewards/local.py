@@ -12,6 +12,7 @@ from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator, encode_conditions
 from hf_ssn.training.gan.replies import Replies
 from hf_ssn.training.gan.rewards.base import ModelReward
+from hf_ssn.training.gan.rewards.evidence import Evidence
 from hf_ssn.training.processes import summed
 
 OTHER_TOKENIZER = (
@@ -74,6 +75,8 @@ class LocalReward(ModelReward):
         self.balance_acts, self.swap_share = balance_acts, swap_share
         self.register_buffer("act_counts", torch.ones(model.act_head.out_features, device=model.device))
         self._shares_vocabulary: dict[PreTrainedTokenizerBase, bool] = {}
+        if not (act_weight and model.config.acts):  # The act term is sound however human the replies seem.
+            self.evidence = Evidence()
 
     def _own_tokens(self, replies: Replies) -> tuple[Tensor, Tensor]:
         """The replies in the discriminator's vocabulary."""
@@ -152,6 +155,8 @@ class LocalReward(ModelReward):
         conditions = {name: torch.cat([tensor, tensor]) for name, tensor in once.items()}
         is_human = torch.arange(len(ids), device=ids.device) < len(real.ids)
         output = self.model(ids, mask, labels=is_human, **conditions)
+        if self.evidence:
+            self.evidence.see(*output.logits.chunk(2))
         if self.balance_acts:
             known = F.one_hot(conditions["act_ids"][is_human] + 1, 1 + len(self.act_counts))[:, 1:]
             self.act_counts += summed(known.sum(dim=0))

@@ -33,6 +33,12 @@ class RolloutReward(Reward):
         self.num_rollouts = num_rollouts
         self.name = f"rollout_{scorer.name}"
 
+    def trust(self) -> float:
+        return self.scorer.trust()
+
+    def describe(self) -> str:
+        return f"RolloutReward({self.scorer.describe()}, {self.num_rollouts})"
+
     def score(self, replies: Replies) -> Tensor:
         return self.scorer.score(replies)
 

@@ -7,11 +7,12 @@ from transformers import PreTrainedTokenizerBase
 from hf_ssn.data_scripts.triples import order_triples
 from hf_ssn.modeling.encoding import to_device
 from hf_ssn.modeling.modeling_ssn import SSNModel
-from hf_ssn.modeling.order import adversarial_loss, order_loss
+from hf_ssn.modeling.order import adversarial_loss, coherence, order_loss
 from hf_ssn.modeling.scorer import Scorer, ScoringModel
 from hf_ssn.modeling.triples import FIRST_ORDERED_TURN
 from hf_ssn.training.gan.replies import Replies
 from hf_ssn.training.gan.rewards.base import ModelReward
+from hf_ssn.training.gan.rewards.evidence import Evidence
 
 UNJUDGED = 0.5
 """The reward of each reply with text to a context that is too short. Being the same for them all, it favours none."""
@@ -35,7 +36,9 @@ class SSNReward(ModelReward):
     def __init__(self, model: ScoringModel, tokenizer: PreTrainedTokenizerBase) -> None:
         super().__init__(model, tokenizer)
         self.scorer = Scorer(model, tokenizer)
-        if not isinstance(model, SSNModel):
+        if isinstance(model, SSNModel):
+            self.evidence = Evidence()
+        else:
             self.requires_grad_(False)
 
     def score(self, replies: Replies) -> Tensor:
@@ -49,7 +52,10 @@ class SSNReward(ModelReward):
         )
         if not people:  # A batch may hold only contexts too short to have an order.
             return 0 * self.model.padding_pairs.sum()
-        adversarial = adversarial_loss(*self.model.reply_logits(self.tokenizer, people + machines).chunk(2))
+        logits = self.model.reply_logits(self.tokenizer, people + machines)
+        adversarial = adversarial_loss(*logits.chunk(2))
+        if self.evidence:
+            self.evidence.see(*coherence(logits).chunk(2))
 
         config = self.model.config
         dialogue_index, triples, labels = order_triples(people, config.sampling, config.context_window, samples=1)

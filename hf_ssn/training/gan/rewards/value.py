@@ -49,6 +49,12 @@ class ValueReward(Reward):
         width = policy_class(generator).feature_size(generator)
         self.head = nn.Sequential(nn.Linear(width, HEAD_WIDTH), nn.GELU(), nn.Linear(HEAD_WIDTH, 1))
 
+    def trust(self) -> float:
+        return self.scorer.trust()
+
+    def describe(self) -> str:
+        return f"ValueReward({self.scorer.describe()})"
+
     def values(self, replies: Replies) -> Tensor:
         """The expected score before each token: [batch, time]."""
         with torch.no_grad():
