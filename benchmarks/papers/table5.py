@@ -4,24 +4,14 @@ It writes table5.md and table5.png. Each run has a folder of its own, so the sam
 """
 
 import argparse
-import csv
-import os
-from itertools import product
 from pathlib import Path
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Any
 
-from scipy.stats import t as student
-
 from benchmarks import recording
-from benchmarks.papers.parts.resuming import folder_name
-from benchmarks.papers.parts.workers import as_finished
+from benchmarks.papers.parts.booking import Runs, curves, success
 from hf_ssn.booking.curves import plot_curves
-from hf_ssn.booking.data.files import load_booking
 from hf_ssn.evaluation.tables import figure, table
-from hf_ssn.recipes import booking
-
-Runs = list[list[dict[str, float]]]
 
 ROWS: dict[str, dict[str, Any]] = {
     "D3Q": {"agent": "d3q"},
@@ -31,7 +21,10 @@ ROWS: dict[str, dict[str, Any]] = {
     "D3Q-SSN, random gate": {"agent": "d3q-ssn", "gate": "random"},
     "DDQ": {"agent": "ddq"},
     "DQN, equal real experience": {"agent": "dqn", "planning_steps": 1},
+    "DQN, with the gradient steps of K = 10 too": {"agent": "dqn", "planning_steps": 1, "updates_as_for": 10},
     "DQN, K times as much": {"agent": "dqn"},
+    "PPO": {"agent": "ddq", "learner": "ppo", "planning_steps": 50},
+    "PPO-SSN": {"agent": "d3q-ssn", "learner": "ppo", "planning_steps": 50},
 }
 # Success, reward and turns at epochs 100, 200 and 300.
 PUBLISHED = {
@@ -46,28 +39,6 @@ PUBLISHED = {
 }
 PUBLISHED_EPOCHS = (100, 200, 300)
 POINTS = 12
-
-
-def train(job: tuple[str, Path, dict[str, Any]]) -> None:
-    source, folder, settings = job
-    data = load_booking(source)
-    run = booking.prepare(data, folder, settings, overwrite=False)
-    if not run.done:
-        booking.train(run, data)
-
-
-def read_curve(folder: Path) -> list[dict[str, float]]:
-    points = csv.DictReader((folder / "curve.csv").read_text().splitlines())
-    return [{name: float(value) for name, value in point.items() if value} for point in points]
-
-
-def success(values: list[float]) -> str:
-    """The mean over seeds, with a 95% interval by Student's t."""
-    mean = fmean(values)
-    if len(values) == 1:
-        return figure({"mean": mean}, "mean")
-    reach = student.ppf(0.975, len(values) - 1) * stdev(values) / len(values) ** 0.5
-    return figure({"mean": mean, "intervals": {"mean": (max(0, mean - reach), min(1, mean + reach))}}, "mean")
 
 
 def report(results: dict[tuple[str, int], Runs], epochs: list[int]) -> str:
@@ -105,21 +76,11 @@ def main(words: list[str] | None = None) -> None:
     common = {"epochs": args.epochs, "eval_every": args.epochs // POINTS, "reference": args.reference}
     # An agent whose row fixes its planning steps runs once, however many are asked for.
     pairs = ((name, ROWS[name].get("planning_steps", steps)) for steps in args.planning_steps for name in args.rows)
-    rows = list(dict.fromkeys(pairs))
-    folders = {
-        (row, seed): args.output_dir / folder_name(f"{row[0]} k{row[1]} seed {seed}")
-        for seed, row in product(range(args.seeds), rows)
-    }
-    jobs = [
-        (args.data, folder, {**common, "planning_steps": steps, "seed": seed, **ROWS[name]})
-        for ((name, steps), seed), folder in folders.items()
-    ]
-    os.environ["TQDM_DISABLE"] = "1"  # For the workers, whose bars would overwrite one another.
-    list(as_finished(train, jobs, args.jobs))
-
-    results = {row: [read_curve(folders[row, seed]) for seed in range(args.seeds)] for row in rows}
+    results = curves({row: {**common, "planning_steps": row[1], **ROWS[row[0]]} for row in pairs}, args)
     panels = {
-        f"{steps} planning steps": {name: runs for (name, own), runs in results.items() if own in (1, steps)}
+        f"{steps} planning steps": {
+            name: runs for (name, own), runs in results.items() if own == steps or "planning_steps" in ROWS[name]
+        }
         for steps in args.planning_steps
     }
     plot_curves(panels, args.output_dir / "table5.png")

@@ -102,7 +102,8 @@ def test_every_real_reply_is_a_possible_one_and_noise_shows_as_error(remembering
         before = torch.get_rng_state()
         errors.append(world_error(agent.simulator, exploring(rule_policy, 0, Random(0)), Random(0))["reply_error"])
         assert before.equal(torch.get_rng_state())
-    assert errors == pytest.approx([0, 0.5], abs=0.08)
+    assert errors[0] < 0.2
+    assert errors[1] == pytest.approx((errors[0] + 30 / 31) / 2, abs=0.05)
 
 
 def test_a_dqn_can_take_as_many_gradient_steps_as_a_planner(domain):

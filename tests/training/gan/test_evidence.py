@@ -34,12 +34,12 @@ def test_the_strength_follows_the_accuracy_and_forgets():
 
 @pytest.mark.parametrize("wrap", [lambda own, _: own, lambda own, _: hf_ssn.RolloutReward(own, 1), hf_ssn.ValueReward])
 def test_the_push_is_in_proportion_to_the_evidence(history, generator, prompts, make_gan, make_batch, wrap):
-    reward, gradients = wrap(history, generator), []
+    reward, batch, gradients = wrap(history, generator), make_batch(prompts * 3, ["Yes."] * 9), []
     for lead in (0.0, 40.0, 100.0):
         history.evidence.tally.copy_(torch.tensor([lead, 100, 0]))
         torch.manual_seed(0)
         generator.zero_grad()
-        make_gan(generator, reward, likelihood_share=0)(generator_update, make_batch(prompts, ["Yes."] * 3)).backward()
+        make_gan(generator, reward, likelihood_share=0)(generator_update, batch).backward()
         gradients.append(generator.token_bias.grad.clone())
     assert not gradients[0].any() and gradients[2].any()
     assert_close(gradients[1], 0.4 * gradients[2])
