@@ -46,7 +46,7 @@ class Agent:
         real, simulated = REFERENCE_BUFFERS if settings.reference else BUFFERS
         self.real: deque[Transition] = deque(maxlen=real * self.real_steps)
         self.simulated: deque[Transition] = deque(maxlen=simulated * self.simulated_steps)
-        self.witnessed: deque[Transition] = deque(maxlen=real)
+        self.witnessed: deque[Transition] = deque(maxlen=settings.world_examples or real)
         """What the world model learns from."""
         self.epoch = self.real_transitions = 0
 
@@ -166,7 +166,7 @@ class Agent:
         for part, saved in zip(stateful, state["parts"], strict=True):
             part.load_state_dict(saved)
         for buffer, rows in zip(buffers, state["buffers"], strict=True):
-            buffer.extend(map(Transition._make, rows))
+            buffer.extend(Transition(*row) for row in rows)  # Those of format 1 have no `prompts`.
         self.epoch, self.real_transitions = state["counts"]
         self.rng.setstate(state["random"][0])
         torch.set_rng_state(state["random"][1])

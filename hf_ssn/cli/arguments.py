@@ -203,6 +203,7 @@ def build_parser() -> argparse.ArgumentParser:
         sub.add_argument("--split-seed", type=int, metavar="N", help="by default, the seed of the model's training")
     for sub in (train, book):
         sub.add_argument("--seeds", nargs="+", type=int, metavar="N", help="a run for each, in DIR/seed-N")
+        sub.set_defaults(keeps=False)
     for sub in (data, score, evaluate):
         sub.add_argument("--overwrite", action="store_true", help="replace the files to be written if they exist")
     return parser

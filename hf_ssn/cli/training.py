@@ -71,7 +71,8 @@ def _one_run(args: Namespace) -> dict[str, Any]:
         others = run.recipe.outputs(run.settings)[1:]
         repo_id = hub.create_repo(repo_id, args.hub_private_repo, others=others)
     run.reopen_if_unmeasured()
-    folders = run.results() if (args.push_to_hub or args.seeds) and run.done else run.recipe.train(run, corpus)
+    is_done = (args.push_to_hub and run.done) or (args.keeps and run.finished and run.started_alike)
+    folders = run.results() if is_done else run.recipe.train(run, corpus)
     if not is_main_process():
         return {}
 

@@ -14,7 +14,7 @@ from tqdm.auto import tqdm
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_ssn.data_scripts.acts import spoken_for
-from hf_ssn.data_scripts.examples import ActExamples
+from hf_ssn.data_scripts.examples import ActExamples, Example
 from hf_ssn.data_scripts.schema import column
 from hf_ssn.evaluation import control
 from hf_ssn.evaluation.control import commonest_shares, control_metrics, each_act_in_turn, seeded_replies
@@ -44,7 +44,7 @@ def examples_for(model: PreTrainedModel, dialogues: Dataset) -> ActExamples:
     return ActExamples(dialogues, model.config.context_window, spoken_for(model.config, dialogues))
 
 
-def example_batches(examples: ActExamples) -> Iterator[tuple[list[Prompt], list[str]]]:
+def example_batches(examples: ActExamples | list[Example]) -> Iterator[tuple[list[Prompt], list[str]]]:
     for start in tqdm(range(0, len(examples), EXAMPLES_PER_BATCH), desc="Evaluating", leave=False):
         batch = [examples[index] for index in range(len(examples))[start : start + EXAMPLES_PER_BATCH]]
         yield [example.prompt for example in batch], [example.reply for example in batch]
@@ -72,13 +72,22 @@ def _logps(
     return model.per_token_logps(state, ids, mask)[mask.bool()].tolist(), mask.sum(dim=1).tolist()
 
 
-@torch.no_grad()
 def perplexity(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, dialogues: Dataset) -> Estimate:
     """Of people's replies, for each token."""
     examples = examples_for(model, dialogues)
+    return perplexity_of(model, tokenizer, examples, examples.dialogue_index)
+
+
+@torch.no_grad()
+def perplexity_of(
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    examples: ActExamples | list[Example],
+    dialogue_index: Any,
+) -> Estimate:
     batches = [_logps(model, tokenizer, *batch) for batch in example_batches(examples)]
     logps, lengths = (np.concatenate(parts) for parts in zip(*batches, strict=True))
-    mean = mean_by_dialogue(logps.tolist(), examples.dialogue_index.repeat(lengths))
+    mean = mean_by_dialogue(logps.tolist(), dialogue_index.repeat(lengths))
     return Estimate(math.exp(-mean.value), np.exp(-mean.resampled))
 
 

@@ -1,5 +1,6 @@
 """Several runs side by side: `compare_runs`."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
@@ -12,7 +13,7 @@ from transformers import PreTrainedConfig
 from hf_ssn.evaluation.held_out import load_as_trained
 from hf_ssn.evaluation.reports import report
 from hf_ssn.evaluation.runs_page import write_page
-from hf_ssn.evaluation.same_contexts import GAIN, SameContexts
+from hf_ssn.evaluation.same_contexts import SameContexts
 from hf_ssn.evaluation.statistics import over_seeds
 from hf_ssn.evaluation.tables import escaped, figure, grid
 from hf_ssn.modeling.causal import is_causal
@@ -34,14 +35,31 @@ def seed_folders(run: Place) -> list[Path]:
     return sorted(folder for folder in Path(run).glob("seed-*/") if folder.name.removeprefix("seed-").isdecimal())
 
 
+def _check_alike(seeds: list[Path]) -> None:
+    """Where their `training` folders are left to tell, they have ended, and differ in nothing but the seed."""
+    records: dict[str, tuple[Path, Any]] = {}
+    for path in (path for folder in seeds for path in sorted(folder.glob("training/*/settings.json"))):
+        if not path.with_name("finished").exists():
+            raise InputError(f"{path.parents[2]} holds a run that was stopped. Repeat its command.")
+        record = json.loads(path.read_text(encoding="utf-8"))
+        own = record["data"], {name: values | {"seed": None} for name, values in record["settings"].items()}
+        first, theirs = records.setdefault(path.parent.name, (path, own))
+        if own != theirs:
+            raise InputError(
+                f"{first.parents[2]} and {path.parents[2]} had other settings or data, so they are not seeds of one "
+                "run. Move one away, or name each by itself."
+            )
+
+
 def _models(run: Place) -> list[Place]:
     """The main model of each of its seeds."""
     if not Path(run).is_dir() or Path(run, "config.json").exists():
         return [run]
     found: list[Place] = []
-    for folder in seed_folders(run) or [Path(run)]:
+    _check_alike(seeds := seed_folders(run))
+    for folder in seeds or [Path(run)]:
         if not (main := next((name for name in MAIN_MODELS if (folder / name / "config.json").exists()), None)):
-            raise InputError(f"{folder} holds no finished run. If one was stopped, repeat its command.")
+            raise InputError(f"{folder} holds no trained model. If its run was stopped, repeat the command.")
         found.append(folder / main)
     return found
 
@@ -142,12 +160,10 @@ def compare_runs(
                 for name, own in models.items()
             }
 
-    # A gain is no surer than the first run's own mean over its seeds.
-    first = [seed.get("coherence", 0) for seed in next(iter(figures.values()))]
     rows = {}
     for name, own in figures.items():
         facts = [config.provenance.get("training", {}) for config in configs[name]]
-        rows[name] = over_seeds(own, also={GAIN: first}) | {
+        rows[name] = over_seeds(own) | {
             "seeds": [fact["seed"] for fact in facts if "seed" in fact],
             "trained_with": facts[0].get("reward", ""),
         }

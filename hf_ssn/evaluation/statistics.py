@@ -74,17 +74,17 @@ def _seed_reach(values: Sequence[float]) -> float:
     return student.ppf(0.975, count - 1) * np.std(values, ddof=1) / count**0.5 if count > 1 else 0.0
 
 
-def over_seeds(seeds: Sequence[Mapping[str, Any]], also: Mapping[str, Sequence[float]] | None = None) -> dict[str, Any]:
+def over_seeds(seeds: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """The mean of each figure that all the seeds have, whose interval joins their own with the spread between them.
 
-    Args:
-        also: For a figure that is a difference, the seeds' values of its other side.
+    A figure against another run is no surer than that run's seeds allow. `by_other_seed` has its value against each.
     """
     means, intervals = {}, {}
     for name in (name for name in seeds[0] if all(isinstance(own.get(name), float) for own in seeds)):
         values = [own[name] for own in seeds]
         ends = np.mean([own.get("intervals", {}).get(name, [own[name]] * 2) for own in seeds], axis=0)
-        spread = np.hypot(_seed_reach(values), _seed_reach((also or {}).get(name, ())))
+        other = np.mean([_seed_reach(own.get("by_other_seed", {}).get(name, ())) for own in seeds])
+        spread = np.hypot(_seed_reach(values), other)
         means[name] = round(mean := float(np.mean(values)), 4)
         if (reach := np.hypot(ends - mean, spread)).any():
             intervals[name] = (mean + reach * [-1, 1]).round(4).tolist()

@@ -151,7 +151,8 @@ def check_has_acts(dialogues: Dataset, other_way: str = "") -> None:
 
 
 def check_start(run: Run, start: StartSettings, acts: list[str]) -> None:
-    RewardSettings(**run.settings["reward"]).check_custom()
+    rewards = RewardSettings(**run.settings["reward"])
+    rewards.check_custom(scores_whole_replies=bool(rewards.rollouts))
     if start.backbone and start.generator:
         raise InputError("Pass --backbone to make a new generator, or --start.generator to go on with one, not both.")
     for path, kind in (

@@ -21,16 +21,19 @@ class CustomSettings:
     custom: str | None = None
     custom_weight: float = 1.0
 
-    def check_custom(self) -> None:
+    def check_custom(self, scores_whole_replies: bool) -> None:
         """Before anything trains."""
-        if self.custom:
-            _imported(self.custom)
+        if (own := self.with_custom(None)) and scores_whole_replies and type(own).score is Reward.score:
+            raise InputError(f"{self.custom} needs a `score` method here, as whole replies are scored.")
 
     def with_custom(self, reward: Reward | None) -> Reward | None:
         if not self.custom:
             return reward
         found = _imported(self.custom)
-        found = found() if isinstance(found, type) else found
+        try:
+            found = found() if isinstance(found, type) else found
+        except TypeError as error:
+            raise InputError(f"{self.custom} cannot be made with no arguments ({error}). Name an instance.") from error
         # A copy, or a reward that learns would carry one seed's training into the next.
         own = deepcopy(found) if isinstance(found, Reward) else FunctionReward(found)
         return own if reward is None else reward + self.custom_weight * own

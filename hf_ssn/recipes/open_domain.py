@@ -145,7 +145,7 @@ def outputs(settings: Settings) -> list[str]:
 def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     start, settings = StartSettings(**run.settings["start"]), RewardSettings(**run.settings["reward"])
     kind = SCORERS.get(settings.method)
-    settings.check_custom()
+    settings.check_custom(scores_whole_replies=settings.method != "ael")
     models = {"generator": ActGenerator} | ({kind.folder: kind.model_class} if kind else {})
     for name, path in vars(start).items():
         if path and name not in models:

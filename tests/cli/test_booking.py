@@ -1,5 +1,7 @@
 import csv
 import json
+import shutil
+from pathlib import Path
 from unittest.mock import Mock
 
 import gymnasium
@@ -99,10 +101,12 @@ def test_a_policy_with_a_history_plays_the_environment_that_has_one(tmp_path, ca
         policy.act(gymnasium.make("hf_ssn/MovieBooking-v0").reset(seed=0)[0])
 
 
-def test_a_run_at_the_papers_settings_records_what_format_1_did(tmp_path):
+def test_a_stopped_run_of_format_1_ends_as_it_would_have(tmp_path, capsys):
+    stored = Path(__file__).parents[1] / "checkpoints/v1/booking"
+    shutil.unpack_archive(stored / "run.tar.xz", tmp_path, filter="data")
     assert booking("dqn", tmp_path) == 0
-    stored = json.loads((tmp_path / "training/booking/settings.json").read_text())["settings"]["booking"]
-    assert len(stored) == 18
+    found, unbroken = json.loads(capsys.readouterr().out), json.loads((stored / "unbroken.json").read_text())
+    assert {name: found[name] for name in unbroken} == pytest.approx(unbroken, rel=1e-3)
 
 
 def test_a_goal_that_no_row_matches_is_named(tmp_path, caplog):

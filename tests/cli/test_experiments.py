@@ -8,6 +8,7 @@ from contextlib import chdir
 import pytest
 
 import hf_ssn
+from hf_ssn.booking.agent import Agent
 from hf_ssn.cli.main import main
 from hf_ssn.evaluation.statistics import over_seeds
 
@@ -19,6 +20,10 @@ def brevity(replies, **kwargs):
 
 class Flat(hf_ssn.ConstantReward):
     pass
+
+class Tokens(hf_ssn.Reward):
+    def per_token(self, replies):
+        return replies.ids
 
 number = 3
 """
@@ -90,7 +95,7 @@ def test_scorers_are_compared_with_scorers_alone(runs, data, scorer_folder):
     assert hf_ssn.compare_runs([scorer_folder], data).measures
     with pytest.raises(ValueError, match="a generator and a scorer"):
         hf_ssn.compare_runs([runs / "mine", scorer_folder], data)
-    with pytest.raises(ValueError, match="holds no finished run"):
+    with pytest.raises(ValueError, match="holds no trained model"):
         hf_ssn.compare_runs([runs / "mine/seed-1/training"], data)
 
 
@@ -106,11 +111,39 @@ def test_booking_runs_take_seeds_and_need_no_data(tmp_path, capsys):
     assert row["turns"] == pytest.approx((both["seed-3"]["turns"] + both["seed-4"]["turns"]) / 2, abs=1e-3)
 
 
+def test_overwriting_seeds_resumes_and_one_that_is_left_over_is_not_averaged_in(tmp_path, capsys, monkeypatch):
+    command = ["booking", "--agent", "dqn", "--eval-dialogues", 2, "--output-dir", tmp_path, "--overwrite", "--seeds"]
+    assert run(*command, 0, 1, 2, "--epochs", 1) == 0
+    started, warm_start = [], Agent.warm_start
+
+    def stopping(agent):
+        started.append(agent.settings.seed)
+        if len(started) == 2:
+            raise KeyboardInterrupt
+        warm_start(agent)
+
+    monkeypatch.setattr(Agent, "warm_start", stopping)
+    assert [run(*command, 0, 1, "--epochs", 2) for _ in range(3)] == [130, 0, 0]
+    assert started == [0, 1, 1, 0, 1]
+    assert run("evaluate", tmp_path) == 2
+    assert "not seeds of one run" in capsys.readouterr().err
+
+
+def test_the_scorer_reads_more_context_than_a_generator_with_a_short_window(runs, data, ssn, tokenizer, tmp_path):
+    for part in (ssn, tokenizer):
+        part.save_pretrained(tmp_path)
+    comparison = hf_ssn.compare_runs([runs / "<start>"], data, scorer=tmp_path, contexts=30)
+    assert max(len(sample["context"]) for sample in comparison.samples) > 2
+    assert 0.1 < comparison.runs[str(runs / "<start>")]["coherence"] < 0.9
+
+
 def test_an_interval_joins_the_dialogues_spread_with_the_seeds():
     seeds = [{"x": x, "intervals": {"x": [x - 3, x + 3]}, "count": 5} for x in (1.0, 2.0, 3.0)]
     reach = (3**2 + 4.3027**2 / 3) ** 0.5
     assert over_seeds(seeds) == {"x": 2, "intervals": {"x": pytest.approx([2 - reach, 2 + reach], abs=1e-3)}}
     assert over_seeds(seeds[:1]) == {"x": 1, "intervals": {"x": [-2, 4]}}
+    against = seeds[1] | {"by_other_seed": {"x": [1, 2, 3]}}
+    assert over_seeds([against])["intervals"]["x"] == pytest.approx([2 - reach, 2 + reach], abs=1e-3)
 
 
 def test_a_custom_reward_is_added_to_that_of_acts(runs, corpus_file, tmp_path):
@@ -128,6 +161,8 @@ def test_a_custom_reward_is_added_to_that_of_acts(runs, corpus_file, tmp_path):
         (["--custom", "own_rewards:nothing"], "Cannot import the reward"),
         (["--custom", "own_rewards:number"], "must be a function or a Reward"),
         (["--custom", "own_rewards:brevity", "--method", "mle"], "no use for custom"),
+        (["--custom", "own_rewards:Tokens"], "needs a `score` method"),
+        (["--custom", "hf_ssn:FunctionReward"], "cannot be made with no arguments"),
         (["--custom-weight", 2], "no custom reward is named"),
         (["--seeds", 1, 1], "seeds must differ"),
         (["--seeds", 1, "--seed", 2], "not both"),

@@ -48,6 +48,7 @@ class Monitor:
         """The means since the last call, and the variety of the latest replies."""
         figures = {name: fmean(map(float, values)) for name, values in sorted(self.values.items())}
         self.values.clear()
+        figures |= {f"trust/{own.name}": own.trust() for own in self.rewards if own.evidence and own.learns}
         references, replies = (
             [text for batch in self.recent for text in batch[side].texts][-RECENT_REPLIES:] for side in (0, 1)
         )

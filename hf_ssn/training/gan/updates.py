@@ -123,9 +123,8 @@ def generator_update(gan: DialogueGAN, batch: Batch) -> Tensor:
         if (rewards := reward.reinforced(generated)) is not None:
             if args.num_generations > 1 and not (args.random_act_share and policy.acts):
                 rewards = beside_siblings(rewards, generated.mask, args.num_generations)
-            centred, trust = gan.baseline(rewards, generated.mask, requests["act_ids"]), reward.trust()
-            advantages.append(trust * reward.reinforced_weight * centred)
-            gan.monitor.record({"reward/trust": torch.tensor(trust)} if gan.evidence else {})
+            centred = gan.baseline(rewards, generated.mask, requests["act_ids"])
+            advantages.append(reward.trust() * reward.reinforced_weight * centred)
     if gan.reference_policy and args.context_weight:
         gain = context_gain(gan.reference_policy, requests, generated)
         advantages.append(args.context_weight * gain)
