@@ -29,6 +29,7 @@ from hf_ssn.evaluation.statistics import mean_by_dialogue, with_intervals
 from hf_ssn.evaluation.tables import escaped, figure, table
 from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.loading import best_device, load_model, on_best_device
+from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.replying import best_replies, load_reranker
 
 SYSTEMS = {
@@ -41,7 +42,14 @@ SYSTEMS = {
 }
 HEADER = ("Replies", "Act", "Worst act", "Coherence", "Of people's", "Commonest", "Words", "Perplexity", "Trained on")
 BEST_OF = 4
-SHOWN = 20
+SHOWN = (
+    ["You look tired.", "I was up until three, finishing the report for the board."],
+    ["Good evening. Do you have a reservation?", "No. Could we have a table for four by the window?"],
+    ["How was the trip?", "The hotel was lovely, but the airline lost my suitcase."],
+    ["Are you busy on Saturday?", "Not really. Why?", "I'm moving house. Could you help me carry the sofa?"],
+    ["What seems to be the trouble?", "I've had a cough for two weeks, and it's getting worse."],
+)
+"""Model-written contexts, so that the results quote no corpus."""
 PERPLEXITY_REPLIES = 400
 
 
@@ -95,6 +103,15 @@ class Bench:
         turns = list(zip(prompts, seeded_replies(*generator, prompts), strict=True))
         return self.of_replies(best_replies([critic], turns, BEST_OF))
 
+    def samples(self) -> str:
+        requests = [Prompt.parse({"context": own, "act": act}) for own in SHOWN for act in self.judge.acts]
+        replies = seeded_replies(*on_best_device(*load_model(self.result, Generator)), requests)
+        rows = (
+            list(map(escaped, [" / ".join(own.context) * (own.act == requests[0].act), str(own.act), reply, found]))
+            for own, reply, found in zip(requests, replies, self.judge(replies), strict=True)
+        )
+        return table("The recipe's first sample for each request", ["Context", "Act", "Reply", "The judge's act"], rows)
+
     def measure(self, name: str) -> dict[str, Any]:
         if name == "prompt":
             return self.of_replies(prompted_replies(self.args.prompted, self.requests))
@@ -128,14 +145,7 @@ def markdown(bench: Bench, results: dict[str, dict[str, Any]]) -> str:
     minutes = ([name, f"{own['log_history'][-1]['train_runtime'] / 60:.1f}"] for name, own in stages.items())
     tables.append(table("The run's stages", ["Stage", "Minutes"], minutes))
     if "recipe" in results:
-        replies, count = results["recipe"]["replies"], len(bench.judge.acts)
-        places = [row * count + row % count for row in range(min(SHOWN, len(prompts)))]
-        shown = (
-            list(map(escaped, [bench.requests[at].context[-1], str(bench.requests[at].act), replies[at], found]))
-            for at, found in zip(places, bench.judge([replies[at] for at in places]), strict=True)
-        )
-        title = "The recipe's replies in the first contexts, with the acts in rotation"
-        tables.append(table(title, ["Last utterance", "Act", "Reply", "The judge's act"], shown))
+        tables.append(bench.samples())
     return "\n".join(tables)
 
 
@@ -148,9 +158,9 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("--prompted", default="HuggingFaceTB/SmolLM2-135M-Instruct", metavar="MODEL")
     parser.add_argument("--scorer", metavar="SSN", help="by default, the ready one")
     parser.add_argument("--split", choices=["validation", "test"], default="test")
-    parser.add_argument("--contexts", type=int, default=150)
-    parser.add_argument("--grpo-rate", type=float, default=1e-3)
-    parser.add_argument("--grpo-beta", type=float, default=0.04)
+    parser.add_argument("--contexts", type=int, default=100)
+    parser.add_argument("--grpo-rate", type=float, default=2e-3)
+    parser.add_argument("--grpo-beta", type=float, default=0.0)
     args, recorder = recording.parse(parser, "papers.causal_acts", words)
     args.output_dir.mkdir(parents=True, exist_ok=True)
     bench = Bench(args)
