@@ -29,8 +29,8 @@ WARM_ROUNDS = 12
 TRACE_DECAY = 0.8
 PASSES = 2
 CLIP = 0.2
-PRIOR_WEIGHT = 0.05
-"""Of the divergence from the first policy, which keeps it trying where it has never succeeded. It falls to 0."""
+PRIOR_WEIGHT = 0.12
+"""Of KL(first policy, policy), which keeps alive every action that the first would try. It falls to 0."""
 
 
 def advantages(rewards: Sequence[float], values: Sequence[float], last: Sequence[bool], discount: float) -> list[float]:
@@ -114,7 +114,7 @@ class GradientAgent(Agent):
                 logps = logits.log_softmax(dim=1)
                 ratios = (logps.gather(1, taken[rows])[:, 0] - before[rows]).exp()
                 gain = torch.minimum(ratios * gains[rows], ratios.clamp(1 - CLIP, 1 + CLIP) * gains[rows]).mean()
-                divergence = (logps.exp() * (logps - prior[rows])).sum(dim=1).mean()
+                divergence = F.kl_div(logps, prior[rows], reduction="batchmean", log_target=True)
                 yield F.mse_loss(values, returns[rows]) - gain + left * PRIOR_WEIGHT * divergence
 
     def _improve(self, left: float) -> dict[str, float | None]:
