@@ -39,7 +39,7 @@ class Transition(NamedTuple):
         reply: The class of the user's reply.
         moves: The features of every move so far, this reply included.
         utterances: The text of the user's moves among them.
-        constraints: Those of the user's goal.
+        constraints: The dialogue's `users_values`.
         prompts: With a history, the text of the agent's moves.
     """
 
@@ -139,6 +139,14 @@ class Dialogue:
             lines.append(f"{'Success' if self.success else 'Failure'}, with a reward of {sum(self.rewards):g}.")
         return "\n".join(lines)
 
+    def users_values(self) -> Mapping[str, str]:
+        """What a simulated user says of a slot. In D3Q's, one that was wanted and told turns into "I do not care".
+
+        A policy gradient learns to take back an early offer in that way, which no real user allows.
+        """
+        told = {slot: self.known[slot] for slot in self.goal.wanted if slot in self.known} if self.history else {}
+        return {**told, **self.goal.constraints}
+
     def _texts(self) -> list[str]:
         self.texts += map(self.text, range(len(self.texts), len(self.moves)))
         return self.texts
@@ -152,10 +160,10 @@ class Dialogue:
         texts, state = self._texts(), self.states[-1]
         said = [*self.bits, move_bits(reply)], [*texts[::2], text(reply, USER, self.domain.templates)]
         step = state, self.actions[-1], 0.0, state, False, self.user_views[-1], reply_class(reply)
-        return Transition(*step, *said, self.goal.constraints, texts[1::2])
+        return Transition(*step, *said, self.users_values(), texts[1::2])
 
     def transitions(self) -> list[Transition]:
-        utterances = self.utterances()
+        utterances, values = self.utterances(), self.users_values()
         prompts = self._texts()[1::2] if self.history else []
         return [
             Transition(
@@ -168,7 +176,7 @@ class Dialogue:
                 reply_class(self.moves[2 * step + 2]),
                 self.bits[: 2 * step + 3],
                 utterances[: step + 2],
-                self.goal.constraints,
+                values,
                 prompts[: step + 1],
             )
             for step, action in enumerate(self.actions)

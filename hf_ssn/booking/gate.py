@@ -63,7 +63,7 @@ class Gate:
         drawn = replies + (self.simulator.predict(views * spares, actions * spares)[0] if spares else [])
         choices = [list(dict.fromkeys(drawn[row :: len(replies)])) for row in range(len(replies))]
         asked = [(row, reply) for row, own in enumerate(choices) if len(own) > 1 for reply in own]
-        steps = [dialogues[row].supposing(reply_move(own, dialogues[row].goal.constraints)) for row, own in asked]
+        steps = [dialogues[row].supposing(reply_move(own, dialogues[row].users_values())) for row, own in asked]
         passed = set(compress(asked, self.passes(steps))) if steps else set()
         chosen = [next((one for one in own if (row, one) in passed), own[0]) for row, own in enumerate(choices)]
         self.refused += sum(map(ne, chosen, replies))

@@ -29,8 +29,8 @@ WARM_ROUNDS = 12
 TRACE_DECAY = 0.8
 PASSES = 2
 CLIP = 0.2
-PRIOR_WEIGHT = 0.12
-"""Of KL(first policy, policy), which keeps alive every action that the first would try. It falls to 0."""
+PRIOR_WEIGHT, PRIOR_SPAN = 0.15, 0.6
+"""KL(first policy, policy) keeps alive every action that the first would try. It fades over this share of the run."""
 
 
 def advantages(rewards: Sequence[float], values: Sequence[float], last: Sequence[bool], discount: float) -> list[float]:
@@ -108,6 +108,7 @@ class GradientAgent(Agent):
         before = logits.log_softmax(dim=1).gather(1, taken)[:, 0]
         gains = torch.tensor(advantages(rewards, values.tolist(), last, self.settings.discount))
         returns, gains = gains + values, (gains - gains.mean()) / gains.std(correction=0).clamp(min=1e-6)
+        pull = PRIOR_WEIGHT * max(0, 1 - (1 - left) / PRIOR_SPAN)
         for _ in range(PASSES):
             for rows in torch.randperm(len(gains)).tensor_split(max(1, len(gains) // self.settings.batch_size)):
                 logits, values = self.network.choices_and_value(states[rows])
@@ -115,7 +116,7 @@ class GradientAgent(Agent):
                 ratios = (logps.gather(1, taken[rows])[:, 0] - before[rows]).exp()
                 gain = torch.minimum(ratios * gains[rows], ratios.clamp(1 - CLIP, 1 + CLIP) * gains[rows]).mean()
                 divergence = F.kl_div(logps, prior[rows], reduction="batchmean", log_target=True)
-                yield F.mse_loss(values, returns[rows]) - gain + left * PRIOR_WEIGHT * divergence
+                yield F.mse_loss(values, returns[rows]) - gain + pull * divergence
 
     def _improve(self, left: float) -> dict[str, float | None]:
         self.learners["world"].set_rate(self.settings.learning_rate * left)

@@ -78,7 +78,7 @@ class Simulator:
         replies, rewards, ends = self.predict([dialogue.user_views[-1] for dialogue in dialogues], actions)
         replies = vet(dialogues, replies) if vet else replies
         for dialogue, reply, reward, done in zip(dialogues, replies, rewards, ends, strict=True):
-            move = reply_move(reply, dialogue.goal.constraints)
+            move = reply_move(reply, dialogue.users_values())
             dialogue.hear(move, *outcome(reward, done, len(dialogue.actions), self.reference))
 
     def retold(self, transitions: Sequence[Transition]) -> list[Transition]:

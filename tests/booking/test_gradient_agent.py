@@ -12,6 +12,7 @@ from hf_ssn.booking.history import BITS
 from hf_ssn.booking.moves import ACTIONS, REPLIES, Move, reply_class
 from hf_ssn.booking.playing import exploring, greedy, metrics, play, rule_policy
 from hf_ssn.booking.settings import BookingSettings
+from hf_ssn.booking.simulator import reply_move
 from hf_ssn.booking.world_error import possible_replies, world_error
 
 
@@ -121,3 +122,11 @@ def test_a_world_model_can_be_kept_from_later_dialogues(remembering):
     agent = agent_of(remembering, world_examples=405)
     agent.train_epoch()
     assert len(agent.witnessed) == 405 < len(agent.real)
+
+
+def test_a_simulated_user_repeats_what_it_was_told_as_a_real_one_does(remembering):
+    goal = next(goal for goal in remembering.goals if "theater" in goal.wanted)
+    dialogue = Dialogue(remembering, goal, min)
+    dialogue.step(ACTIONS.index(("inform", "theater")))
+    real = dialogue.user.reply(dialogue.act(ACTIONS.index(("request", "theater"))))
+    assert reply_move(reply_class(real), dialogue.users_values()) == real
