@@ -151,7 +151,8 @@ def test_both_papers_train_together_each_with_its_own_tokenizer(
     trainer.save_model()
 
     log = last_log(trainer)
-    assert log["reward/sum"] == pytest.approx(log["reward/local"] + 0.5 * log["reward/rollout_ssn"])
+    assert log["trust/ssn"] == 0  # It is at chance, so only the first of the four generator steps counts it.
+    assert log["reward/sum"] == pytest.approx(log["reward/local"] + 0.5 * log["reward/rollout_ssn"] / 4, abs=0.01)
     assert log["reward/local"] == pytest.approx(log["reward/human"] + log["reward/act"] + log["reward/token"])
     shares = ["discriminator/accuracy", "ssn/order_accuracy", "replies/distinct_1", "replies/distinct_2"]
     assert all(0 < log[name] <= 1 for name in shares)
