@@ -66,6 +66,9 @@ class Gate:
         steps = [dialogues[row].supposing(reply_move(own, dialogues[row].users_values())) for row, own in asked]
         passed = set(compress(asked, self.passes(steps))) if steps else set()
         chosen = [next((one for one in own if (row, one) in passed), own[0]) for row, own in enumerate(choices)]
+        if self.settings.gate == "random" and asked:  # One verdict for equal draws would favour rare replies.
+            share, every = len(passed) / len(asked), (drawn[row :: len(replies)] for row in range(len(replies)))
+            chosen = [next((one for one in own if self.rng.random() < share), own[0]) for own in every]
         self.refused += sum(map(ne, chosen, replies))
         return chosen
 

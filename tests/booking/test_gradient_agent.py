@@ -130,3 +130,13 @@ def test_a_simulated_user_repeats_what_it_was_told_as_a_real_one_does(rememberin
     dialogue.step(ACTIONS.index(("inform", "theater")))
     real = dialogue.user.reply(dialogue.act(ACTIONS.index(("request", "theater"))))
     assert reply_move(reply_class(real), dialogue.users_values()) == real
+
+
+def test_a_random_gate_leaves_the_replies_shares_as_they_are(remembering, monkeypatch):
+    monkeypatch.setattr(schedule, "PRETRAINING_ROUNDS", 0)
+    agent, rng = agent_of(remembering, agent="d3q", gate="random"), Random(0)
+    (dialogue := Dialogue(remembering, remembering.goals[0], min)).act(19)
+    monkeypatch.setattr(agent.simulator, "predict", lambda views, _: [rng.choices([0, 1], [4, 1], k=len(views))])
+    monkeypatch.setattr(agent.gate, "passes", lambda steps: [rng.random() < 0.5 for _ in steps])
+    chosen = agent.gate.vetted([dialogue] * 3000, rng.choices([0, 1], [4, 1], k=3000))
+    assert sum(chosen) / 3000 == pytest.approx(0.2, abs=0.025)
