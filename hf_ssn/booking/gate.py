@@ -61,14 +61,17 @@ class Gate:
         views, actions = [own.user_views[-1] for own in dialogues], [own.actions[-1] for own in dialogues]
         spares = self.settings.attempts - 1
         drawn = replies + (self.simulator.predict(views * spares, actions * spares)[0] if spares else [])
-        choices = [list(dict.fromkeys(drawn[row :: len(replies)])) for row in range(len(replies))]
-        asked = [(row, reply) for row, own in enumerate(choices) if len(own) > 1 for reply in own]
+        draws = [drawn[row :: len(replies)] for row in range(len(replies))]
+        asked = [(row, reply) for row, own in enumerate(draws) if len(set(own)) > 1 for reply in dict.fromkeys(own)]
         steps = [dialogues[row].supposing(reply_move(own, dialogues[row].users_values())) for row, own in asked]
         passed = set(compress(asked, self.passes(steps))) if steps else set()
-        chosen = [next((one for one in own if (row, one) in passed), own[0]) for row, own in enumerate(choices)]
-        if self.settings.gate == "random" and asked:  # One verdict for equal draws would favour rare replies.
-            share, every = len(passed) / len(asked), (drawn[row :: len(replies)] for row in range(len(replies)))
-            chosen = [next((one for one in own if self.rng.random() < share), own[0]) for own in every]
+
+        def is_kept(row: int, reply: int) -> bool:
+            if self.settings.gate == "random" and asked:  # One verdict for equal draws would favour rare replies.
+                return self.rng.random() < len(passed) / len(asked)
+            return (row, reply) in passed
+
+        chosen = [next((one for one in own if is_kept(row, one)), own[0]) for row, own in enumerate(draws)]
         self.refused += sum(map(ne, chosen, replies))
         return chosen
 
