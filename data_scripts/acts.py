@@ -12,6 +12,7 @@ from datasets import ClassLabel, Dataset, DatasetDict, List
 from datasets.fingerprint import generate_random_fingerprint
 
 from hf_ssn.data_scripts.schema import act_names, column
+from hf_ssn.modeling.causal import is_causal
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.speakers import side_of, turns_by
 
@@ -68,8 +69,25 @@ def learned_turns(dialogues: Dataset, speaker: str | None = None) -> np.ndarray:
 
 
 def spoken_for(config: Any, dialogues: Dataset) -> np.ndarray | None:
-    """The `learned_turns` of a generator. One without acts speaks for everyone."""
-    return learned_turns(dialogues, getattr(config, "speaker", None)) if config.acts else None
+    """The `learned_turns` of a generator. Without acts, a causal one speaks for the bot, and any other for everyone."""
+    speaker = getattr(config, "speaker", None)
+    if config.acts:
+        return learned_turns(dialogues, speaker)
+    return chat_turns(dialogues, speaker) if is_causal(config) else None
+
+
+def chat_turns(dialogues: Dataset, speaker: str | None) -> np.ndarray:
+    """For every utterance, whether it is by `speaker`, or by default by the bot, or by anyone in a chat with none."""
+    if speaker:
+        return learned_turns(dialogues, speaker)
+    chats = ((own, set(turns_by(own, "bot") or range(len(own)))) for own in column(dialogues, "speakers"))
+    return np.fromiter((turn in bots for own, bots in chats for turn in range(len(own))), dtype=bool)
+
+
+def check_speaker(dialogues: Dataset, speaker: str | None) -> None:
+    if speaker and not learned_turns(dialogues, speaker).any():
+        known = list(dict.fromkeys(chain.from_iterable(column(dialogues, "speakers"))))
+        raise InputError(f"No turn of the training split is by {speaker!r}. Its speakers: {reprlib.repr(known)}.")
 
 
 def with_acts(dialogues: Dataset, labels: np.ndarray, names: Sequence[str]) -> Dataset:
@@ -97,9 +115,7 @@ def keeping_acts(dialogues: Dataset, names: Sequence[str], speaker: str | None =
 def learnable_acts(data: DatasetDict, speaker: str | None = None) -> DatasetDict:
     """The data without the labels that are too rare to learn, which are reported. Their turns stay, with no act."""
     names, labels, learned = act_names(data["train"]), all_acts(data["train"]), learned_turns(data["train"], speaker)
-    if speaker and not learned.any():
-        known = list(dict.fromkeys(chain.from_iterable(column(data["train"], "speakers"))))
-        raise InputError(f"No turn of the training split is by {speaker!r}. Its speakers: {reprlib.repr(known)}.")
+    check_speaker(data["train"], speaker)
     if not learned.all():
         logger.info(f"Of {len(learned):,} turns, the {learned.sum():,} of {speaker or 'the side with acts'} count.")
     counts = np.bincount(labels[learned & (labels >= 0)], minlength=len(names))

@@ -4,6 +4,7 @@ from hf_ssn.data_scripts.loading import load_dialogues as load_dialogues
 from hf_ssn.evaluation.runs import compare_runs as compare_runs
 from hf_ssn.metrics import load_metric as load_metric
 from hf_ssn.modeling.causal import add_acts as add_acts
+from hf_ssn.modeling.causal import as_generator as as_generator
 from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator as BackboneGenerator
 from hf_ssn.modeling.modeling_diagnoser import DiagnosingSSN as DiagnosingSSN
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator as TokenDiscriminator
@@ -24,6 +25,7 @@ from hf_ssn.training.gan.replies import Replies as Replies
 from hf_ssn.training.gan.rewards.base import Reward as Reward
 from hf_ssn.training.gan.rewards.fixed import ConstantReward as ConstantReward
 from hf_ssn.training.gan.rewards.fixed import FunctionReward as FunctionReward
+from hf_ssn.training.gan.rewards.learning_scorer import LearningScorerReward as LearningScorerReward
 from hf_ssn.training.gan.rewards.local import LocalReward as LocalReward
 from hf_ssn.training.gan.rewards.rollout import RolloutReward as RolloutReward
 from hf_ssn.training.gan.rewards.ssn import SSNReward as SSNReward

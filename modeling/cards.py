@@ -46,6 +46,14 @@ print(tokenizer.decode(model.generate(**inputs)[0, inputs["input_ids"].shape[1] 
 )
 
 
+CHAT_CARD = Card(
+    "Chat model",
+    "It is a plain causal language model, tuned on dialogues, with the chat template that it came with.",
+    "Its replies are short, and may be false or offensive. A reward for coherence teaches it no facts.",
+    CAUSAL_CARD.snippet.replace("act=next(iter(model.config.acts), None), ", ""),
+)
+
+
 def model_snippet(*lines: str) -> str:
     """`lines` may use `model`, `tokenizer` and `torch`."""
     code, classes = "\n".join(lines), {"model": "AutoModel"}
@@ -92,12 +100,11 @@ def _results(results: dict[str, Any]) -> str:
 
 
 def _text(config: PreTrainedConfig, repo_id: str | None) -> str:
-    kind, provenance = getattr(config, "card", CAUSAL_CARD), config.provenance
-    needs = (
-        "It needs only transformers."
-        if kind is CAUSAL_CARD
-        else "After `import hf_ssn`, it needs no `trust_remote_code`."
-    )
+    provenance = config.provenance
+    if hasattr(config, "card"):
+        kind, needs = config.card, "After `import hf_ssn`, it needs no `trust_remote_code`."
+    else:
+        kind, needs = CAUSAL_CARD if config.acts else CHAT_CARD, "It needs only transformers."
     place = f'MODEL = "{repo_id}"' if repo_id else 'MODEL = "."  # The folder of this card.'
     snippet = kind.snippet.replace("\n\n", f"\n\n{place}\n", 1)
     parts = [

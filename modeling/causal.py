@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from transformers import GenerationConfig, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
-from .chat_template import chat_template, prompt_ids
+from .chat_template import chat_template, end_of_turn, prompt_ids
 from .encoding import decode_replies, pad
 from .errors import InputError
 from .hub import is_hub_id
@@ -25,20 +25,44 @@ def add_acts(
     tokenizer: PreTrainedTokenizerBase,
     acts: Sequence[str],
     meta_values: Mapping[str, list[str]] | None = None,
-    *,
+    **limits: int,
+) -> None:
+    """As `as_generator`, of any causal model, whose chat template is replaced by one that takes `act`.
+
+    Args:
+        meta_values: The known values of each meta feature.
+    """
+    features = dict(sorted((meta_values or {}).items()))
+    _prepare(model, tokenizer, list(acts), features, **limits)
+    tokenizer.chat_template = chat_template(tokenizer, acts, features)
+
+
+def as_generator(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, **limits: int) -> None:
+    """Make a chat model from `AutoModelForCausalLM` a generator for the trainers, in place. It gains no weights.
+
+    It keeps its chat template. Its generation config is replaced by one that samples.
+
+    Args:
+        limits: `context_window` (24) and `max_context_tokens` (1,024) are how many of the newest utterances and tokens
+            this package gives the model. A reply is cut after `max_utterance_tokens` (64), its end token included.
+    """
+    if not tokenizer.chat_template:
+        raise InputError("This model has no chat template. Choose an instruction-tuned one, or train it with acts.")
+    if getattr(model.config, "acts", None):
+        raise InputError("This generator has acts. To reward it, use `hf-ssn train acts --start.generator`.")
+    tokenizer.eos_token = end_of_turn(tokenizer)
+    _prepare(model, tokenizer, [], {}, **limits)
+
+
+def _prepare(
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    acts: list[str],
+    meta_values: dict[str, list[str]],
     context_window: int = 24,
     max_context_tokens: int = 1024,
     max_utterance_tokens: int = 64,
 ) -> None:
-    """Make a model from `AutoModelForCausalLM` a generator for the trainers, in place. It gains no weights.
-
-    The tokenizer's chat template is replaced by one that takes `act`, and the generation config by one that samples.
-
-    Args:
-        meta_values: The known values of each meta feature.
-        context_window, max_context_tokens: How many of the newest utterances and tokens this package gives the model.
-        max_utterance_tokens: A reply is cut after this many tokens, its end token included.
-    """
     config = model.config
     if config.is_encoder_decoder or not model.can_generate():
         raise InputError(f"Expected a model from AutoModelForCausalLM, not {type(model).__name__}.")
@@ -47,14 +71,12 @@ def add_acts(
     positions = getattr(config.get_text_config(), "max_position_embeddings", None) or torch.inf
     if positions < 2 * max_utterance_tokens:
         raise InputError(f"The model has {positions} positions, so max_utterance_tokens may be at most half of that.")
-    features = dict(sorted((meta_values or {}).items()))
-    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-    tokenizer.padding_side, tokenizer.chat_template = "left", chat_template(tokenizer, acts, features)
+    tokenizer.pad_token, tokenizer.padding_side = tokenizer.pad_token or tokenizer.eos_token, "left"
     config.update(
         {
             "hf_ssn_format": FORMAT,
-            "acts": list(acts),
-            "meta_values": features,
+            "acts": acts,
+            "meta_values": meta_values,
             "context_window": context_window,
             "max_context_tokens": min(max_context_tokens, positions - max_utterance_tokens),
             "max_utterance_tokens": max_utterance_tokens,
@@ -77,14 +99,14 @@ def add_acts(
 
 
 def is_causal(config: PreTrainedConfig | None) -> bool:
-    """Whether this is the config of a model that `add_acts` has made a generator."""
+    """Whether this is the config of a model that `add_acts` or `as_generator` has made a generator."""
     if (found := getattr(config, "hf_ssn_format", 0)) > FORMAT:
         raise InputError(f"This generator has format version {found}, and this hf-ssn reads {FORMAT}. Upgrade hf-ssn.")
     return bool(found)
 
 
 def samples_as_made(model: PreTrainedModel) -> bool:
-    """Whether nothing but its temperature and its `top_k` has changed in the generation config of `add_acts`."""
+    """Whether nothing but its temperature and its `top_k` has changed in the generation config that it was given."""
     config, known = model.generation_config, {*SAMPLING, "eos_token_id", "pad_token_id", "transformers_version"}
     changed = config.to_diff_dict().keys() - known - {"max_new_tokens", "suppress_tokens"}
     return bool(config.do_sample and config.top_k and config.temperature and not changed)

@@ -11,11 +11,15 @@ reply's header names an act, as callers do not know those of earlier turns.
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
+from jinja2 import TemplateError
 from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
 from .encoding import CHARACTERS_PER_TOKEN, act_id
+from .errors import InputError, first_line
 from .prompts import Prompt
 
 TEMPLATE = """\
@@ -57,6 +61,31 @@ def chat_template(tokenizer: PreTrainedTokenizerBase, acts: Sequence[str], meta_
     return "\n".join([*lines, *["{{- bos_token -}}"] * opens, TEMPLATE])
 
 
+def end_of_turn(tokenizer: PreTrainedTokenizerBase) -> str:
+    """The token with which a chat model's template closes a reply. In some, the end token closes only a document."""
+    messages = [{"role": "user", "content": "Hello."}, {"role": "assistant", "content": "Good day"}]
+    closing = tokenizer.apply_chat_template(messages, tokenize=False).rpartition("Good day")[2].lstrip()
+    special = (token.content for token in tokenizer.added_tokens_decoder.values() if token.special)
+    return max(filter(closing.startswith, special), key=len, default=tokenizer.eos_token)
+
+
+def _alternating(turns: list[dict[str, str]]) -> list[dict[str, str]]:
+    runs = groupby([{"role": "user", "content": ""}, *turns], itemgetter("role"))
+    return [{"role": role, "content": "\n".join(turn["content"] for turn in own).strip()} for role, own in runs]
+
+
+def _rendered(tokenizer: PreTrainedTokenizerBase, system: str, turns: list[dict[str, str]], **labels: Any) -> str:
+    """Some chat models' templates insist that the user opens, and that the sides take turns."""
+    opening = [{"role": "system", "content": system}] if system else []
+    for messages in ([*opening, *turns], [*opening, *_alternating(turns)]):
+        try:
+            if messages:
+                return tokenizer.apply_chat_template(messages, **labels, add_generation_prompt=True, tokenize=False)
+        except TemplateError as error:
+            reason = first_line(error)
+    raise InputError(f"The model's chat template refuses a dialogue: {reason}.")
+
+
 def prompt_ids(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig, prompt: Prompt) -> list[int]:
     """What `apply_chat_template` gives. Past the config's limits, a system message keeps at most half of the tokens.
 
@@ -69,19 +98,17 @@ def prompt_ids(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig, pro
         {"role": "assistant" if own else "user", "content": text[-characters:]}
         for text, own in zip(prompt.context, prompt.floor, strict=True)
     ][-config.context_window :]
-    system = {"role": "system", "content": prompt.system[:characters]}
+    system = prompt.system[:characters]
     act = config.acts[act_id(config, prompt.act)] if config.acts and prompt.act is not None else None
     dropped = 0
     while True:
-        text = tokenizer.apply_chat_template(
-            [system, *turns[dropped:]], act=act, meta=dict(prompt.meta), add_generation_prompt=True, tokenize=False
-        )
+        text = _rendered(tokenizer, system, turns[dropped:], act=act, meta=dict(prompt.meta))
         ids = tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
         if len(ids) <= limit:
             return ids
-        own = tokenizer(system["content"], add_special_tokens=False, verbose=False)["input_ids"]
-        if len(own) > limit // 2 and len(cut := tokenizer.decode(own[: limit // 2])) < len(system["content"]):
-            system["content"] = cut
+        own = tokenizer(system, add_special_tokens=False, verbose=False)["input_ids"]
+        if len(own) > limit // 2 and len(cut := tokenizer.decode(own[: limit // 2])) < len(system):
+            system = cut
             continue
         if dropped >= len(turns) - 1:
             opening = limit // 2 if prompt.system else 1

@@ -12,9 +12,11 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.func import functional_call
 from torch.utils.checkpoint import checkpoint
 from transformers import DynamicCache, PreTrainedModel
+from transformers.pytorch_utils import Conv1D
 
 Ids = Sequence[int]
 
@@ -90,6 +92,15 @@ def evaluating(model: PreTrainedModel) -> Iterator[None]:
             module.training = True
 
 
+def autocast_weights(model: PreTrainedModel) -> dict[str, Tensor]:
+    """Autocast would convert each frozen weight again at every token, which takes longer than its product."""
+    if not torch.is_autocast_enabled(device := model.device.type):
+        return {}
+    maps = (pair for pair in model.named_modules() if isinstance(pair[1], nn.Linear | Conv1D))
+    dtype = torch.get_autocast_dtype(device)
+    return {f"{name}.weight": own.weight.to(dtype) for name, own in maps if own.weight.dtype == torch.float32}
+
+
 class TreeReader:
     """Runs a causal generator on sequences of ids.
 
@@ -120,15 +131,18 @@ class TreeReader:
     def _trees(self, sequences: Sequence[Ids], sizes: tuple[int, int]) -> list[Tree]:
         return trees_of(sequences, sizes[self.model.device.type != "cpu"] if self.shares else 0)
 
-    def _call(self, ids: Tensor, depths: Tensor, visible: Tensor, kept: Tensor, **options: Any) -> Any:
-        """The model's output, whose logits [len(kept), vocabulary] are those after the `kept` tokens."""
+    def _call(
+        self, ids: Tensor, depths: Tensor, visible: Tensor, kept: Tensor, weights: Any = None, **options: Any
+    ) -> Any:
+        """The model's output, with any stand-in `weights`. Its logits are [len(kept), vocabulary]."""
         model, device = self.model, self.model.device
         if self.shares:
             mask = torch.zeros(visible.shape, dtype=model.dtype, device=device)
             mask.masked_fill_(~visible.to(device), torch.finfo(model.dtype).min)
             options |= {"attention_mask": mask[None, None], "position_ids": depths.to(device)[None]}
             options["logits_to_keep"] = kept.to(device)
-        output = model(input_ids=ids.to(device)[None], **options)
+        options["input_ids"] = ids.to(device)[None]
+        output = functional_call(model, weights, (), options, tie_weights=False) if weights else model(**options)
         output.logits = output.logits[0] if self.shares else output.logits[0, kept.to(device)]
         return output
 
@@ -181,18 +195,21 @@ class TreeReader:
             draw: Chooses a token for each row of [rows, vocabulary] logits.
         """
         drawn: list[list[int]] = []
+        weights = autocast_weights(self.model)
         with evaluating(self.model):
             for tree in self._trees(sequences, TOKENS_TO_CONTINUE):
-                drawn += self._continue(tree, limits[len(drawn) :], end, draw)
+                drawn += self._continue(tree, limits[len(drawn) :], end, draw, weights)
         return drawn
 
-    def _continue(self, tree: Tree, limits: Sequence[int], end: int, draw: Callable[[Tensor], Tensor]) -> Any:
+    def _continue(
+        self, tree: Tree, limits: Sequence[int], end: int, draw: Callable[[Tensor], Tensor], weights: Any
+    ) -> Any:
         ids, depths, visible = torch.tensor(tree.ids), torch.tensor(tree.depths), tree.ancestors()
         kept, rows = torch.tensor([path[-1] for path in tree.paths]), list(range(len(tree.paths)))
         drawn: list[list[int]] = [[] for _ in rows]
         cache = DynamicCache() if self.shares else None  # The model's own might drop tokens outside a window.
         while rows:
-            output = self._call(ids, depths, visible, kept, use_cache=True, cache=cache)
+            output = self._call(ids, depths, visible, kept, weights, use_cache=True, cache=cache)
             cache, tokens = output.cache, draw(output.logits.float()).cpu()
             for row, token in zip(rows, tokens.tolist(), strict=True):
                 drawn[row].append(token)

@@ -24,6 +24,10 @@ class Prompt:
     def answered(self, reply: str) -> list[str]:
         return [*self.context, reply if self.replier is None else Utterance(reply, self.replier)]
 
+    def as_chat(self, reply: str) -> list[str]:
+        """As `answered`, where the replier is the assistant and everyone else the user."""
+        return spoken_by([*self.context, reply], ("assistant" if own else "user" for own in (*self.floor, True)))
+
     @classmethod
     def parse(cls, record: Mapping[str, Any]) -> "Prompt":
         """Read `context`, and `speakers`, `act` and `meta` where given, from a pipeline input or an act example."""

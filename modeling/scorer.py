@@ -11,6 +11,7 @@ from transformers import PreTrainedTokenizerBase
 
 from .encoding import Turn
 from .errors import InputError
+from .language import is_foreign
 from .layers import DialogueModel
 from .messages import checked_text, is_blank, without_reasoning
 from .pipelines import DialoguePipeline
@@ -80,6 +81,13 @@ class Scorer:
         self.check_part(part)
         return self.score_parts(dialogues)[part]
 
+    def rewards(self, dialogues: Dialogues) -> list[Score]:
+        """As `score_replies`, but a policy cannot escape its score by leaving the language that the model reads."""
+        return [
+            0.0 if own.is_foreign and not is_foreign(self.tokenizer, texts[:-1]) else own.parts.get("score")
+            for texts, own in zip(dialogues, self.judge_replies(dialogues), strict=True)
+        ]
+
     def score_turns(self, dialogues: Dialogues, part: str = "score") -> list[list[Score]]:
         """The score of every utterance of each dialogue. The first has none."""
         self.check_part(part)
@@ -112,8 +120,8 @@ class Scorer:
                     verdicts[turn] = Verdict()
             scores = [verdicts[turn].parts.get(part) for turn in self.counted_turns(speakers, speaker)]
             # A few words that pass for English must not give a foreign chat a score.
-            is_foreign = sum(own.is_foreign - (bool(own.parts) and own.fault != NO_REPLY) for own in verdicts) > 0
-            whole = {"score": None} | FOREIGN if is_foreign else {"score": self.model.dialogue_score(scores)}
+            foreign = sum(own.is_foreign - (bool(own.parts) and own.fault != NO_REPLY) for own in verdicts) > 0
+            whole = {"score": None} | FOREIGN if foreign else {"score": self.model.dialogue_score(scores)}
             yield whole | {"turns": [verdict.reported(part) for verdict in verdicts]}
 
     def diagnose_each(

@@ -41,7 +41,7 @@ COMMANDS = {
     ),
 }
 # A test holds these to the tables that they list.
-RECIPES = ("acts", "ssn", "coherence", "tagger", "open-domain")
+RECIPES = ("acts", "chat", "ssn", "coherence", "tagger", "open-domain")
 SIZES = ("small", "paper")
 ROLES = ("dialogue", "text", "response", "speaker", "act", "order", "id", "parent", "split", "group", "meta")
 KINDS = ("dialogues", "triples", "examples")

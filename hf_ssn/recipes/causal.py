@@ -1,32 +1,26 @@
 """The `acts` recipe on a causal language model, which is its default."""
 
 import math
-import re
 from dataclasses import dataclass
 from functools import cache
-from itertools import compress, islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from datasets import Dataset, DatasetDict
-from peft import LoraConfig
-from torch import nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainingArguments
-from transformers.pytorch_utils import Conv1D
 
 from hf_ssn.data_scripts.acts import learnable_acts, learned_turns
 from hf_ssn.data_scripts.examples import meta_values
 from hf_ssn.data_scripts.loading import load_dialogues
-from hf_ssn.data_scripts.schema import act_names, all_utterances, without_blank_turns
+from hf_ssn.data_scripts.schema import act_names, without_blank_turns
 from hf_ssn.modeling.causal import add_acts
-from hf_ssn.modeling.chat_template import reply_ids
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.loading import load_encoder, load_model
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminatorConfig
 from hf_ssn.modeling.modeling_tagger import ActTagger
 from hf_ssn.recipes import acts, labelling, tagger
+from hf_ssn.recipes.language_models import AdapterSettings, GeneratorSettings, lora_config
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import EPOCHS, EncoderSettings, Recipe, Settings
 from hf_ssn.recipes.unused import Unused, keys
@@ -41,22 +35,11 @@ from hf_ssn.training.tagger_trainer import TaggerTrainer
 BACKBONE = "HuggingFaceTB/SmolLM2-135M"
 LENGTHS = {"pretraining": (4, 110_000), "likelihood": (2, 4000), "adversarial": (1, 480)}
 """Unless the user sets a stage's length: its epochs, or this many replies if that is less."""
-REPLY_TOKENS = (32, 256)
-WHOLE_REPLIES = 0.98
-SAMPLED_REPLIES = 5000
 
 
 @dataclass
-class StartSettings(acts.StartSettings):
-    """`lora_layers` is the share of the layers, from the top, with adapters. With `lora_rank` 0, all weights learn."""
-
-    lora_rank: int = 16
-    lora_layers: float = 0.5
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not 0 < self.lora_layers <= 1:
-            raise InputError(f"lora_layers must be above 0 and at most 1, not {self.lora_layers}.")
+class StartSettings(AdapterSettings, acts.StartSettings):
+    pass
 
 
 @dataclass
@@ -72,25 +55,9 @@ class DataSettings(EncoderSettings):
             raise InputError("Pass --tagger for a trained tagger, or --acts-from to train one, not both.")
 
 
-@dataclass
-class GeneratorSettings:
-    """As in `add_acts`. By default, `max_utterance_tokens` leaves 98% of the corpus's replies whole."""
-
-    context_window: int = 24
-    max_context_tokens: int = 1024
-    max_utterance_tokens: int | None = None
-
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if value is not None and value < 1:
-                raise InputError(f"{name} must be at least 1, not {value}.")
-
-
 def unused(settings: Settings) -> Unused:
     start, data = StartSettings(**settings["start"]), DataSettings(**settings["data"])
-    found = acts.unused_in_training(settings, start)
-    if not start.lora_rank:
-        found["start.lora_layers"] = "lora_rank is 0"
+    found = acts.unused_in_training(settings, start) | start.unused()
     if not data.acts_from:
         reason = "only --acts-from trains a tagger"
         found |= {"tagging": reason, **keys("data", "encoder", reason)}
@@ -99,28 +66,6 @@ def unused(settings: Settings) -> Unused:
 
 def outputs(settings: Settings) -> list[str]:
     return [*acts.OUTPUTS, *["tagger"] * bool(settings["data"].get("acts_from"))]
-
-
-def lora_config(model: PreTrainedModel, start: StartSettings) -> LoraConfig | None:
-    """For the linear maps of the top layers. The backward pass ends at the lowest of those."""
-    if not start.lora_rank:
-        return None
-    maps = {name: own for name, own in model.named_modules() if isinstance(own, nn.Linear | Conv1D)}
-    layers = {name: int(number[1]) for name in maps if (number := re.search(r"\.(\d+)\.", name))}
-    lowest = int((1 + max(layers.values())) * (1 - start.lora_layers))
-    return LoraConfig(
-        r=start.lora_rank,
-        lora_alpha=2 * start.lora_rank,
-        target_modules=[name for name, layer in layers.items() if layer >= lowest],
-        fan_in_fan_out=any(isinstance(own, Conv1D) for own in maps.values()),
-    )
-
-
-def _reply_tokens(tokenizer: PreTrainedTokenizerBase, dialogues: Dataset) -> int:
-    learned = learned_turns(dialogues)
-    texts = islice(compress(all_utterances(dialogues), learned), 0, None, 1 + int(learned.sum()) // SAMPLED_REPLIES)
-    lengths = list(map(len, reply_ids(tokenizer, list(texts), REPLY_TOKENS[1])))
-    return max(REPLY_TOKENS[0], int(np.quantile(lengths, WHOLE_REPLIES)))
 
 
 def _arguments(run: Run, stage: str, dialogues: Dataset) -> Any:
@@ -166,9 +111,9 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
         if start.generator:
             return load_model(start.generator, Generator)
         model, tokenizer = load_encoder(start.backbone or BACKBONE, generates=True)
-        limits = {name: value for name, value in settings["generator"].items() if value}
-        if "max_utterance_tokens" not in limits:
-            limits["max_utterance_tokens"] = _reply_tokens(tokenizer, data["train"])
+        limits = GeneratorSettings(**settings["generator"]).limits(
+            tokenizer, data["train"], learned_turns(data["train"])
+        )
         add_acts(model, tokenizer, names, meta_values(data["train"]), **limits)
         model.config.speaker = chosen.speaker
         return model, tokenizer

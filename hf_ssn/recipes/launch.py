@@ -15,6 +15,7 @@ from hf_ssn.data_scripts.schema import without_blank_turns
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.acts import ACTS
 from hf_ssn.recipes.adaptation import ADAPTATION
+from hf_ssn.recipes.chat import CHAT
 from hf_ssn.recipes.coherence import COHERENCE
 from hf_ssn.recipes.forms import acts_forms
 from hf_ssn.recipes.open_domain import OPEN_DOMAIN
@@ -28,7 +29,7 @@ from hf_ssn.recipes.unused import refuse_unused
 from hf_ssn.training.processes import on_main_process
 from hf_ssn.training.vector_file import vector_file
 
-RECIPES = {recipe.name: recipe for recipe in (ACTS, SSN, COHERENCE, TAGGER, OPEN_DOMAIN)}
+RECIPES = {recipe.name: recipe for recipe in (ACTS, CHAT, SSN, COHERENCE, TAGGER, OPEN_DOMAIN)}
 SINCE_FORMAT_2 = ("reward.stock_weight", "regs.matches")
 FROM_VECTORS = ("generator", "discriminator", "ssn")
 

@@ -121,10 +121,13 @@ class Run:
         """Whether the folder holds this very run, finished, and it is not to be trained again."""
         return self.finished and self.started_alike and not self.overwrite
 
-    def starting_config(self, path: str, kind: type[PreTrainedModel]) -> Any:
-        """The config of a trained model to start from, which is checked before anything trains."""
+    def check_apart(self, path: str) -> None:
         if Path(path).resolve().is_relative_to(self.folder.resolve()):
             raise InputError(f"{path} is inside this run's own working folder. Choose another --output-dir.")
+
+    def starting_config(self, path: str, kind: type[PreTrainedModel]) -> Any:
+        """The config of a trained model to start from, which is checked before anything trains."""
+        self.check_apart(path)
         return load_model(path, kind)[0].config
 
     def reopen_if_unmeasured(self) -> None:

@@ -10,7 +10,6 @@ from accelerate import PartialState
 from accelerate.state import is_initialized
 
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.language import is_foreign
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.speakers import Utterance, last_bot, speakers_of
 from hf_ssn.modeling.verdicts import Score
@@ -67,10 +66,7 @@ class CoherenceReward:
             _answered(_spoken(prompt, "user"), " ".join(reply)) if reply else []
             for prompt, reply in zip(prompts, replies, strict=True)
         ]
-        scores = [
-            0.0 if own.is_foreign and not is_foreign(self._scorer.tokenizer, texts[:-1]) else own.parts.get("score")
-            for texts, own in zip(dialogues, self._scorer.judge_replies(dialogues), strict=True)
-        ]
+        scores = self._scorer.rewards(dialogues)
         if None in scores and not any(scores):
             logger.warning(
                 f"No completion of this batch that has text could be judged. This scorer needs a prompt of "

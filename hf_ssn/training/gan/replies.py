@@ -42,8 +42,8 @@ class Replies:
 
     @property
     def dialogues(self) -> list[list[str]]:
-        """Each reply after its context."""
-        return [[*prompt.context, text] for prompt, text in zip(self.prompts, self.texts, strict=True)]
+        """Each reply after its context. The replier's utterances are the assistant's, and the rest the user's."""
+        return [prompt.as_chat(text) for prompt, text in zip(self.prompts, self.texts, strict=True)]
 
     def select(self, rows: Tensor) -> Self:
         """The replies at these places."""

@@ -1,33 +1,28 @@
 """Other ways to spend the adversarial stage's time on the same causal model, from the same likelihood checkpoint."""
 
 import random
-import time
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from datasets import Dataset
-from transformers import TrainerCallback, TrainingArguments
+from transformers import TrainingArguments
 from trl import GRPOConfig, GRPOTrainer
 
 import hf_ssn
+from benchmarks.papers.parts.time_limit import UNTIL_STOPPED, TimeLimit
 from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.modeling.chat_template import prompt_ids
 from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.loading import best_device, load_model, on_best_device
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.saving import save_model
-from hf_ssn.recipes.causal import CAUSAL, StartSettings, lora_config
+from hf_ssn.recipes.causal import CAUSAL, StartSettings
 from hf_ssn.recipes.labelling import shown_acts
+from hf_ssn.recipes.language_models import lora_config
 from hf_ssn.recipes.settings import defaults
 
 RECIPE = defaults(CAUSAL, "small")
-COMMON: dict[str, Any] = {
-    "max_steps": 10**6,
-    "lr_scheduler_type": "constant",
-    "save_strategy": "no",
-    "disable_tqdm": True,
-}
 GRPO_CONTEXT = 2
 """TRL reads a context again for each sample, so long ones would waste its time."""
 GRPO_TOKENS = 16
@@ -35,32 +30,17 @@ GRPO_TOKENS = 16
 GRPO_PROMPTS = 8000
 
 
-class TimeLimit(TrainerCallback):
-    """Ends training after so many seconds, over which the learning rate falls to zero."""
-
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
-
-    def on_train_begin(self, *args: Any, **kwargs: Any) -> None:
-        self.start = time.monotonic()
-
-    def left(self) -> float:
-        return max(0.0, 1 - (time.monotonic() - self.start) / self.seconds)
-
-    def on_pre_optimizer_step(self, args: Any, state: Any, control: Any, optimizer: Any, **kwargs: Any) -> None:
-        for group in optimizer.param_groups:
-            group["lr"] = args.learning_rate * self.left()
-
-    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        control.should_training_stop = not self.left()
-
-
 def by_likelihood(stages: Path, training: Dataset, seconds: float, folder: Path) -> int:
     """This and `by_grpo` return how many replies they learned from."""
     model, tokenizer = load_model(stages / "likelihood/model", Generator)
     size, rate = RECIPE["likelihood"]["per_device_train_batch_size"], RECIPE["likelihood"]["learning_rate"] / 2
     args = TrainingArguments(
-        str(folder), per_device_train_batch_size=size, learning_rate=rate, data_seed=1, logging_steps=20, **COMMON
+        str(folder),
+        per_device_train_batch_size=size,
+        learning_rate=rate,
+        data_seed=1,
+        logging_steps=20,
+        **UNTIL_STOPPED,
     )
     trainer = hf_ssn.GeneratorTrainer(
         model,
@@ -101,7 +81,7 @@ def by_grpo(stages: Path, training: Dataset, seconds: float, folder: Path, rate:
         use_cpu=best_device() == "cpu",
         bf16=False,
         logging_steps=5,
-        **COMMON,
+        **UNTIL_STOPPED,
     )
     sampling = model.generation_config.to_dict()
     trainer = GRPOTrainer(

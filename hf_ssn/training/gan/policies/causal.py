@@ -76,7 +76,7 @@ class Likelihood(nn.Module):
 class CausalPolicy(Policy):
     """A state is the prompt's ids, padded with -1. Rows that start alike are computed once."""
 
-    description = "a causal language model that add_acts has prepared"
+    description = "a causal language model that add_acts or as_generator has prepared"
 
     def __init__(self, model: Any, tokenizer: PreTrainedTokenizerBase) -> None:
         super().__init__(model, tokenizer)
@@ -92,7 +92,8 @@ class CausalPolicy(Policy):
 
     def order(self, rows: ActExamples, step_size: int) -> Order:
         acts = torch.from_numpy(rows.acts[rows.places]).long()
-        return partial(by_rare_acts, torch.from_numpy(rows.dialogue_index), acts)
+        known = acts if self.acts else torch.full_like(acts, -1)
+        return partial(by_rare_acts, torch.from_numpy(rows.dialogue_index), known)
 
     def collator(self) -> ChatCollator:
         return ChatCollator(self.tokenizer, self.model.config)
