@@ -1,4 +1,4 @@
-"""Rewarded chat models before another judge: python -m benchmarks.papers.chat_rewards RUN... --data SOURCE --output-dir DIR
+"""Rewarded chat models, judged: python -m benchmarks.papers.chat_rewards RUN... --data SOURCE --output-dir DIR
 
 Each RUN is one of `hf-ssn train chat`. The rivals train for as long as the first took, so that one must not have been
 stopped, and this needs as many threads as it had. The same command resumes.
