@@ -76,6 +76,24 @@ def test_an_adapted_scorer_of_format_2_gives_its_stored_verdicts():
     assert found["turns"] == [pytest.approx(turn, abs=1e-4) for turn in stored["turns"]]
 
 
+def outputs_of_format_2():
+    policy, world, history = (
+        AutoModel.from_pretrained(STORED / "v2" / n) for n in ("policy", "world-model", "history")
+    )
+    features, tokenizer = (torch.arange(12) % 3).float()[None], AutoTokenizer.from_pretrained(STORED / "v2/history")
+    return {
+        "policy": policy(features)[0].tolist(),
+        "world-model": torch.cat([head.flatten() for head in world(features, torch.tensor([2])).values()]).tolist(),
+        "history": history(**encode_histories(tokenizer, history.config, [CONTEXT])).logits.item(),
+    }
+
+
+def test_the_slot_networks_and_the_matching_discriminator_of_format_2_give_their_stored_outputs():
+    stored = json.loads((STORED / "v2/outputs.json").read_text())
+    for name, found in outputs_of_format_2().items():
+        assert found == pytest.approx(stored[name], abs=1e-4)
+
+
 @pytest.mark.parametrize("name", CLASSES)
 def test_a_model_round_trips_through_the_auto_classes(request, tmp_path, name):
     model = request.getfixturevalue(name)
