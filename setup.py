@@ -56,6 +56,7 @@ setup(
             "httpx2",
             "hypothesis>=6.177",
             "mypy>=2.5",
+            "optuna",
             "playwright",
             "pytest>=9",
             "pytest-xdist",

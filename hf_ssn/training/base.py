@@ -1,18 +1,20 @@
 """What the trainers share: they take dialogues, and their losses do not depend on how a step's rows are divided."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from typing import Any, ClassVar
 
 import torch
 from datasets import Dataset
 from torch import Tensor, nn
 from torch.utils.data import Sampler, SequentialSampler
-from transformers import PreTrainedTokenizerBase, TrainingArguments
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainingArguments, set_seed
 from transformers.integrations import is_deepspeed_zero3_enabled
 
 from hf_ssn.data_scripts.loading import provenance
 from hf_ssn.data_scripts.schema import without_blank_turns
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.training import recomputing
 from hf_ssn.training.processes import SeedEachProcess, join_processes, summed
 from hf_ssn.training.samplers import Order, SeededSampler
 from hf_ssn.training.saving.trainer import SavingTrainer
@@ -28,32 +30,54 @@ class DialogueTrainer(SavingTrainer):
 
     def __init__(
         self,
-        *,
+        model: PreTrainedModel | None,
         args: TrainingArguments | None,
+        *,
         processing_class: PreTrainedTokenizerBase,
         train_dataset: Dataset | None,
         eval_dataset: Dataset | dict[str, Dataset] | None,
+        model_init: Callable[..., PreTrainedModel] | None = None,
         **kwargs: Any,
     ) -> None:
         args = args or TrainingArguments()
         check_arguments(args, self.unusable)
         if kwargs.get("compute_loss_func"):
             raise InputError(f"compute_loss_func cannot be used: {OWN_LOSS}. To change that, override mean_loss.")
-        args = join_processes(args)
-        self.processing_class = processing_class
+        if (model is None) == (model_init is None):
+            raise InputError(f"{type(self).__name__} takes either a model or a model_init.")
+        if model_init and any(kwargs.get("optimizers", ())):
+            raise InputError("optimizers cannot be used with model_init, whose models have new weights.")
+        self.args, self.processing_class, self.model_init = join_processes(args), processing_class, model_init
+        self._dialogues = train_dataset, eval_dataset
         self.provenance = {} if train_dataset is None else provenance(train_dataset)
-        train_rows = self._rows(train_dataset)
-        try:
-            eval_rows = self._rows(eval_dataset)
-        except InputError as error:
-            raise InputError(f"In the validation data: {error}") from None
-        super().__init__(
-            args=args, processing_class=processing_class, train_dataset=train_rows, eval_dataset=eval_rows, **kwargs
-        )
+        if model_init:
+            set_seed(args.seed)
+        module = self.call_model_init() if model_init else self._with_rows(model)
+        rows = {"train_dataset": self.train_dataset, "eval_dataset": self.eval_dataset}
+        super().__init__(module, self.args, self.data_collator, processing_class=processing_class, **rows, **kwargs)
+        self.model_init, self._recomputes = model_init, bool(args.gradient_checkpointing)
+        if self._recomputes:
+            recomputing.layers_of(module)
         if self.is_fsdp_enabled or is_deepspeed_zero3_enabled():  # A launcher's own settings can ask for these.
             raise InputError(f"FSDP and DeepSpeed's ZeRO-3 cannot be used: {WHOLE_MODEL}.")
         self.args.remove_unused_columns = False  # The collators read text, which no `forward` names.
         self.add_callback(SeedEachProcess)
+
+    def adopt(self, model: Any) -> nn.Module:
+        """Set `data_collator`, and all else that follows from the model. Returns the module to train."""
+        raise NotImplementedError
+
+    def _with_rows(self, model: PreTrainedModel) -> nn.Module:
+        module = self.adopt(model)
+        self.train_dataset: Any = self._rows(self._dialogues[0])
+        try:
+            self.eval_dataset: Any = self._rows(self._dialogues[1])
+        except InputError as error:
+            raise InputError(f"In the validation data: {error}") from None
+        return module
+
+    def call_model_init(self, trial: Any = None) -> nn.Module:
+        return self._with_rows(super().call_model_init(trial))
 
     def _rows(self, data: Dataset | dict[str, Dataset] | None) -> Any:
         if isinstance(data, dict):
@@ -67,7 +91,12 @@ class DialogueTrainer(SavingTrainer):
         batch = self.args.train_batch_size * self.args.world_size
         if self.args.dataloader_drop_last and self.train_dataset is not None and len(self.train_dataset) < batch:
             raise InputError(f"dataloader_drop_last drops all {len(self.train_dataset)} rows, as a batch has {batch}.")
-        return super().train(*args, **kwargs)
+        with recomputing.hidden_from_trainer(self.args):
+            return super().train(*args, **kwargs)
+
+    def _inner_training_loop(self, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
+        with recomputing.recomputing(self.model) if self._recomputes else nullcontext():
+            return super()._inner_training_loop(batch_size, *args, **kwargs)
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         if self.optimizer is None:

@@ -1,12 +1,13 @@
 """Training an SSN with a pretrained encoder on order and reply matching together."""
 
 import random
+from functools import partial
 from itertools import accumulate, islice
 from typing import Any
 
 import torch
 from datasets import Dataset
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedTokenizerBase, TrainingArguments
 
@@ -66,7 +67,7 @@ class CoherenceTrainer(EncoderTrainer):
 
     def __init__(
         self,
-        model: MatchingSSN,
+        model: MatchingSSN | None = None,
         args: TrainingArguments | None = None,
         *,
         processing_class: PreTrainedTokenizerBase,
@@ -77,7 +78,6 @@ class CoherenceTrainer(EncoderTrainer):
         keyword_share: float = 0.6,
         **kwargs: Any,
     ) -> None:
-        check_class(self, model, MatchingSSN)
         fitted_to = eval_dataset
         if eval_dataset is None and train_dataset is not None:
             train_dataset, fitted_to = _hold_out(train_dataset)
@@ -85,24 +85,26 @@ class CoherenceTrainer(EncoderTrainer):
         self.held_out = [
             texts for part in parts if part is not None for texts in column(without_blank_turns(part), "utterances")
         ]
-        self.config = model.config
-        self._last_fit: tuple[int, list[float]] | None = None
         counted = parts[0] if train_dataset is None else train_dataset
         self.generic = [] if counted is None else generic_replies(all_utterances(counted))
-        collator = MatchingCollator(
-            processing_class,
-            model.config,
-            Corpus([] if counted is None else counted["utterances"], self.generic),
+        self._collator = partial(
+            MatchingCollator,
+            corpus=Corpus([] if counted is None else counted["utterances"], self.generic),
             samples=samples,
             damaged_share=damaged_share,
             keyword_share=keyword_share,
         )
+        self._typical = [] if train_dataset is None else list(islice(all_utterances(train_dataset), CENTRE_TEXTS))
         splits = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
-        super().__init__(
-            model, args=args, processing_class=processing_class, data_collator=collator, **splits, **kwargs
-        )
-        if train_dataset is not None and not model.centre.any():
-            self._centre(model, list(islice(all_utterances(train_dataset), CENTRE_TEXTS)))
+        super().__init__(model, args, processing_class=processing_class, **splits, **kwargs)
+
+    def adopt(self, model: MatchingSSN) -> nn.Module:
+        check_class(self, model, MatchingSSN)
+        self.config, self.data_collator = model.config, self._collator(self.processing_class, model.config)
+        self._last_fit: tuple[int, list[float]] | None = None
+        if self._typical and not model.centre.any():
+            self._centre(model, self._typical)
+        return super().adopt(model)
 
     @torch.no_grad()
     def _centre(self, model: MatchingSSN, texts: list[str]) -> None:

@@ -36,13 +36,15 @@ class DiscriminatorTrainer(DialogueTrainer):
         train_dataset: Dataset,
         eval_dataset: Dataset | None = None,
     ) -> None:
-        self.config = model.config
         splits = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
-        collator = ExampleCollator(processing_class, model.config)
-        super().__init__(model=model, args=args, processing_class=processing_class, data_collator=collator, **splits)
+        super().__init__(model, args, processing_class=processing_class, **splits)
         examples = self.train_dataset.examples
         counts = torch.from_numpy(examples.acts[examples.places] + 1).bincount(minlength=1 + len(self.config.acts))
         self.log_counts = (counts[1:] + 1).log().to(self.args.device)
+
+    def adopt(self, model: TokenDiscriminator) -> TokenDiscriminator:
+        self.config, self.data_collator = model.config, ExampleCollator(self.processing_class, model.config)
+        return model
 
     def derive(self, dialogues: Dataset) -> TokenizedExamples:
         examples = ActExamples(dialogues, self.config.context_window, learned_turns(dialogues))

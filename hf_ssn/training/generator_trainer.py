@@ -15,14 +15,13 @@ from hf_ssn.training.collators import Batch
 from hf_ssn.training.gan.policies import policy_for
 from hf_ssn.training.gan.policies.base import Policy
 from hf_ssn.training.samplers import Order
-from hf_ssn.training.unusable import UNUSABLE
+from hf_ssn.training.unusable import unusable_but
 
 
 class MergeAdapters(TrainerCallback):
     """When training ends, so that the result loads without peft."""
 
-    def __init__(self, merge: Callable[[], object]) -> None:
-        self.merge = merge
+    merge: Callable[[], object]
 
     def on_train_end(self, *args: Any, **kwargs: Any) -> None:
         self.merge()
@@ -31,22 +30,24 @@ class MergeAdapters(TrainerCallback):
 class PolicyTrainer(DialogueTrainer):
     """A trainer on act examples, batched as its policy reads them fastest."""
 
-    unusable: ClassVar = {name: why for name, why in UNUSABLE.items() if name != "include_num_input_tokens_seen"}
+    unusable: ClassVar = unusable_but("include_num_input_tokens_seen")
 
-    def __init__(
-        self,
-        policy: Policy,
-        build: Callable[[], nn.Module],
-        context_window: int,
-        peft_config: Any,
-        **kwargs: Any,
-    ) -> None:
-        """`build` makes the module to train, once the generator has any adapters."""
-        self.policy, self.context_window = policy, context_window
-        merge = None if peft_config is None else policy.add_adapters(peft_config)
-        super().__init__(model=build(), processing_class=policy.tokenizer, data_collator=policy.collator(), **kwargs)
-        if merge:
-            self.add_callback(MergeAdapters(merge))
+    def __init__(self, *args: Any, peft_config: Any, **kwargs: Any) -> None:
+        self.peft_config, self._merging = peft_config, MergeAdapters()
+        super().__init__(*args, **kwargs)
+        if peft_config is not None:
+            self.add_callback(self._merging)
+
+    def adopt(self, model: PreTrainedModel) -> nn.Module:
+        self.policy = policy = policy_for(model, self.processing_class)
+        self.context_window, self.data_collator = policy.context_window, policy.collator()
+        if self.peft_config is not None:
+            self._merging.merge = policy.add_adapters(self.peft_config)
+        return self.around(policy)
+
+    def around(self, policy: Policy) -> nn.Module:
+        """The module to train. The generator has any adapters by now."""
+        return policy.for_likelihood()
 
     def derive(self, dialogues: Dataset) -> Any:
         if not len(examples := self.policy.examples(dialogues, self.context_window)):
@@ -107,7 +108,7 @@ class GeneratorTrainer(PolicyTrainer):
 
     def __init__(
         self,
-        model: PreTrainedModel,
+        model: PreTrainedModel | None = None,
         args: TrainingArguments | None = None,
         *,
         processing_class: PreTrainedTokenizerBase,
@@ -116,11 +117,8 @@ class GeneratorTrainer(PolicyTrainer):
         peft_config: Any = None,
         **kwargs: Any,
     ) -> None:
-        policy = policy_for(model, processing_class)
         splits = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
-        super().__init__(
-            policy, policy.for_likelihood, policy.context_window, peft_config, args=args, **splits, **kwargs
-        )
+        super().__init__(model, args, processing_class=processing_class, peft_config=peft_config, **splits, **kwargs)
 
     def mean_loss(self, model: nn.Module, inputs: Batch) -> Tensor:
         return model(**self.policy.inputs(inputs), labels=inputs["labels"]).loss

@@ -3,7 +3,7 @@
 from typing import Any
 
 from datasets import Dataset
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import PreTrainedTokenizerBase, TrainingArguments
 
 from hf_ssn.data_scripts.windows import Windows
@@ -36,19 +36,17 @@ class LinkTrainer(EncoderTrainer):
         order: bool = True,
         **kwargs: Any,
     ) -> None:
+        self.learns_order = order
+        splits = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
+        super().__init__(model, args, processing_class=processing_class, **splits, **kwargs)
+
+    def adopt(self, model: DiagnosingSSN) -> nn.Module:
         check_class(self, model, DiagnosingSSN)
         model.requires_grad_(False)
         for part in (model.backbone.encoder.layer[-TRAINED_LAYERS:], model.token_head, model.linker):
             part.requires_grad_(True)
-        super().__init__(
-            model,
-            args=args,
-            processing_class=processing_class,
-            data_collator=LinkCollator(processing_class, model.config.context_window, order),
-            train_dataset=train_dataset,
-            eval_dataset=eval_dataset,
-            **kwargs,
-        )
+        self.data_collator = LinkCollator(self.processing_class, model.config.context_window, self.learns_order)
+        return super().adopt(model)
 
     def derive(self, dialogues: Dataset) -> Windows:
         if not len(rows := Windows(dialogues, WINDOW_TURNS, shortest=2)):

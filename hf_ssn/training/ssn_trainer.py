@@ -39,7 +39,7 @@ class SSNTrainer(WindowTrainer):
 
     def __init__(
         self,
-        model: SSNModel,
+        model: SSNModel | None = None,
         args: TrainingArguments | None = None,
         *,
         processing_class: PreTrainedTokenizerBase,
@@ -48,17 +48,15 @@ class SSNTrainer(WindowTrainer):
         samples: int = 2,
         **kwargs: Any,
     ) -> None:
+        self.samples = samples
+        splits = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
+        super().__init__(model, args, processing_class=processing_class, **splits, **kwargs)
+
+    def adopt(self, model: SSNModel) -> SSNModel:
         check_class(self, model, SSNModel)
         self.config = model.config
-        super().__init__(
-            model=model,
-            args=args,
-            processing_class=processing_class,
-            data_collator=OrderCollator(processing_class, model.config, samples),
-            train_dataset=train_dataset,
-            eval_dataset=eval_dataset,
-            **kwargs,
-        )
+        self.data_collator = OrderCollator(self.processing_class, model.config, self.samples)
+        return model
 
     def derive(self, dialogues: Dataset) -> TokenizedWindows:
         rows = TokenizedWindows(dialogues, self.processing_class, self.config)

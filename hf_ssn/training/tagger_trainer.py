@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 from datasets import Dataset
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedTokenizerBase, TrainingArguments
 
@@ -13,18 +13,18 @@ from hf_ssn.modeling.encoding import IGNORED_LABEL, act_id
 from hf_ssn.modeling.errors import InputError, check_class
 from hf_ssn.modeling.modeling_tagger import ActTagger
 from hf_ssn.training.collators import Batch, TaggingCollator
-from hf_ssn.training.unusable import UNUSABLE
+from hf_ssn.training.unusable import unusable_but
 from hf_ssn.training.window_trainer import ENCODER_WINDOW_TURNS, EncoderTrainer, by_row, row_sums
 
 
 class TaggerTrainer(EncoderTrainer):
     """Trains `ActTagger.from_encoder(...)` on the utterances that have an act. A batch is a number of dialogues."""
 
-    unusable: ClassVar = {name: why for name, why in UNUSABLE.items() if name != "neftune_noise_alpha"}
+    unusable: ClassVar = unusable_but("neftune_noise_alpha")
 
     def __init__(
         self,
-        model: ActTagger,
+        model: ActTagger | None = None,
         args: TrainingArguments | None = None,
         *,
         processing_class: PreTrainedTokenizerBase,
@@ -32,12 +32,13 @@ class TaggerTrainer(EncoderTrainer):
         eval_dataset: Dataset | None = None,
         **kwargs: Any,
     ) -> None:
-        check_class(self, model, ActTagger)
-        self.config, collator = model.config, TaggingCollator(processing_class, model.config)
         splits = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
-        super().__init__(
-            model, args=args, processing_class=processing_class, data_collator=collator, **splits, **kwargs
-        )
+        super().__init__(model, args, processing_class=processing_class, **splits, **kwargs)
+
+    def adopt(self, model: ActTagger) -> nn.Module:
+        check_class(self, model, ActTagger)
+        self.config, self.data_collator = model.config, TaggingCollator(self.processing_class, model.config)
+        return super().adopt(model)
 
     def derive(self, dialogues: Dataset) -> Windows:
         for name in act_names(dialogues):

@@ -6,6 +6,7 @@ from typing import Any
 from transformers import TrainingArguments
 
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.training import recomputing
 
 OWN_LOSS = "the trainer computes its own loss"
 WHOLE_MODEL = "each process must hold the whole model"
@@ -14,11 +15,8 @@ UNUSABLE = {
     **dict.fromkeys(["train_sampling_strategy", "length_column_name"], "the trainer shuffles and groups its own rows"),
     **dict.fromkeys(["fsdp", "fsdp_config", "parallelism_config"], WHOLE_MODEL),
     **dict.fromkeys(["use_liger_kernel", "liger_kernel_config"], "Liger has no kernels for these models"),
-    **{
-        f"{kind}_checkpointing{suffix}": "these models cannot recompute their activations"
-        for kind in ("activation", "gradient")
-        for suffix in ("", "_kwargs")
-    },
+    **dict.fromkeys(recomputing.NAMES, recomputing.NO_BACKBONE),
+    **{f"{name}_kwargs": "every layer is computed again, or none" for name in recomputing.NAMES},
     "use_cache": "training uses no cache",
     "neftune_noise_alpha": "only the tagger's embeddings take NEFTune's noise",
     "include_num_input_tokens_seen": "a batch holds each distinct text once",
@@ -26,6 +24,11 @@ UNUSABLE = {
 }
 """Each name, and why."""
 ADAM_SETTINGS = {"adam_beta1": "betas", "adam_beta2": "betas", "adam_epsilon": "eps"}
+
+
+def unusable_but(*names: str) -> dict[str, str]:
+    """For a trainer that can use these, and whose model may have a pretrained backbone."""
+    return {name: why for name, why in UNUSABLE.items() if name not in (*names, *recomputing.NAMES)}
 
 
 def is_default(name: str, value: Any) -> bool:
@@ -36,7 +39,7 @@ def is_default(name: str, value: Any) -> bool:
 
 def check_arguments(args: TrainingArguments, unusable: Mapping[str, str]) -> None:
     for name, reason in unusable.items():
-        if not is_default(name, getattr(args, name)):
+        if not is_default(name, getattr(args, name, None)):
             raise InputError(f"{name} cannot be used: {reason}. Leave it out.")
 
 

@@ -1,7 +1,7 @@
 """What the trainers share whose batch is a number of windows of dialogues."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +10,7 @@ from hf_ssn.modeling.encoding import IGNORED_LABEL
 from hf_ssn.training.base import DialogueTrainer
 from hf_ssn.training.collators import Batch
 from hf_ssn.training.samplers import SamplerWithSteps
+from hf_ssn.training.unusable import unusable_but
 
 ENCODER_WINDOW_TURNS = 16  # With the batch size, this bounds a pretrained encoder's memory.
 HEAD_RATE_FACTOR = 8.0
@@ -42,10 +43,12 @@ class WindowTrainer(DialogueTrainer):
 class EncoderTrainer(WindowTrainer):
     """`learning_rate` is that of `model.backbone`. The new layers learn `HEAD_RATE_FACTOR` times faster."""
 
-    def __init__(self, model: Any, **kwargs: Any) -> None:
+    unusable: ClassVar = unusable_but()
+
+    def adopt(self, model: Any) -> nn.Module:
         # A corpus this small would move only its own words, away from those of the domains that the model must serve.
         model.get_input_embeddings().requires_grad_(False)
-        super().__init__(model=model, **kwargs)
+        return model
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         if self.optimizer is None:

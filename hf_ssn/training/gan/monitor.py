@@ -61,8 +61,8 @@ class Monitor:
             )
         return figures | {f"replies/distinct_{n}": distinct_n(replies, n) for n in (1, 2)}
 
-    def show_samples(self) -> None:
+    def show_samples(self, with_acts: bool) -> None:
         """On the logger alone, and without their contexts: a run's files hold no text of the user's."""
         latest = [pair for _, batch in self.recent for pair in zip(batch.prompts, batch.texts, strict=True)]
         for prompt, reply in latest[-LOGGED_SAMPLES:]:
-            logger.info(f"Sample: [{prompt.act}] {reply!r}")
+            logger.info(f"Sample: [{prompt.act}] {reply!r}" if with_acts else f"Sample: {reply!r}")

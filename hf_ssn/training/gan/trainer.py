@@ -1,6 +1,6 @@
 """Adversarial training on `Trainer`: the schedule, evaluation, logging and saving."""
 
-from functools import partial
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from hf_ssn.modeling.errors import InputError
 from hf_ssn.training.collators import Batch
 from hf_ssn.training.gan.arguments import DialogueGANArguments
 from hf_ssn.training.gan.optimizer import check_optimizer, has_two_groups, weight_groups
-from hf_ssn.training.gan.policies import policy_for
+from hf_ssn.training.gan.policies.base import Policy
 from hf_ssn.training.gan.rewards.base import ModelReward, Reward
 from hf_ssn.training.gan.updates import DialogueGAN, generator_update, real_and_sampled, reward_update
 from hf_ssn.training.generator_trainer import PolicyTrainer
@@ -39,13 +39,14 @@ class DialogueGANTrainer(PolicyTrainer):
         processing_class: The generator's tokenizer.
         train_dataset: Dialogues, as from `load_dialogues`.
         peft_config: As for `GeneratorTrainer`.
+        model_init: As for `Trainer`. With each new generator, the reward goes back to its first weights.
     """
 
     _resumes_two_groups = False
 
     def __init__(
         self,
-        model: PreTrainedModel,
+        model: PreTrainedModel | None = None,
         args: DialogueGANArguments | None = None,
         *,
         reward: Reward,
@@ -67,17 +68,22 @@ class DialogueGANTrainer(PolicyTrainer):
         if not (args.generator_steps or reward.learns):
             raise InputError("Nothing would be trained: generator_steps is 0, and the reward does not learn.")
 
-        self.saved_models = {"generator": (model, processing_class)}
-        for module in reward.modules():
+        self.reward = reward
+        self._first_reward = deepcopy(reward.state_dict()) if kwargs.get("model_init") else None
+        splits = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
+        super().__init__(model, args, processing_class=processing_class, peft_config=peft_config, **splits, **kwargs)
+        self.add_callback(DropSamples)
+
+    def around(self, policy: Policy) -> DialogueGAN:
+        if self._first_reward:
+            self.reward.load_state_dict(self._first_reward)
+        self.saved_models = {"generator": (policy.model, self.processing_class)}
+        for module in self.reward.modules():
             if isinstance(module, ModelReward) and all(module.model is not m for m, _ in self.saved_models.values()):
                 taken = sum(folder.startswith(module.folder) for folder in self.saved_models)
                 self.saved_models[module.folder + (f"_{taken + 1}" if taken else "")] = module.model, module.tokenizer
-        policy = policy_for(model, processing_class)
-        context_window = max(network.config.context_window for network, _ in self.saved_models.values())
-        splits = {"train_dataset": train_dataset, "eval_dataset": eval_dataset}
-        build = partial(DialogueGAN, policy, reward, args)
-        super().__init__(policy, build, context_window, peft_config, args=args, **splits, **kwargs)
-        self.add_callback(DropSamples)
+        self.context_window = max(network.config.context_window for network, _ in self.saved_models.values())
+        return DialogueGAN(policy, self.reward, self.args)
 
     def how_trained(self, model: PreTrainedModel) -> dict[str, Any]:
         is_rewarded = model is self.policy.model and self.args.generator_steps and self.args.likelihood_share < 1
@@ -132,7 +138,7 @@ class DialogueGANTrainer(PolicyTrainer):
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
         if "loss" in logs:
             logs = logs | self.model.monitor.figures()
-            self.model.monitor.show_samples()
+            self.model.monitor.show_samples(with_acts=bool(self.policy.acts))
         super().log(logs, start_time)
 
     def models_to_save(self) -> dict[str, tuple[PreTrainedModel, PreTrainedTokenizerBase]]:

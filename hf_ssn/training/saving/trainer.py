@@ -31,6 +31,10 @@ class SavingTrainer(PushingTrainer):
             resume_from_checkpoint = last_checkpoint(Path(self.args.output_dir))
             if resume_from_checkpoint is None:
                 raise ValueError(f"{self.args.output_dir} has no whole checkpoint to resume from.")
+        return super().train(resume_from_checkpoint, *args, **kwargs)
+
+    def _inner_training_loop(self, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:
+        """By now, any `model_init` has made the model."""
         seen = set()
         for module in self.model.modules():
             is_ours = isinstance(module, PreTrainedModel) and hasattr(module.config, "provenance")
@@ -38,7 +42,7 @@ class SavingTrainer(PushingTrainer):
                 seen.add(id(module.config))  # A causal model shares its config with the one within it.
                 record = trained_on(self.provenance, module.config.provenance)
                 module.config.provenance = record | {"training": self.how_trained(module)}
-        return super().train(resume_from_checkpoint, *args, **kwargs)
+        return super()._inner_training_loop(batch_size, *args, **kwargs)
 
     def how_trained(self, model: PreTrainedModel) -> dict[str, Any]:
         """For its card."""

@@ -34,7 +34,7 @@ class LearningScorerReward(SSNReward):
         model, pairs = self.model, zip(real.dialogues, generated.dialogues, strict=True)
         judged = [(own, other) for own, other in pairs if model.can_judge(own) and other[-1].strip()]
         if not judged:
-            return 0 * sum(weight.sum() for weight in model.judge.parameters())
+            return 0 * torch.stack([weight.sum() for weight in model.judge.parameters()]).sum()
         people, machines = zip(*judged, strict=True)
         misplaced = [[*own[:-1], people[row - len(people) // 2][-1]] for row, own in enumerate(people)]
         found = model.gather_evidence(self.tokenizer, [*machines, *people, *misplaced])
