@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
-BIN := $(VENV)/bin
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # Without its cache of bytecode, every new process would compile PyTorch and transformers again.
 unexport PYTHONDONTWRITEBYTECODE
 

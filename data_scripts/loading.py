@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow.compute as pc
-from datasets import Dataset, DatasetDict, load_from_disk
+from datasets import Dataset, DatasetDict, IterableDataset, load_from_disk
 
 from hf_ssn.data_scripts.builder import DialogueBuilder
 from hf_ssn.data_scripts.corpora import demo, downloads
@@ -24,11 +24,11 @@ from hf_ssn.data_scripts.reading.containers import CONTAINERS, memory_part
 from hf_ssn.data_scripts.schema import SPLITS
 from hf_ssn.data_scripts.splits import split_in_name, splits_by_name
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.hub import open_repo
+from hf_ssn.modeling.hub import NOT_ASKED, is_mistyped, open_repo
 
 logger = logging.getLogger(__name__)
 
-Rows: TypeAlias = Dataset | Sequence[Any]
+Rows: TypeAlias = Dataset | IterableDataset | Sequence[Any]
 Source: TypeAlias = str | PathLike[str] | Rows | Mapping[str, Rows]
 Columns = str | Mapping[str, Any] | None
 
@@ -45,14 +45,24 @@ def _contents(source: str | PathLike[str]) -> list[File] | Mapping[str, Rows]:
         return [file for part in (path, *filter(Path.exists, labels)) for file in files_in(part)]
     if isinstance(source, str) and name.lower() in downloads.CORPORA:
         return downloads.CORPORA[name.lower()].download()
-    looks_like_a_file = path.suffix.lower() in {*CONTAINERS, ".zip", ".gz"} or path.parent.is_dir()
+    looks_like_a_file = path.suffix.lower() in {*CONTAINERS, ".zip", ".gz"}
     if isinstance(source, str) and downloads.HUB_ID.fullmatch(name) and not looks_like_a_file:
+        if is_mistyped(name):
+            raise InputError(f"{name}: no such file or folder. {NOT_ASKED}.")
         return downloads.hub_dataset(name)
     raise InputError(f"{name}: no such file or folder. The corpora by name are demo, {', '.join(downloads.CORPORA)}.")
 
 
+def _in_memory(rows: Rows) -> Dataset | Sequence[Any]:
+    """Readers go through their rows more than once. Only a `Dataset` has the names of a stream's class labels."""
+    if not isinstance(rows, IterableDataset):
+        return rows
+    read = list(rows)
+    return Dataset.from_list(read, rows.features) if read and rows.features else read
+
+
 def _memory_parts(source: parts.Source, splits: Mapping[str, Rows]) -> list[parts.Part]:
-    if not all(isinstance(rows, Dataset | list | tuple) for rows in splits.values()):
+    if not all(isinstance(rows, Dataset | IterableDataset | list | tuple) for rows in splits.values()):
         raise InputError(
             f"{source.name} is no source. Expected a path, a name, a Dataset, a list, or a dictionary of splits. "
             "For a DataFrame, or a dictionary of columns, use Dataset.from_pandas or Dataset.from_dict."
@@ -68,7 +78,7 @@ def _memory_parts(source: parts.Source, splits: Mapping[str, Rows]) -> list[part
     if len(titles) > 1 and not splits_by_name(titles):
         logger.warning(f"{source.name}: {', '.join(titles)} are not train, validation and test, so all are split anew.")
     return [
-        memory_part(source, f"{source.name}, {title}" if len(titles) > 1 else source.name, title, rows)
+        memory_part(source, f"{source.name}, {title}" if len(titles) > 1 else source.name, title, _in_memory(rows))
         for title, rows in zip(titles, splits.values(), strict=True)
     ]
 
@@ -102,9 +112,14 @@ def find_builder(
 
 class Dialogues(DatasetDict):
     def push_to_hub(self, repo_id: str, *args: Any, private: bool | None = None, **options: Any) -> Any:
-        """As in `datasets`, but the repository must be private unless `private` is False."""
+        """As in `datasets`, but the repository must be private unless `private` is False.
+
+        An empty split is left out, as `datasets` could not load it again.
+        """
         repo = open_repo(repo_id, private, options.get("token"), repo_type="dataset")
-        return super().push_to_hub(repo.id, *args, **options)
+        return DatasetDict({split: own for split, own in self.items() if len(own)}).push_to_hub(
+            repo.id, *args, **options
+        )
 
 
 def by_split(dialogues: Dataset) -> DatasetDict:
@@ -119,7 +134,8 @@ def load_dialogues(
 
     Args:
         source: A file, a folder or an archive in one of the formats of docs/data.md; "demo", "dailydialog" or "swda";
-            a Hub dataset; or a `Dataset`, a list, or a dictionary of either for each split.
+            a Hub dataset; or a `Dataset`, a list, an `IterableDataset`, which is read into memory, or a dictionary of
+            those for each split.
         columns: The columns whose names are not usual ones, as in `{"text": "Unit", "act": ["act_a", "act_b"]}`. The
             roles are dialogue, text, response, speaker, act, order, id, parent, split, group and meta. None turns a
             role off. A model learns only the meta columns, or keys of a record's `meta`, that are named here.

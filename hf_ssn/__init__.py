@@ -5,9 +5,13 @@ Gymnasium, each as soon as that library is imported. Every name below loads when
 """
 
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from hf_ssn.import_hooks import when_imported
+
+if not (Path(__file__).parent / "modeling").is_dir():  # In a clone without symbolic links, they are text files.
+    __path__.append(str(Path(__file__).parents[1]))
 
 _MODULES = {
     "ActGenerator": "modeling.modeling_generator",

@@ -12,7 +12,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
-from .errors import InputError, first_line
+from .errors import InputError
+from .hub import hub_reason
 
 READY = Path(__file__).with_name("ready")
 """The folder of the scorer that comes with the package."""
@@ -34,7 +35,7 @@ def backbone_folder(name: str, revision: str) -> Path:
         except Exception as error:  # The client, and its HTTP library, each have errors of their own.
             raise InputError(
                 f"The scorer needs its backbone, {name}, which is not cached and cannot be downloaded: "
-                f"{first_line(error)}. Where there is a network, run `hf download {name} "
+                f"{hub_reason(error)}. Where there is a network, run `hf download {name} "
                 f"{' '.join(BACKBONE_FILES)} --revision {revision}`, and copy that cache to this machine's HF_HOME."
             ) from None
     return Path(path).parent

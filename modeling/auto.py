@@ -21,3 +21,4 @@ def register(model: type[SavedModel], tokenizer: type[PreTrainedTokenizerFast] =
     if pipeline and pipeline.task_name not in PIPELINE_REGISTRY.get_supported_tasks():
         loaders = tuple(getattr(transformers, name) for name in pipeline.auto_classes)
         PIPELINE_REGISTRY.register_pipeline(pipeline.task_name, pipeline, loaders, type="text")
+        del pipeline._registered_impl  # With it, `save_pretrained` would list the pipeline in the config.

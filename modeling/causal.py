@@ -126,7 +126,7 @@ def sampled_replies(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, 
 
 
 def causal_replies(
-    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, prompts: Sequence[Prompt], **options: Any
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, prompts: Sequence[Prompt], /, **options: Any
 ) -> list[str]:
     """Each prompt's replies in a row, by the model's own `generate()`. Prompts of like length are batched."""
     rows = [torch.tensor(prompt_ids(tokenizer, model.config, prompt)) for prompt in prompts]

@@ -11,6 +11,8 @@ reply's header names an act, as callers do not know those of earlier turns.
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -77,13 +79,14 @@ def _alternating(turns: list[dict[str, str]]) -> list[dict[str, str]]:
 def _rendered(tokenizer: PreTrainedTokenizerBase, system: str, turns: list[dict[str, str]], **labels: Any) -> str:
     """Some chat models' templates insist that the user opens, and that the sides take turns."""
     opening = [{"role": "system", "content": system}] if system else []
-    for messages in ([*opening, *turns], [*opening, *_alternating(turns)]):
-        try:
-            if messages:
-                return tokenizer.apply_chat_template(messages, **labels, add_generation_prompt=True, tokenize=False)
-        except TemplateError as error:
-            reason = first_line(error)
-    raise InputError(f"The model's chat template refuses a dialogue: {reason}.")
+    render = partial(tokenizer.apply_chat_template, **labels, add_generation_prompt=True, tokenize=False)
+    if opening or turns:
+        with suppress(TemplateError):
+            return render([*opening, *turns])
+    try:
+        return render([*opening, *_alternating(turns)])
+    except TemplateError as error:
+        raise InputError(f"The model's chat template refuses a dialogue: {first_line(error)}.") from None
 
 
 def prompt_ids(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig, prompt: Prompt) -> list[int]:

@@ -1,15 +1,21 @@
 """Repositories on the Hub, which are private unless the user asks for a public one."""
 
 import re
+from http import HTTPStatus
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from huggingface_hub import HfApi, get_token
+from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RepositoryNotFoundError
 from transformers.utils import PushToHubMixin
 
 from .errors import InputError, first_line
 
 ASK_FOR_PUBLIC = "`--hub-private-repo false`, or in Python `hub_private_repo=False` or `private=False`"
+LOG_IN = "If it is private, run `hf auth login`, or set HF_TOKEN"
+NOT_ASKED = "For a repository on the Hub whose owner has the name of a folder here, write OWNER/NAME@main"
+NAME = re.compile(r"[\w-][\w.-]*")
 
 
 class Repo(NamedTuple):
@@ -22,9 +28,37 @@ def is_hub_id(name: str) -> bool:
     return bool(re.fullmatch(r"[\w-][\w.-]*/[\w.-]+", name)) and not Path(name).exists()
 
 
-def hub_reason(error: Exception) -> str:
-    """Why a request failed: the first line of the Hub's errors has only the request's id."""
-    return " ".join((getattr(error, "server_message", None) or first_line(error)).split()).rstrip(".")
+def is_mistyped(source: str) -> bool:
+    """`runs/snn` is a slip where there is a folder `runs`, and the Hub is not to be told of the user's files."""
+    return "/" in source and "@" not in source and Path(source.partition("/")[0]).is_dir()
+
+
+def located(source: str | PathLike[str], needs_owner: bool = False) -> dict[str, Any]:
+    """The arguments of `from_pretrained` for a folder, or for a Hub id with an optional `@revision`."""
+    found = {"pretrained_model_name_or_path": str(path := Path(source).expanduser()), "trust_remote_code": False}
+    if path.exists():
+        return found
+    name, _, revision = path.as_posix().partition("@")
+    if str(source).startswith((".", "~")) or not (is_hub_id(name) or (not needs_owner and NAME.fullmatch(name))):
+        raise InputError("There is no such folder")
+    if is_mistyped(path.as_posix()):
+        raise InputError(f"There is no such folder. {NOT_ASKED}")
+    return found | {"pretrained_model_name_or_path": name, "revision": revision or None}
+
+
+def hub_reason(error: BaseException) -> str:
+    """Why something failed, and if the Hub refused it, what to do. Its errors' first line has only the request's id."""
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, HfHubHTTPError):
+        cause = cause.__cause__
+    if not isinstance(cause, HfHubHTTPError):
+        return first_line(error)
+    reason = " ".join((cause.server_message or first_line(error)).split()).rstrip(".")
+    if isinstance(cause, GatedRepoError):
+        return f"{reason}. Ask for access on its page, and run `hf auth login`"
+    if isinstance(cause, RepositoryNotFoundError) or cause.response.status_code == HTTPStatus.UNAUTHORIZED:
+        return f"{reason}. {LOG_IN}"
+    return reason
 
 
 def check_token(token: str | bool | None = None) -> None:

@@ -22,7 +22,7 @@ from .encoding import IGNORED_LABEL, alternating_floor
 from .errors import InputError
 from .layers import Generator
 from .loading import language_model_class
-from .replying import GENERATOR_CARD, ReplyPipeline
+from .replying import GENERATOR_CARD, ReplyPipeline, as_keywords
 
 
 class BackboneGeneratorConfig(ConditionalConfig):
@@ -174,7 +174,7 @@ class BackboneGenerator(Generator):
         real = labels != IGNORED_LABEL
         return CausalLMOutput(loss=-self.per_token_logps(state, labels, real).sum() / real.sum())
 
-    def continue_from(self, state: Tensor, **options: Any) -> Tensor:
+    def continue_from(self, state: Tensor, **options: Any) -> Any:
         """The replies' ids [batch, time], by the backbone's own `generate()` with these options."""
         config, outputs = self.config, self.backbone.get_output_embeddings().weight.shape[0]
         defaults = {
@@ -183,8 +183,12 @@ class BackboneGenerator(Generator):
             "max_new_tokens": config.max_utterance_tokens,
             "suppress_tokens": list(range(config.vocab_size, outputs)) or None,  # Spare rows, which spell no text.
         }
-        ids = self.backbone.generate(**self._inputs(state), **defaults | options)
-        return ids[:, 1 if self.backbone.config.is_encoder_decoder else state.shape[1] :]
+        output = self.backbone.generate(**self._inputs(state), **defaults | as_keywords(options))
+        start = 1 if self.backbone.config.is_encoder_decoder else state.shape[1]
+        if isinstance(output, Tensor):
+            return output[:, start:]
+        output.sequences = output.sequences[:, start:]
+        return output
 
     def generate(
         self,
@@ -194,7 +198,7 @@ class BackboneGenerator(Generator):
         act_ids: Tensor | None = None,
         meta_ids: Tensor | None = None,
         **options: Any,
-    ) -> Tensor:
+    ) -> Any:
         """As `ActGenerator.generate`: the replies' ids, without the prompt."""
         contexts = self.read_context(input_ids, attention_mask, floor_ids)
         return self.continue_from(self.initial_state(contexts, act_ids, meta_ids), **options)

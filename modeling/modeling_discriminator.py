@@ -179,7 +179,9 @@ class TokenDiscriminator(DialogueModel):
 
         rows = mask.nonzero()[:, 0]
         features = self.convolve(embedded, mask)
-        pooled = F.embedding_bag(torch.arange(len(rows), device=mask.device), features, _starts(mask), mode="max")
+        places = torch.arange(len(rows), device=mask.device)
+        # On CUDA, this has no backward pass in bfloat16.
+        pooled = F.embedding_bag(places, features.float(), _starts(mask), mode="max").to(features.dtype)
         # Given the context, this head would credit the act that usually comes next, whatever the reply says.
         act_logits = self.act_head(self.dropout(pooled.relu()))
         if self.context_summary is not None:

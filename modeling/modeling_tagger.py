@@ -20,7 +20,8 @@ from .errors import InputError
 from .layers import DialogueModel
 from .messages import checked_text, is_blank
 from .pipelines import DialoguePipeline
-from .prompts import Prompt
+from .prompts import Prompt, utterances_of
+from .speakers import speakers_of
 from .utterance_encoder import encode_utterances, rows_of, utterance_rows
 
 TURNS_PER_BATCH = 512
@@ -67,6 +68,12 @@ class ActPipeline(DialoguePipeline):
     task_name = "dialogue-act"
     required_keys = ("context",)
     optional_keys = ("reply", "candidates", "speakers", "act", "meta")  # With `meta`, one record serves every pipeline.
+
+    def _of_chat(self, messages: Any) -> dict[str, Any]:
+        """Its last utterance is the one to tag."""
+        if not (texts := [text for text in utterances_of(messages) if text is not None]):
+            raise InputError("The chat has no utterance to tag.")
+        return {"context": texts[:-1], "reply": texts[-1], "speakers": speakers_of(texts)}
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         if unknown := kwargs.keys() - {"act"}:

@@ -40,7 +40,8 @@ class Packing:
 def run_stock(layer: nn.GRU | nn.LSTM, inputs: Tensor, packing: Packing, state: Tensor | None) -> Tensor:
     """By PyTorch's own layer, which on a GPU is cuDNN's."""
     first = None if state is None else state.index_select(0, packing.order)[None].to(inputs.dtype)
-    return layer(PackedSequence(inputs, packing.sizes), first)[0].data
+    states = layer(PackedSequence(inputs, packing.sizes), first)[0].data
+    return states.to(layer.weight_hh_l0.dtype)  # Under any autocast cuDNN gives float16, which `cat` may then refuse.
 
 
 def run_on_cpu(layer: nn.GRU | nn.LSTM, inputs: Tensor, packing: Packing, state: Tensor | None) -> Tensor:

@@ -1,18 +1,28 @@
 """What the pipelines share. Each stands beside the models that it runs."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 from transformers import Pipeline, PreTrainedModel
 
+from .devices import best_device
 from .errors import InputError
 from .hub import PushesPrivately
 from .prompts import Prompt
 
+EXPORTED = ("id", "turn", "split")
+
+
+def is_message(item: Any) -> bool:
+    return isinstance(item, Mapping) and "role" in item
+
 
 class DialoguePipeline(PushesPrivately, Pipeline):
-    """Takes a dictionary or a list of them. Text is encoded in `_forward`, where a batch can share the work."""
+    """Takes a dictionary or a chat, a list of those, or a stream or a dataset of them, which gives a stream.
+
+    Text is encoded in `_forward`, where a batch can share the work.
+    """
 
     _load_tokenizer = True
     _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
@@ -23,12 +33,17 @@ class DialoguePipeline(PushesPrivately, Pipeline):
     auto_classes: ClassVar[tuple[str, ...]] = ("AutoModel",)
     """AutoModel comes last, so that a folder with the wrong kind of model reaches the pipeline's own message."""
 
-    def __init__(self, model: PreTrainedModel, *args: Any, batch_size: int = 32, **kwargs: Any) -> None:
+    def __init__(
+        self, model: PreTrainedModel, *args: Any, batch_size: int = 32, local_files_only: bool = False, **kwargs: Any
+    ) -> None:
         if not self.runs(model):
             raise InputError(
                 f"The {self.task_name} pipeline cannot run {model.name_or_path or 'this model'}, which "
                 f"holds a model of class {type(model).__name__}."
             )
+        self.local_files_only = local_files_only
+        if kwargs.get("device") is None and best_device() == "cpu" and not getattr(model, "hf_device_map", None):
+            kwargs["device"] = model.device  # transformers would take Apple's GPU.
         super().__init__(model.eval(), *args, batch_size=batch_size, **kwargs)
         if self.tokenizer is not None and self.tokenizer.pad_token is None:
             self.tokenizer.pad_token = self.tokenizer.eos_token  # Nothing uses it, but the base class batches only so.
@@ -39,7 +54,29 @@ class DialoguePipeline(PushesPrivately, Pipeline):
         return own is not None and own.task_name == cls.task_name
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:
-        return [] if isinstance(inputs, list) and not inputs else super().__call__(inputs, **kwargs)
+        if isinstance(inputs, list | tuple):
+            if inputs and is_message(inputs[0]):
+                return super().__call__(self._record(inputs), **kwargs)
+            return super().__call__(list(map(self._record, inputs)), **kwargs) if inputs else []
+        if isinstance(inputs, Mapping | str) or not (isinstance(inputs, Iterable) or hasattr(inputs, "__getitem__")):
+            return super().__call__(self._record(inputs), **kwargs)
+        if hasattr(inputs, "column_names"):  # A dataset has columns for other purposes too.
+            known = {"messages", *self.required_keys, *self.optional_keys}
+            inputs = ({key: own for key, own in row.items() if key in known} for row in inputs)
+        return super().__call__((self._record(item) for item in inputs), **kwargs)
+
+    def _record(self, item: Any) -> Any:
+        """Without what `hf-ssn data --export examples` adds to a row, or the empty cells of a table."""
+        if isinstance(item, list | tuple) and item and is_message(item[0]):
+            item = {"messages": item}
+        if not isinstance(item, Mapping):
+            return item
+        record = {key: own for key, own in item.items() if key not in EXPORTED and own is not None}
+        is_chat = "messages" in record and "context" not in record
+        return self._of_chat(record.pop("messages")) | record if is_chat else record
+
+    def _of_chat(self, messages: Any) -> dict[str, Any]:
+        return {"messages": messages}
 
     def _check_keys(self, record: Any) -> None:
         keys = set(record) if isinstance(record, Mapping) else set()

@@ -49,7 +49,7 @@ class Prompt:
             context=spoken_by(context, speakers[: len(context)]),
             floor=floor_of(speakers, len(context)),
             act=None if act is None else checked_text(act, '"act"'),
-            meta={name: str(value) for name, value in meta.items()},
+            meta={name: str(value) for name, value in meta.items() if value is not None},
             replier=replier,
             system=_system_in(record["context"]),
         )

@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -35,9 +36,9 @@ GENERATOR_CARD = Card(
 )
 
 
-def load_reranker(path: str | PathLike[str], device: torch.device) -> Reranker:
+def load_reranker(path: str | PathLike[str], device: torch.device, local_files_only: bool = False) -> Reranker:
     """Any model that has `merits`."""
-    model, tokenizer = load_model(path)
+    model, tokenizer = load_model(path, local_files_only=local_files_only)
     if not hasattr(model, "merits"):
         raise InputError(f"{path}: expected a scorer, a discriminator or a tagger, not {type(model).__name__}.")
     return partial(model.to(device).merits, tokenizer)
@@ -54,6 +55,16 @@ def best_replies(rerankers: Sequence[Reranker], turns: Sequence[Turn], count: in
     return [turns[row * count + place][1] for row, place in enumerate(places)]
 
 
+def as_keywords(options: dict[str, Any]) -> dict[str, Any]:
+    """The options of `generate()`, with any `generation_config` spelt out, so that defaults can go beneath it."""
+    given = config.to_diff_dict() if (config := options.get("generation_config")) else {}
+    return {
+        name: own
+        for name, own in (given | options).items()
+        if name not in ("generation_config", "transformers_version", "_from_model_config")
+    }
+
+
 def generate_replies(
     model: PreTrainedModel,
     tokenizer: PreTrainedTokenizerBase,
@@ -67,6 +78,8 @@ def generate_replies(
         raise InputError("Best-of-n takes best_of above 1 together with rerank_by, and gives one reply to each input.")
     if best_of > 1:
         options = {"do_sample": True, **options, "num_return_sequences": best_of}
+    if options.get("stop_strings") or getattr(getattr(model, "generation_config", None), "stop_strings", None):
+        options["tokenizer"] = tokenizer
     if is_causal(model.config):
         replies = causal_replies(model, tokenizer, prompts, **options)
     else:
@@ -88,7 +101,7 @@ class ReplyPipeline(DialoguePipeline):
 
     task_name = "dialogue-reply"
     required_keys = ("context",)
-    optional_keys = ("act", "speakers", "meta")
+    optional_keys = ("act", "speakers", "meta", "reply")  # The last is unused, so that an act example is an input.
     auto_classes = ("AutoModelForCausalLM", "AutoModel")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -99,18 +112,28 @@ class ReplyPipeline(DialoguePipeline):
     def runs(cls, model: PreTrainedModel) -> bool:
         return super().runs(model) or (is_causal(model.config) and model.can_generate())
 
+    def _of_chat(self, messages: Any) -> dict[str, Any]:
+        return {"context": messages}
+
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+        kwargs = as_keywords((kwargs.pop("generate_kwargs", None) or {}) | kwargs)
+        if kwargs.get("return_dict_in_generate"):
+            raise InputError("return_dict_in_generate cannot be used: the pipeline gives text. Call model.generate.")
+        if kwargs.get("max_length"):
+            raise InputError("max_length cannot be used, as a generator's own limit overrides it. Use max_new_tokens.")
         if paths := kwargs.get("rerank_by"):
             kwargs["rerank_by"] = list(map(self._reranker, [paths] if isinstance(paths, str | PathLike) else paths))
         return ({"act": kwargs.pop("act")} if "act" in kwargs else {}), kwargs, {}
 
     def _reranker(self, path: str | PathLike[str]) -> Reranker:
         if path not in self.rerankers:
-            self.rerankers[path] = load_reranker(path, self.device)
+            self.rerankers[path] = load_reranker(path, self.device, self.local_files_only)
         return self.rerankers[path]
 
     def preprocess(self, record: Any, act: str | None = None) -> dict[str, Any]:
         prompt, features = self._prompt(record, act), self.model.config.meta_values
+        if "reply" in record:  # An example has all of its corpus's meta, of which the model learned some.
+            prompt = replace(prompt, meta={name: own for name, own in prompt.meta.items() if name in features})
         if unknown := [name for name in prompt.meta if name not in features]:
             raise InputError(f"Unknown meta feature {unknown[0]!r}. The model has: {', '.join(features) or 'none'}.")
         return {"item": prompt}

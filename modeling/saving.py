@@ -45,6 +45,11 @@ class SavedConfig(PushesPrivately, PreTrainedConfig):
 
     card: ClassVar[Card]
 
+    @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        """A pipeline saved in format 1 lists itself, and transformers would then insist on the folder's own code."""
+        return super().from_dict({key: own for key, own in config_dict.items() if key != "custom_pipelines"}, **kwargs)
+
     def save_pretrained(self, save_directory: str | PathLike[str], push_to_hub: bool = False, **kwargs: Any) -> None:
         forget_local_paths(self)
         super().save_pretrained(save_directory)

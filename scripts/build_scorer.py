@@ -7,14 +7,13 @@ resume it.
 import argparse
 from pathlib import Path
 
-import torch
 from transformers import TrainingArguments, set_seed
 
 from hf_ssn.modeling.adapter import READY, backbone_folder, save_adapter
+from hf_ssn.modeling.devices import best_device, has_bfloat16
 from hf_ssn.modeling.loading import load_encoder, load_model, on_best_device
 from hf_ssn.modeling.modeling_diagnoser import DiagnosingSSN
 from hf_ssn.modeling.staging import staged
-from hf_ssn.recipes.run import has_bfloat16
 from hf_ssn.training.link_trainer import LinkTrainer
 from hf_ssn.training.saving.checkpoints import last_checkpoint
 from scripts.judging import train_judge
@@ -41,7 +40,7 @@ def train_links(chats: Path, work: Path, share: float, order: bool) -> Path:
             save_steps=100,
             save_total_limit=2,
             bf16=has_bfloat16(),
-            use_cpu=not torch.accelerator.is_available(),
+            use_cpu=best_device() == "cpu",
             dataloader_pin_memory=False,
         )
         dialogues = training_dialogues(chats, share)

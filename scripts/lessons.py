@@ -13,12 +13,12 @@ from transformers import PreTrainedTokenizerBase
 from hf_ssn.data_scripts.corruptions.base import Chat
 from hf_ssn.data_scripts.corruptions.planting import plant, restyled
 from hf_ssn.data_scripts.splits import text_key
+from hf_ssn.modeling.devices import has_bfloat16
 from hf_ssn.modeling.judge import Evidence
 from hf_ssn.modeling.modeling_diagnoser import DiagnosingSSN
 from hf_ssn.modeling.scorer import TURNS_PER_BATCH, Dialogues
 from hf_ssn.modeling.speakers import spoken_by
 from hf_ssn.modeling.weighing import FAULTS
-from hf_ssn.recipes.run import has_bfloat16
 from hf_ssn.training.collators import SHORTENED_SHARE
 from scripts.open_corpora import JUDGED_SHARES, unseen_chats
 

@@ -59,6 +59,7 @@ def seeded():
 def hub(monkeypatch):
     """An empty stand-in for the Hub, with the clients online and a token set."""
     HUB.repos, HUB.web, HUB.private, HUB.refusing = {}, {}, set(), False
+    HUB.tags, HUB.gated, HUB.asked = {}, set(), []
     monkeypatch.setenv("HF_TOKEN", "hf_test")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
     monkeypatch.setattr("datasets.config.HF_HUB_OFFLINE", False)
@@ -210,6 +211,20 @@ def causal_folder(texts, tmp_path_factory):
     )
     for part in (transformers.LlamaForCausalLM(config), own):
         part.save_pretrained(folder := tmp_path_factory.getbasetemp() / "causal")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def chat_folder(causal_folder, tmp_path_factory):
+    """That model with a template which, like Gemma's, insists on turns and closes them with a token of its own."""
+    own = transformers.AutoTokenizer.from_pretrained(causal_folder)
+    own.add_tokens(["<|end|>"], special_tokens=True)
+    own.chat_template = (
+        "{% for message in messages %}{% if (message.role == 'user') != (loop.index is odd) %}"
+        "{{ raise_exception('Take turns.') }}{% endif %}{{ message.role }}: {{ message.content }}<|end|>{% endfor %}"
+        "{% if add_generation_prompt %}assistant: {% endif %}"
+    )
+    own.save_pretrained(folder := shutil.copytree(causal_folder, tmp_path_factory.getbasetemp() / "chat"))
     return folder
 
 

@@ -8,21 +8,29 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
 
 OWNER = "someone"
-API = re.compile(r"/api/(model|dataset)s/([^/]+/[^/]+)(?:/([\w-]+)/[^/]+/?(.*))?")
-FILE = re.compile(r"/(?:(dataset)s/)?([^/]+/[^/]+)/resolve/[^/]+/(.+)")
+API = re.compile(r"/api/(model|dataset)s/([^/]+/[^/]+)(?:/([\w-]+)/([^/]+)/?(.*))?")
+FILE = re.compile(r"/(?:(dataset)s/)?([^/]+/[^/]+)/resolve/([^/]+)/(.+)")
 
 
 def sha(content):
     return hashlib.sha1(content).hexdigest()
 
 
+def commit_of(files):
+    return sha(repr(sorted((name, sha(content)) for name, content in files.items())).encode())
+
+
 class Hub(ThreadingHTTPServer):
-    """`repos` has the files of each (type, id), and `private` their ids. `web` has any other site's files, by name."""
+    """`repos` has the files of each (type, id), and `private` their ids. `web` has any other site's files, by name.
+
+    `tags` has the files of each (id, revision) that differ from the latest, and `asked` each method and path.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos, self.web, self.blobs, self.private, self.refusing = {}, {}, {}, set(), False
+        self.tags, self.gated, self.asked = {}, set(), []
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -40,16 +48,23 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         path = unquote(self.path.partition("?")[0])
+        self.server.asked.append(f"{self.command} {path}")
         if not (route := API.fullmatch(path) or FILE.fullmatch(path)):
             content = self.server.web.get(path.rpartition("/")[2])
             return self.send(content or b"", 200 if content else 404)
         if (files := self.server.repos.get((route[1] or "model", route[2]))) is None:
             return self.send({}, 404, X_Error_Code="RepoNotFound")
-        commit = sha(repr(sorted((name, sha(content)) for name, content in files.items())).encode())
+        if route[2] in self.server.gated:
+            return self.send({}, 403, X_Error_Code="GatedRepo", X_Error_Message="Access is restricted.")
+        revision = route[3 if route.re is FILE else 4]
+        for (name, tag), tagged in self.server.tags.items():
+            if name == route[2] and revision in (tag, commit_of(tagged)):
+                files = tagged
+        commit = commit_of(files)
         if route.re is FILE:
-            body = files.get(route[3])
+            body = files.get(route[4])
         elif route[3] == "tree":
-            body = self.tree(files, route[4]) or (None if route[4] else [])
+            body = self.tree(files, route[5]) or (None if route[5] else [])
         else:
             body = {"id": route[2], "sha": commit, "siblings": [{"rfilename": name} for name in files]}
             body["private"] = route[2] in self.server.private
@@ -92,7 +107,7 @@ class Handler(BaseHTTPRequestHandler):
             for item in objects:
                 item["actions"] = {"upload": {"href": f"{hub.url}/blobs/{item['oid']}"}}
             return self.send({"objects": objects})
-        kind, name, action, _ = API.fullmatch(path).groups()
+        kind, name, action, *_ = API.fullmatch(path).groups()
         if action == "preupload":
             paths = [item["path"] for item in json.loads(body)["files"]]
             modes = ["lfs" if path.endswith((".parquet", ".safetensors")) else "regular" for path in paths]

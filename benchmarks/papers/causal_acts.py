@@ -27,8 +27,9 @@ from hf_ssn.evaluation.generators import examples_for, perplexity, some_dialogue
 from hf_ssn.evaluation.judge import ActJudge, act_accuracy, labelled_utterances
 from hf_ssn.evaluation.statistics import mean_by_dialogue, with_intervals
 from hf_ssn.evaluation.tables import escaped, figure, table
+from hf_ssn.modeling.devices import best_device
 from hf_ssn.modeling.layers import Generator
-from hf_ssn.modeling.loading import best_device, load_model, on_best_device
+from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.replying import best_replies, load_reranker
 

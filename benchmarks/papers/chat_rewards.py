@@ -16,6 +16,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+import torch
 
 import hf_ssn
 from benchmarks import recording
@@ -30,6 +31,7 @@ from hf_ssn.evaluation.generators import examples_for
 from hf_ssn.evaluation.same_contexts import LIKE_LENGTH
 from hf_ssn.evaluation.statistics import distinct, mean_by_dialogue, spearman, with_intervals
 from hf_ssn.evaluation.tables import escaped, figure, table
+from hf_ssn.modeling.devices import best_device, has_bfloat16
 from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.prompts import Prompt
@@ -77,6 +79,7 @@ class Bench:
         self.judge = PromptedJudge(args.judge, measured(self.judged, dict))
 
     def replies(self, name: str, load: Callable[[], Any]) -> dict[str, Any]:
+        @torch.autocast(torch.device(best_device()).type, torch.bfloat16, enabled=has_bfloat16())
         def sample() -> dict[str, Any]:
             generator = on_best_device(*load())
             texts = seeded_replies(*generator, [prompt for prompt in self.prompts for _ in range(SAMPLES)])

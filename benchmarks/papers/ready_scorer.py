@@ -23,7 +23,7 @@ from hf_ssn.evaluation.faults import fault_metrics, search_metrics, spread
 from hf_ssn.evaluation.scorers import cosine_scorer
 from hf_ssn.evaluation.statistics import Estimate, bootstrap, spearman, with_intervals
 from hf_ssn.evaluation.tables import escaped, figure, table
-from hf_ssn.modeling.loading import best_device
+from hf_ssn.modeling.devices import best_device
 from hf_ssn.modeling.scorer import Dialogues, Scorer
 from hf_ssn.modeling.verdicts import Verdict, mean_score
 from hf_ssn.modeling.weighing import FAULTS

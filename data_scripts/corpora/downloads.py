@@ -6,21 +6,25 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from datasets import Dataset, DownloadConfig, DownloadManager, load_dataset
+from datasets import Dataset, DownloadConfig, DownloadManager, IterableDataset, load_dataset
+from datasets.exceptions import DatasetNotFoundError
 from huggingface_hub import hf_hub_download
 
 from hf_ssn.data_scripts.io.files import File, files_in
-from hf_ssn.modeling.errors import InputError, first_line
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.hub import LOG_IN, hub_reason
 
 logger = logging.getLogger(__name__)
 
 HUB_ID = re.compile(
-    r"(?P<name>\w[\w.-]*/[\w.-]+)(@(?P<revision>[\w./-]+))?(:(?P<config>[\w.-]+))?(#(?P<splits>[\w.,]+))?"
+    r"(?P<name>\w[\w.-]*/[\w.-]+)(@(?P<revision>[\w./-]+))?(:(?P<config>[\w.-]+))?"
+    r"(#(?P<splits>[\w.,]+)(\[:(?P<rows>\d+)\])?)?"
 )
 
 
 def _from_hub(home: str, name: str) -> str:
-    return str(hf_hub_download(home.split("/datasets/")[1], name, repo_type="dataset"))
+    repo, revision = home.split("/datasets/")[1].split("/tree/")
+    return str(hf_hub_download(repo, name, repo_type="dataset", revision=revision))
 
 
 def _from_web(home: str, name: str) -> str:
@@ -42,7 +46,7 @@ class Corpus:
             paths = [Path(self.fetch(self.home, name)) for name in self.names]
         except Exception as error:  # Each library, and each of their HTTP clients, has errors of its own.
             raise InputError(
-                f"The download failed ({first_line(error)}). Get {', '.join(self.names)} from {self.home}, put "
+                f"The download failed ({hub_reason(error)}). Get {', '.join(self.names)} from {self.home}, put "
                 "what you get in a folder, and pass that folder as the source: --data FOLDER."
             ) from None
         return [file for path, name in zip(paths, self.names, strict=True) for file in files_in(path, name)]
@@ -52,14 +56,14 @@ CORPORA = {
     "dailydialog": Corpus(
         "DailyDialog (Li et al., 2017)",
         "CC BY-NC-SA 4.0, which forbids commercial use",
-        "https://huggingface.co/datasets/roskoN/dailydialog",
+        "https://huggingface.co/datasets/roskoN/dailydialog/tree/5214b2a66405abf87fd229e5c1007985501ffe3e",
         ("train.zip", "validation.zip", "test.zip"),
         _from_hub,
     ),
     "swda": Corpus(
         "The Switchboard Dialog Act Corpus (Jurafsky et al., 1997; prepared by Christopher Potts)",
         "CC BY-NC-SA 3.0, which forbids commercial use",
-        "https://github.com/cgpotts/swda/raw/master",
+        "https://github.com/cgpotts/swda/raw/0cd491b9b890bdae8833c981f846ac517a323e30",
         ("swda.zip",),
         _from_web,
     ),
@@ -73,17 +77,19 @@ MOVIE_BOOKING = Corpus(
 )
 
 
-def hub_dataset(source: str) -> Mapping[str, Dataset]:
-    """`source` is as `HUB_ID` says. `datasets` runs no loading script."""
+def hub_dataset(source: str) -> Mapping[str, Dataset | IterableDataset]:
+    """`source` is as `HUB_ID` says. With a number of rows, those are streamed. `datasets` runs no loading script."""
     found = HUB_ID.fullmatch(source)
     assert found is not None
     try:
-        splits = load_dataset(found["name"], found["config"], revision=found["revision"])
+        splits = load_dataset(found["name"], found["config"], revision=found["revision"], streaming=bool(found["rows"]))
     except Exception as error:
+        reason = hub_reason(error)
+        advice = f" {LOG_IN}." if isinstance(error, DatasetNotFoundError) and "hf auth" not in reason else ""
         raise InputError(
-            f"{source}: no such file or folder, and it did not load from the Hub ({first_line(error)})."
+            f"{source}: no such file or folder, and it did not load from the Hub ({reason}).{advice}"
         ) from None
     wanted = found["splits"].split(",") if found["splits"] else list(splits)
     if missing := [split for split in wanted if split not in splits]:
         raise InputError(f"{source}: there is no split {missing[0]!r}. The splits are: {', '.join(splits)}.")
-    return {split: splits[split] for split in wanted}
+    return {split: splits[split].take(int(found["rows"])) if found["rows"] else splits[split] for split in wanted}

@@ -74,7 +74,9 @@ class MovieBookingEnv(gymnasium.Env):
         return observation, self.dialogue.rewards[-1], self.dialogue.done, False, info
 
     def render(self) -> Any:
-        """In the `ansi` mode, return the dialogue so far. Otherwise print what has not been printed of it."""
+        """In the `ansi` mode, return the dialogue so far. In `human`, print what has not been printed of it."""
+        if self.render_mode is None:
+            return None
         transcript = self.dialogue.transcript() if self.dialogue else ""
         if self.render_mode == "ansi":
             return transcript

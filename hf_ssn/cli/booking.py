@@ -15,6 +15,6 @@ def booking(args: Namespace) -> Iterator[str]:
 
     def one(args: Namespace) -> dict[str, Any]:
         run = prepare(data, args.output_dir, {"agent": args.agent, **args.settings}, args.overwrite)
-        return outcome(run) if args.keeps and run.finished and run.started_alike else train(run, data)
+        return outcome(run) if args.keeps and run.done else train(run, data)
 
     yield json.dumps(each_seed(args, args.seeds, one) if args.seeds else one(args), indent=2, ensure_ascii=False)

@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import closing, redirect_stderr, redirect_stdout
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Any
 
 from hf_ssn.cli.arguments import COMMANDS, build_parser
@@ -26,6 +27,9 @@ def parse_settings(words: Sequence[str]) -> dict[str, Any]:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper) and not stream.isatty():  # On Windows, it has the locale's code page.
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     parser = build_parser()
     args, rest = parser.parse_known_args(argv)
     if args.command == "reply" and not any(word.startswith("-") and " " not in word for word in rest):

@@ -1,8 +1,8 @@
 """`hf-ssn ui`."""
 
+import time
 from argparse import Namespace
 from collections.abc import Iterator
-from threading import Event
 
 from hf_ssn.cli.streams import private_folder
 from hf_ssn.modeling.adapter import READY
@@ -18,4 +18,5 @@ def ui(args: Namespace) -> Iterator[str]:
 
     with private_folder() as uploads, serving(build(args.folder or READY, uploads), args.port) as address:
         yield address
-        Event().wait()
+        while True:
+            time.sleep(3600)  # On Windows, Ctrl-C ends a sleep, but not a wait for a lock.

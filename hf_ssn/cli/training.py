@@ -71,7 +71,7 @@ def _one_run(args: Namespace) -> dict[str, Any]:
         others = run.recipe.outputs(run.settings)[1:]
         repo_id = hub.create_repo(repo_id, args.hub_private_repo, others=others)
     run.reopen_if_unmeasured()
-    is_done = (args.push_to_hub and run.done) or (args.keeps and run.finished and run.started_alike)
+    is_done = run.done and (args.keeps or (args.push_to_hub and not run.overwrite))
     folders = run.results() if is_done else run.recipe.train(run, corpus)
     if not is_main_process():
         return {}

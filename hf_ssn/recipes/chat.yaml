@@ -1,15 +1,14 @@
 # A batch is a number of contexts, each of which gets `num_generations` replies.
 small:
   adversarial:
-    max_steps: 200
+    max_steps: 120
     per_device_train_batch_size: 4
-    num_generations: 6
-    learning_rate: 5.0e-4
+    num_generations: 8
+    learning_rate: 1.0e-3
     discriminator_learning_rate: 3.0e-4
     discriminator_steps: 0
     shared_samples: true
-    likelihood_share: 0.3
-    distillation_weight: 0.1
+    likelihood_share: 0.1
     warmup_steps: 5
     max_grad_norm: 1
     logging_steps: 10

@@ -4,10 +4,9 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 
-from transformers import AutoConfig
-
 from hf_ssn.modeling.causal import is_causal
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.loading import pretrained_config
 from hf_ssn.recipes.acts import ACTS, GRU, has_backbone
 from hf_ssn.recipes.causal import CAUSAL
 from hf_ssn.recipes.settings import SIZES, Change, Recipe, Settings
@@ -25,9 +24,9 @@ def _wants_causal(settings: Settings) -> bool:
         return False
     with suppress(OSError, ValueError):  # Loading the model will say what is wrong with it.
         if path := start.get("generator"):
-            return is_causal(AutoConfig.from_pretrained(path, trust_remote_code=False))
+            return is_causal(pretrained_config(path))
         if path := start.get("backbone"):
-            return not AutoConfig.from_pretrained(path, trust_remote_code=False).is_encoder_decoder
+            return not pretrained_config(path).is_encoder_decoder
     return True
 
 

@@ -14,7 +14,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
 from datasets import DatasetDict
 from transformers import (
     AutoTokenizer,
@@ -28,6 +27,7 @@ from transformers import (
 
 from hf_ssn.data_scripts.io.writing import whole_or_nothing
 from hf_ssn.data_scripts.splits import without_copies
+from hf_ssn.modeling.devices import best_device, has_bfloat16
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model
 from hf_ssn.recipes.places import Places
@@ -50,13 +50,6 @@ def splits_for(args: TrainingArguments, data: DatasetDict) -> dict[str, Any]:
     """A trainer's two datasets."""
     validation = None if args.eval_strategy == "no" else without_copies(data["validation"], data["train"])
     return {"train_dataset": data["train"], "eval_dataset": validation}
-
-
-def has_bfloat16() -> bool:
-    """Where the hardware has no instructions for it, bfloat16 is slower than float32."""
-    if torch.accelerator.is_available():
-        return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _recorded(settings: Settings) -> Settings:
@@ -118,8 +111,8 @@ class Run:
 
     @property
     def done(self) -> bool:
-        """Whether the folder holds this very run, finished, and it is not to be trained again."""
-        return self.finished and self.started_alike and not self.overwrite
+        """Whether the folder holds this very run, finished."""
+        return self.finished and self.started_alike
 
     def check_apart(self, path: str) -> None:
         if Path(path).resolve().is_relative_to(self.folder.resolve()):
@@ -132,7 +125,7 @@ class Run:
 
     def reopen_if_unmeasured(self) -> None:
         """Format 1 marked a run as finished before measuring it. One killed then has a bare copy as its first model."""
-        of_format_1 = self.finished and self.started_alike and not self.places.claims("written")
+        of_format_1 = self.done and not self.places.claims("written")
         if of_format_1 and self.places.is_copy(next(iter(self.results()))):
             on_main_process((self.folder / "finished").unlink)
 
@@ -176,8 +169,8 @@ class Run:
 
     def arguments(self, stage: str, kind: type[TrainingArguments] | None = None, **fixed: Any) -> Any:
         """The training arguments of a stage."""
-        on_cpu = not torch.accelerator.is_available()
-        common = {"use_cpu": on_cpu, "dataloader_pin_memory": torch.cuda.is_available(), "save_total_limit": 1}
+        on_cpu = best_device() == "cpu"
+        common = {"use_cpu": on_cpu, "dataloader_pin_memory": not on_cpu, "save_total_limit": 1}
         common["bf16"] = self.recipe.mixed_precision and not self.settings[stage].get("fp16") and has_bfloat16()
         values = {**common, **self.settings[stage], **fixed, "output_dir": str(self.folder / stage)}
         unusable = self.recipe.trainers[stage].unusable  # A bare setting may be for another stage.

@@ -1,13 +1,17 @@
 """The coherence score as a reward function for TRL's trainers."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
+from itertools import chain, count
 from os import PathLike
 from typing import Any
+from weakref import WeakSet
 
 from accelerate import PartialState
 from accelerate.state import is_initialized
+from transformers.integrations import deepspeed
 
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.prompts import Prompt
@@ -16,6 +20,19 @@ from hf_ssn.modeling.verdicts import Score
 from hf_ssn.scoring.scorer import CoherenceScorer
 
 logger = logging.getLogger(__name__)
+
+_IN_USE: WeakSet["CoherenceReward"] = WeakSet()
+
+
+@contextmanager
+def _whole_models() -> Iterator[None]:
+    """Once there are arguments for ZeRO-3, transformers shards whatever it loads. TRL would not gather the scorer."""
+    settings = deepspeed._hf_deepspeed_config_weak_ref
+    deepspeed.unset_hf_deepspeed_config()
+    try:
+        yield
+    finally:
+        deepspeed._hf_deepspeed_config_weak_ref = settings
 
 
 def _spoken(turns: Any, role: str) -> Sequence[str]:
@@ -38,23 +55,30 @@ class CoherenceReward:
 
     Args:
         model: The folder or the Hub id of a trained scorer. By default, the one that comes with the package.
+        revision: The branch, tag or commit of a model on the Hub.
 
     Example:
         GRPOTrainer(model, reward_funcs=CoherenceReward(), train_dataset=prompts)
     """
 
-    __name__ = "coherence"  # TRL logs a reward under its name.
+    __name__: str
 
-    def __init__(self, model: str | PathLike[str] | None = None) -> None:
-        self.path = None if model is None else str(model)
+    def __init__(self, model: str | PathLike[str] | None = None, *, revision: str | None = None) -> None:
+        self.source = None if model is None else str(model), revision
         self._scorer  # noqa: B018  A wrong path should fail now, not after the first generations.
+        # TRL logs a reward under its name, so another scorer that is in use needs another.
+        taken = {other.__name__ for other in _IN_USE if other.source != self.source}
+        names = chain(["coherence"], map("coherence_{}".format, count(2)))
+        self.__name__ = next(name for name in names if name not in taken)
+        _IN_USE.add(self)
 
     @cached_property
     def _scorer(self) -> CoherenceScorer:
-        return CoherenceScorer(self.path, device="cpu")
+        with _whole_models():
+            return CoherenceScorer(self.source[0], device="cpu", revision=self.source[1])
 
-    def __getstate__(self) -> dict[str, str | None]:
-        return {"path": self.path}
+    def __getstate__(self) -> dict[str, Any]:
+        return {"source": self.source, "__name__": self.__name__}
 
     def __call__(self, prompts: Sequence[Any], completions: Sequence[Any], **columns: Any) -> list[Score]:
         if len(prompts) != len(completions):

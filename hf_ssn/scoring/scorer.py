@@ -6,13 +6,16 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from importlib.metadata import version
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import PreTrainedConfig
 
 from hf_ssn.modeling.adapter import READY
-from hf_ssn.modeling.loading import best_device, load_model
+from hf_ssn.modeling.devices import best_device
+from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.loading import load_model
 from hf_ssn.modeling.scorer import Scorer, ScoringModel
 
 NOT_OF_THE_SCORES = {"auto_map", "architectures", "provenance", "encoder_config"}
@@ -24,13 +27,23 @@ class CoherenceScorer(Scorer):
     Args:
         model: The folder or the Hub id of a trained scorer. By default, the one that comes with the package.
         device: By default, a GPU if there is one.
+        revision: The branch, tag or commit of a model on the Hub.
 
     Example:
         CoherenceScorer().diagnose(["Is the shop open?", "Until six."])
     """
 
-    def __init__(self, model: str | PathLike[str] | None = None, device: str | torch.device | None = None) -> None:
-        loaded, tokenizer = load_model(READY if model is None else model, ScoringModel)
+    def __init__(
+        self,
+        model: str | PathLike[str] | None = None,
+        device: str | torch.device | None = None,
+        *,
+        revision: str | None = None,
+    ) -> None:
+        if revision and (model is None or Path(model).exists()):
+            raise InputError("Only a model on the Hub has a revision.")
+        path = READY if model is None else f"{model}@{revision}" if revision else model
+        loaded, tokenizer = load_model(path, ScoringModel)
         super().__init__(loaded.to(device or best_device()), tokenizer)
 
     @cached_property

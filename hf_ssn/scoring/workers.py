@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
-import torch
 from accelerate import PartialState
 from accelerate.utils import broadcast_object_list, gather_object
+
+from hf_ssn.modeling.devices import best_device
 
 PATIENCE = timedelta(days=1)
 """How long the others wait while the main process reads a large source."""
@@ -20,7 +21,7 @@ class Workers:
     def __init__(self, shared: bool = True) -> None:
         self.count, self.number, self.device = 1, 0, None
         if shared and int(os.environ.get("WORLD_SIZE", "1")) > 1:
-            self._state = state = PartialState(cpu=not torch.cuda.is_available(), timeout=PATIENCE)
+            self._state = state = PartialState(cpu=best_device() == "cpu", timeout=PATIENCE)
             self.count, self.number, self.device = state.num_processes, state.process_index, state.device
 
     def map(self, work: Callable[[Any], Any], tasks: Sequence[Any]) -> list[Any]:

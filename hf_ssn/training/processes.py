@@ -6,9 +6,10 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from torch import Tensor, distributed
 from transformers import TrainerCallback, TrainingArguments, set_seed
+
+from hf_ssn.modeling.devices import best_device
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +24,7 @@ def process_count() -> int:
 
 def join_processes(args: TrainingArguments) -> TrainingArguments:
     """The arguments with which each launched process has one device, and is connected to the others."""
-    if process_count() > args.world_size and not torch.accelerator.is_available():
+    if process_count() > args.world_size and best_device() == "cpu":
         # accelerate joins CPU processes only under `use_cpu`. Without it, each would train alone in the same folder.
         args = dataclasses.replace(args, use_cpu=True)
     if args.n_gpu > 1:

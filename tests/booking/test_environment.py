@@ -45,3 +45,10 @@ def test_a_policy_plays_a_vector_of_environments():
     actions = policy.act(observations)
     assert actions == [policy.act(observation) for observation in observations]
     assert envs.step(actions)[0].shape == (3, 213)
+
+
+def test_nothing_is_rendered_without_a_mode(capsys):
+    env = gymnasium.make("hf_ssn/MovieBooking-v0").unwrapped
+    env.reset(seed=0)
+    assert env.render() is None
+    assert capsys.readouterr().out == ""

@@ -1,10 +1,13 @@
+import gc
 import pickle
 import runpy
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import transformers
+from transformers.integrations import deepspeed
 
 from hf_ssn import CoherenceReward
 
@@ -49,3 +52,22 @@ def test_the_example_takes_real_grpo_steps(scorer_folder, corpus_file, tmp_path,
     log = trainer.state.log_history[1]
     assert 0 < log["rewards/coherence/mean"] < 1
     assert log["grad_norm"] > 0
+
+
+def test_two_scorers_log_under_two_names_which_survive_pickling(scorer_folder):
+    gc.collect()
+    rewards = [
+        CoherenceReward(path)
+        for path in (scorer_folder, Path(__file__).parents[1] / "checkpoints/v1/ssn", scorer_folder)
+    ]
+    assert [pickle.loads(pickle.dumps(own)).__name__ for own in rewards] == ["coherence", "coherence_2", "coherence"]
+
+
+def test_the_scorer_loads_whole_under_zero_3(scorer_folder):
+    settings = Mock(is_zero3=lambda: True)
+    deepspeed.set_hf_deepspeed_config(settings)
+    try:
+        assert CoherenceReward(scorer_folder)([["Hello."]], ["Hi."])[0] > 0
+        assert deepspeed.is_deepspeed_zero3_enabled()
+    finally:
+        deepspeed.unset_hf_deepspeed_config()

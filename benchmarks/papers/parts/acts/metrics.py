@@ -19,8 +19,9 @@ from hf_ssn.evaluation.generators import perplexity
 from hf_ssn.evaluation.judge import ActJudge, labelled_utterances
 from hf_ssn.evaluation.statistics import Estimate, mean_by_dialogue, with_intervals
 from hf_ssn.metrics.distinct import distinct_n
+from hf_ssn.modeling.devices import best_device
 from hf_ssn.modeling.layers import Generator
-from hf_ssn.modeling.loading import best_device, load_model, on_best_device
+from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.replying import load_reranker
 from hf_ssn.modeling.verdicts import mean_score

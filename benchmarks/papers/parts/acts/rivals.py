@@ -13,8 +13,9 @@ import hf_ssn
 from benchmarks.papers.parts.time_limit import UNTIL_STOPPED, TimeLimit
 from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.modeling.chat_template import prompt_ids
+from hf_ssn.modeling.devices import best_device
 from hf_ssn.modeling.layers import Generator
-from hf_ssn.modeling.loading import best_device, load_model, on_best_device
+from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.saving import save_model
 from hf_ssn.recipes.causal import CAUSAL, StartSettings

@@ -6,8 +6,7 @@ import torch
 from tqdm.auto import tqdm
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from hf_ssn.modeling.loading import best_device
-from hf_ssn.recipes.run import has_bfloat16
+from hf_ssn.modeling.devices import best_device, has_bfloat16
 
 QUESTION = "Is the response a sensible and relevant reply to the dialogue? Yes or No?"
 TURNS = 4

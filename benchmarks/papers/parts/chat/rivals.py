@@ -12,10 +12,11 @@ from trl import GRPOConfig, GRPOTrainer
 import hf_ssn
 from benchmarks.papers.parts.time_limit import UNTIL_STOPPED, TimeLimit
 from hf_ssn.evaluation.generators import examples_for
-from hf_ssn.modeling.loading import best_device, load_encoder
+from hf_ssn.modeling.devices import best_device, has_bfloat16
+from hf_ssn.modeling.loading import load_encoder
 from hf_ssn.modeling.saving import save_model
+from hf_ssn.modeling.speakers import speakers_of
 from hf_ssn.recipes.language_models import AdapterSettings, GeneratorSettings, lora_config
-from hf_ssn.recipes.run import has_bfloat16
 
 GRPO_CONTEXT = 3
 """TRL reads a context again for each sample, so long ones would waste its time."""
@@ -63,7 +64,10 @@ class Rivals:
         examples, size = examples_for(model, self.training), samples * self.settings["per_device_train_batch_size"]
         drawn = (examples[rng.randrange(len(examples))].prompt for _ in range(min(GRPO_PROMPTS, len(examples))))
         chats = (prompt.as_chat("")[-1 - GRPO_CONTEXT : -1] for prompt in drawn)
-        prompts = [[{"role": text.speaker, "content": str(text)} for text in chat] for chat in chats]
+        prompts = [
+            [{"role": role, "content": str(text)} for role, text in zip(speakers_of(chat), chat, strict=True)]
+            for chat in chats
+        ]
         args = GRPOConfig(
             str(folder),
             per_device_train_batch_size=size,

@@ -18,7 +18,8 @@ from hf_ssn.data_scripts.examples import ActExamples
 from hf_ssn.evaluation.control import GREEDY, PLAIN_SAMPLING, seeded_replies
 from hf_ssn.evaluation.generators import perplexity
 from hf_ssn.evaluation.statistics import distinct, mean_by_dialogue, with_intervals
-from hf_ssn.modeling.loading import best_device, load_model, on_best_device
+from hf_ssn.modeling.devices import best_device
+from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.replying import Reranker, load_reranker
 from hf_ssn.modeling.scorer import TURNS_PER_BATCH
 from hf_ssn.modeling.triples import FIRST_ORDERED_TURN

@@ -1,0 +1,89 @@
+"""`hf-ssn train chat`, on a tiny stand-in for the chat model."""
+
+import json
+import logging
+from pathlib import Path
+
+import pytest
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer, pipeline
+
+import hf_ssn
+from hf_ssn.cli.main import main
+from hf_ssn.modeling.chat_template import prompt_ids
+from hf_ssn.modeling.prompts import Prompt
+from hf_ssn.training.gan.policies.causal import ChatCollator
+
+SCORER = Path(__file__).parents[1] / "checkpoints/v2/diagnoser"
+CHAT = [
+    {"role": "user", "content": "Tea?"},
+    {"role": "assistant", "content": "Yes."},
+    {"role": "user", "content": "Hot?"},
+]
+
+
+@pytest.fixture
+def train(chat_folder, corpus_file, tmp_path, monkeypatch):
+    monkeypatch.setattr("hf_ssn.evaluation.generators.CAUSAL_REPLIES", 4)
+
+    def train(*options, data=corpus_file, backbone=chat_folder):
+        short = ["--max-steps", 3, "--warmup-steps", 0, "--num-generations", 2, "--max-utterance-tokens", 8]
+        start = ["--backbone", backbone, "--start.ssn", SCORER, "--logging-steps", 3]
+        return main(
+            list(map(str, ["train", "chat", "--data", data, "--output-dir", tmp_path, *short, *start, *options]))
+        )
+
+    return train
+
+
+def changed(before, after):
+    return {name for name, own in after.state_dict().items() if not torch.equal(own, before.state_dict()[name])}
+
+
+def test_the_result_is_a_plain_chat_model_with_its_own_template(train, chat_folder, tmp_path, caplog):
+    with caplog.at_level(logging.INFO, "hf_ssn"):
+        assert train() == 0
+    assert "Sample: " in caplog.text and "Sample: [" not in caplog.text
+    folder = tmp_path / "generator"
+    assert changed(*map(AutoModelForCausalLM.from_pretrained, (chat_folder, folder)))
+    old, new = map(AutoTokenizer.from_pretrained, (chat_folder, folder))
+    assert new.chat_template == old.chat_template and new.eos_token == "<|end|>"
+    assert pipeline("text-generation", str(folder))(CHAT)[0]["generated_text"][-1]["role"] == "assistant"
+    assert "SSNReward" in (card := (folder / "README.md").read_text()) and "act=" not in card
+    assert not (tmp_path / "ssn").exists()
+
+
+def test_a_learning_scorer_changes_its_judge_alone(train, tmp_path):
+    assert train("--ssn-learns") == 0
+    found = changed(*(hf_ssn.CoherenceScorer(path).model for path in (SCORER, tmp_path / "ssn")))
+    assert found and all(name.startswith("judge.") for name in found)
+    log = json.loads((tmp_path / "training/chat/adversarial/trainer_state.json").read_text())["log_history"][0]
+    assert log["ssn/adversarial_loss"] > 0 and log["ssn/drift"] > 0
+
+
+@pytest.mark.parametrize(("options", "speaker"), [([], "assistant"), (["--speaker", "user"], "user")])
+def test_it_speaks_for_the_bot_unless_told_otherwise(train, write_jsonl, monkeypatch, options, speaker):
+    replies, collate = [], ChatCollator.__call__
+    monkeypatch.setattr(
+        ChatCollator, "__call__", lambda self, rows: replies.extend(row.reply for row in rows) or collate(self, rows)
+    )
+    chats = [
+        [{"role": role, "content": f"{role} {n} {k}"} for k in "ab" for role in ("user", "assistant")]
+        for n in range(30)
+    ]
+    assert train(*options, data=write_jsonl([{"messages": chat} for chat in chats])) == 0
+    assert {reply.split()[0] for reply in replies} == {speaker}
+
+
+def test_what_it_cannot_use_is_refused_before_it_trains(train, causal_folder, tmp_path, capsys):
+    assert train(backbone=causal_folder) == train("--speaker", "nobody") == train("--lookahead-weight", 1) == 2
+    errors = capsys.readouterr().err
+    assert all(part in errors for part in ("has no chat template", "is by 'nobody'", "a chat model has no acts"))
+    assert not (tmp_path / "training").exists()
+
+
+def test_a_template_that_insists_on_turns_gets_them(chat_folder):
+    model, tokenizer = AutoModelForCausalLM.from_pretrained(chat_folder), AutoTokenizer.from_pretrained(chat_folder)
+    hf_ssn.as_generator(model, tokenizer)
+    ids = prompt_ids(tokenizer, model.config, Prompt.parse({"context": [CHAT[1], CHAT[0], CHAT[2]]}))
+    assert tokenizer.decode(ids) == "user: <|end|>assistant: Yes.<|end|>user: Tea?\nHot?<|end|>assistant: "
