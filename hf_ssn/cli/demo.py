@@ -46,7 +46,7 @@ def demo(args: Namespace) -> Iterator[str]:
     load = partial(load_dialogues, "demo")
     runs = [launch.prepare(name, load, args.output_dir, "demo", {}, args.overwrite) for name in ("acts", "ssn")]
     for run, corpus in runs:
-        if run.done:
+        if run.done and not run.overwrite:
             logger.info(f"Using the {run.recipe.name} run that is already in {args.output_dir}.")
         else:
             launch.train(run, corpus)
