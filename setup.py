@@ -22,12 +22,12 @@ setup(
         "hf_ssn.modeling": ["ready/*"],
     },
     install_requires=[
-        "accelerate>=1.16",
+        "accelerate>=1.15",
         "charset-normalizer>=3.5.3",
         "datasets>=5.2",
         "defusedxml>=0.7.1",  # openpyxl uses it, when it is there, to refuse XML entities.
         "evaluate>=0.4.6",
-        "huggingface-hub>=2.8",
+        "huggingface-hub>=1.33",
         "jinja2>=3.1.6",
         "numpy>=2.4.6",
         "openpyxl>=3.1.5",
@@ -43,9 +43,9 @@ setup(
         "scikit-learn>=1.9.1",
         "scipy>=1.17.1",
         "tokenizers>=0.23.3",
-        "torch>=2.13",
+        "torch>=2.11",
         "tqdm>=4.70.2",
-        "transformers>=5.27.1,<6",
+        "transformers>=5.17,<6",
     ],
     extras_require={
         "benchmarks": ["gymnasium>=1.4", "matplotlib>=3.11.2", "nltk>=3.10.4"],

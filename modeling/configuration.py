@@ -4,17 +4,12 @@ from dataclasses import field
 from typing import Any
 
 from transformers import AutoConfig
-from transformers.configuration_utils import SubConfigSpec
 
 from .errors import InputError
 from .saving import SavedConfig
 
 FORMAT_VERSION = 2
 """The newest that this code reads. A model is saved with the oldest version that can hold it."""
-
-
-def any_config() -> SubConfigSpec:
-    return SubConfigSpec(AutoConfig, model_type="bert", optional=True)  # The type in the saved config wins.
 
 
 class VersionedConfig(SavedConfig):
@@ -49,6 +44,9 @@ class VersionedConfig(SavedConfig):
                 raise InputError(f"{name} must be at least 0 and below 1, not {value}.")
             if name.endswith(("_size", "_tokens", "_window", "_samples", "channels")) and value < 1:
                 raise InputError(f"{name} must be at least 1, not {value}.")
+        for name in self.sub_configs:
+            if isinstance(inner := getattr(self, name), dict):
+                setattr(self, name, AutoConfig.for_model(**inner))
         super().__post_init__(**kwargs)
 
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import (
+    AutoConfig,
     GenerationConfig,
     PreTrainedConfig,
     PreTrainedModel,
@@ -17,7 +18,7 @@ from transformers import (
 from transformers.modeling_outputs import CausalLMOutput
 
 from .auto import register
-from .configuration import ConditionalConfig, any_config
+from .configuration import ConditionalConfig
 from .encoding import IGNORED_LABEL, alternating_floor
 from .errors import InputError
 from .layers import Generator
@@ -36,7 +37,7 @@ class BackboneGeneratorConfig(ConditionalConfig):
 
     model_type = "act-backbone-generator"
     card = GENERATOR_CARD
-    sub_configs_defaults: ClassVar = {"language_config": any_config()}
+    sub_configs: ClassVar = {"language_config": AutoConfig}
 
     language_config: dict | PreTrainedConfig | None = None
     max_context_tokens: int = 96

@@ -8,14 +8,14 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers import initialization as init
 from transformers.utils import ModelOutput
 
 from .adapter import AdapterTokenizer, is_adapter, whole_weights
 from .auto import register
 from .cards import Card, pipeline_snippet
-from .configuration import VersionedConfig, any_config
+from .configuration import VersionedConfig
 from .encoding import to_device
 from .judge import Evidence, Judge, encode_cases, evidence
 from .kernels import use_plain_gelu
@@ -52,7 +52,7 @@ class DiagnosingSSNConfig(VersionedConfig):
         "It does not judge facts, tool calls, safety, or whether a task got done.",
         pipeline_snippet("dialogue-coherence", "Good idea."),
     )
-    sub_configs_defaults: ClassVar = {"encoder_config": any_config()}
+    sub_configs: ClassVar = {"encoder_config": AutoConfig}
 
     format_version: int = 2
     encoder_config: dict | PreTrainedConfig | None = None

@@ -11,12 +11,11 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers import initialization as init
 
 from .auto import register
 from .cards import Card, pipeline_snippet
-from .configuration import any_config
 from .encoding import pad, to_device
 from .kernels import use_plain_gelu
 from .links import Head
@@ -55,7 +54,7 @@ class MatchingSSNConfig(OrderConfig):
         "It does not check facts, logic or safety.",
         pipeline_snippet("dialogue-coherence", "Good idea."),
     )
-    sub_configs_defaults: ClassVar = {"encoder_config": any_config()}
+    sub_configs: ClassVar = {"encoder_config": AutoConfig}
 
     format_version: int = 2
     encoder_config: dict | PreTrainedConfig | None = None

@@ -8,13 +8,13 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from transformers import AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import AutoConfig, AutoModel, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers import initialization as init
 from transformers.modeling_outputs import SequenceClassifierOutput
 
 from .auto import register
 from .cards import Card, pipeline_snippet
-from .configuration import TextConfig, any_config
+from .configuration import TextConfig
 from .encoding import Turn, act_id, pad, to_device
 from .errors import InputError
 from .layers import DialogueModel
@@ -37,7 +37,7 @@ class ActTaggerConfig(TextConfig):
         "It knows only the acts below. Call its labels model-labelled: they are no substitute for people's.",
         pipeline_snippet("dialogue-act", "Good idea."),
     )
-    sub_configs_defaults: ClassVar = {"encoder_config": any_config()}
+    sub_configs: ClassVar = {"encoder_config": AutoConfig}
 
     encoder_config: dict | PreTrainedConfig | None = None
     acts: list[str] = field(default_factory=list)

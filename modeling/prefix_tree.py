@@ -7,6 +7,7 @@ context, and nothing is padded.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from inspect import signature
 from itertools import chain
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -25,6 +26,7 @@ TOKENS_TO_READ = (512, 4096)
 TOKENS_TO_CONTINUE = (1024, 4096)
 TREES_IN_MEMORY = 3
 """With more in a batch, their activations are computed again in the backward pass."""
+CACHE_NAMES = ("cache", "past_key_values", "cache_params")
 
 _SHARES: WeakKeyDictionary[PreTrainedModel, bool] = WeakKeyDictionary()
 
@@ -208,9 +210,10 @@ class TreeReader:
         kept, rows = torch.tensor([path[-1] for path in tree.paths]), list(range(len(tree.paths)))
         drawn: list[list[int]] = [[] for _ in rows]
         cache = DynamicCache() if self.shares else None  # The model's own might drop tokens outside a window.
+        name = next(filter(signature(self.model.forward).parameters.__contains__, CACHE_NAMES), CACHE_NAMES[0])
         while rows:
-            output = self._call(ids, depths, visible, kept, weights, use_cache=True, cache=cache)
-            cache, tokens = output.cache, draw(output.logits.float()).cpu()
+            output = self._call(ids, depths, visible, kept, weights, use_cache=True, **{name: cache})
+            cache, tokens = output.get(name), draw(output.logits.float()).cpu()
             for row, token in zip(rows, tokens.tolist(), strict=True):
                 drawn[row].append(token)
             running = [n for n, row in enumerate(rows) if drawn[row][-1] != end and len(drawn[row]) < limits[row]]

@@ -193,7 +193,7 @@ class Run:
         if backbone is None:
             model = kind(config)
         else:
-            for inner in config.sub_configs_defaults:
+            for inner in config.sub_configs:
                 setattr(config, inner, backbone.config)
             model = kind(config, backbone)
         if (folder / "generation_config.json").exists():

@@ -24,7 +24,6 @@ from hf_ssn.training.unusable import OWN_LOSS, UNUSABLE, WHOLE_MODEL, check_argu
 class DialogueTrainer(SavingTrainer):
     """A `Trainer` whose datasets are splits from `load_dialogues`. Subclasses derive their own rows from them."""
 
-    loss_is_scaled_for_ga = True
     unusable: ClassVar[Mapping[str, str]] = UNUSABLE
     """The arguments that it refuses, and why."""
 
@@ -60,6 +59,7 @@ class DialogueTrainer(SavingTrainer):
             recomputing.layers_of(module)
         if self.is_fsdp_enabled or is_deepspeed_zero3_enabled():  # A launcher's own settings can ask for these.
             raise InputError(f"FSDP and DeepSpeed's ZeRO-3 cannot be used: {WHOLE_MODEL}.")
+        self.model_accepts_loss_kwargs = True  # So Trainer leaves the scaling for accumulation to `compute_loss`.
         self.args.remove_unused_columns = False  # The collators read text, which no `forward` names.
         self.add_callback(SeedEachProcess)
 
