@@ -11,7 +11,7 @@ from .chat_template import chat_template, end_of_turn, prompt_ids
 from .encoding import decode_replies, pad
 from .errors import InputError
 from .hub import is_hub_id
-from .prefix_tree import TreeReader
+from .prefix_tree import TreeReader, end_ids
 from .prompts import Prompt
 
 FORMAT = 2
@@ -51,7 +51,9 @@ def as_generator(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, **l
     if getattr(model.config, "acts", None):
         raise InputError("This generator has acts. To reward it, use `hf-ssn train acts --start.generator`.")
     tokenizer.eos_token = end_of_turn(tokenizer)
+    ends = end_ids(model) if model.can_generate() else []
     _prepare(model, tokenizer, [], {}, **limits)
+    model.generation_config.eos_token_id = list(dict.fromkeys([tokenizer.eos_token_id, *ends]))
 
 
 def _prepare(
@@ -121,7 +123,7 @@ def sampled_replies(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, 
         return tokens.gather(1, (best / options.temperature).softmax(dim=1).multinomial(1))[:, 0]
 
     rows = [prompt_ids(tokenizer, model.config, prompt) for prompt in prompts]
-    drawn = TreeReader(model).continuations(rows, [options.max_new_tokens] * len(rows), tokenizer.eos_token_id, draw)
+    drawn = TreeReader(model).continuations(rows, [options.max_new_tokens] * len(rows), draw)
     return decode_replies(tokenizer, pad(drawn, tokenizer.eos_token_id)[0])
 
 

@@ -63,10 +63,21 @@ def chat_template(tokenizer: PreTrainedTokenizerBase, acts: Sequence[str], meta_
     return "\n".join([*lines, *["{{- bos_token -}}"] * opens, TEMPLATE])
 
 
+def _around_a_reply(tokenizer: PreTrainedTokenizerBase) -> tuple[str, str]:
+    """The template's text before one, and after it."""
+    messages = [{"role": "user", "content": "Hello."}, {"role": "assistant", "content": "Good day"}]
+    return tokenizer.apply_chat_template(messages, tokenize=False).rpartition("Good day")[::2]
+
+
+def _opens_with_a_space(tokenizer: PreTrainedTokenizerBase) -> bool:
+    """As after "[/INST]", where the space is left for the model to write."""
+    asked = _rendered(tokenizer, "", [{"role": "user", "content": "Hello."}])
+    return _around_a_reply(tokenizer)[0] == f"{asked} "
+
+
 def end_of_turn(tokenizer: PreTrainedTokenizerBase) -> str:
     """The token with which a chat model's template closes a reply. In some, the end token closes only a document."""
-    messages = [{"role": "user", "content": "Hello."}, {"role": "assistant", "content": "Good day"}]
-    closing = tokenizer.apply_chat_template(messages, tokenize=False).rpartition("Good day")[2].lstrip()
+    closing = _around_a_reply(tokenizer)[1].lstrip()
     special = (token.content for token in tokenizer.added_tokens_decoder.values() if token.special)
     return max(filter(closing.startswith, special), key=len, default=tokenizer.eos_token)
 
@@ -77,14 +88,17 @@ def _alternating(turns: list[dict[str, str]]) -> list[dict[str, str]]:
 
 
 def _rendered(tokenizer: PreTrainedTokenizerBase, system: str, turns: list[dict[str, str]], **labels: Any) -> str:
-    """Some chat models' templates insist that the user opens, and that the sides take turns."""
+    """Some chat models' templates insist that the user opens and the sides take turns, or know no system message."""
     opening = [{"role": "system", "content": system}] if system else []
-    render = partial(tokenizer.apply_chat_template, **labels, add_generation_prompt=True, tokenize=False)
+    options = {"add_generation_prompt": True, "enable_thinking": False, "tokenize": False}
+    render = partial(tokenizer.apply_chat_template, **labels, **options)
     if opening or turns:
         with suppress(TemplateError):
             return render([*opening, *turns])
-    try:
+    with suppress(TemplateError):
         return render([*opening, *_alternating(turns)])
+    try:
+        return render(_alternating([{"role": "user", "content": system}, *turns]))
     except TemplateError as error:
         raise InputError(f"The model's chat template refuses a dialogue: {first_line(error)}.") from None
 
@@ -114,6 +128,9 @@ def prompt_ids(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig, pro
             system = cut
             continue
         if dropped >= len(turns) - 1:
+            if not config.acts and turns and (last := turns[-1]["content"]):  # Another template's header must stay.
+                turns[-1]["content"] = last[1 + len(last) * (len(ids) - limit) // len(ids) :]
+                continue
             opening = limit // 2 if prompt.system else 1
             return ids[:opening] + ids[len(ids) - limit + opening :]
         dropped = min(max(1, 2 * dropped), len(turns) - 1)
@@ -121,7 +138,8 @@ def prompt_ids(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig, pro
 
 def reply_ids(tokenizer: PreTrainedTokenizerBase, replies: Sequence[str], limit: int) -> list[list[int]]:
     """Each reply's ids as they are after a header, with an end token unless it is cut at `limit`."""
-    texts = [text.strip()[: limit * CHARACTERS_PER_TOKEN] for text in replies]
+    space = " " * _opens_with_a_space(tokenizer)
+    texts = [space + text.strip()[: limit * CHARACTERS_PER_TOKEN] for text in replies]
     options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
     header, *joined = tokenizer([HEADER, *(HEADER + text for text in texts)], **options)["input_ids"]
     # A tokenizer may merge the header's end with the first word, which a model that is given the header cannot write.

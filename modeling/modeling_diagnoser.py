@@ -126,7 +126,7 @@ class DiagnosingSSN(ScoringModel):
         lengths, order = attention_mask.sum(dim=1).sort(descending=True, stable=True)
         sizes = length_groups(lengths.tolist(), TOKENS_PER_CALL if input_ids.is_cpu else 128 * TOKENS_PER_CALL)
         sums, tokens = [], []
-        for rows, own in zip(order.split(sizes), lengths.split(sizes), strict=True):
+        for rows, own in zip(order.split(sizes), lengths.cpu().split(sizes), strict=True):
             ids, mask = input_ids[rows, : own[0]], attention_mask[rows, : own[0]]
             states = self.backbone(input_ids=ids, attention_mask=mask).last_hidden_state
             sums.append((states.float() * mask[..., None]).sum(dim=1))

@@ -16,7 +16,7 @@ from .encoding import IGNORED_LABEL, alternating_floor
 from .errors import InputError
 from .kernels import linear, target_logps
 from .layers import Generator, LabelEmbedding, meta_embedding
-from .packing import Packing, run
+from .packing import Packing, own_precision, run
 from .replying import GENERATOR_CARD, ReplyPipeline
 
 
@@ -266,6 +266,13 @@ class ActGenerator(Generator, GenerationMixin):
     def _supports_default_dynamic_cache(cls) -> bool:
         return False  # Or `generate()` would hand `forward` a cache of attention keys and values.
 
+    def _update_model_kwargs_for_generation(
+        self, outputs: ActGeneratorOutput, model_kwargs: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> dict[str, Any]:
+        """Under the name "state", every supported transformers reorders a cache with its beams."""
+        updated = super()._update_model_kwargs_for_generation(outputs, model_kwargs, *args, **kwargs)
+        return updated | ({} if outputs.cache is None else dict.fromkeys(("cache", "state"), outputs.cache))
+
     def get_input_embeddings(self) -> nn.Embedding:
         return self.encoder.embeddings
 
@@ -364,8 +371,10 @@ class ActGenerator(Generator, GenerationMixin):
             decoder_inputs_embeds = self.encoder.embeddings(decoder_input_ids)
 
         if labels is None:
-            first = hidden_of(state)[None].to(decoder_inputs_embeds.dtype).contiguous()
-            hidden = self.decoder(self.dropout(decoder_inputs_embeds), first)[0]
+            dtype = self.decoder.weight_hh_l0.dtype
+            first = hidden_of(state)[None].to(dtype).contiguous()
+            with own_precision(self.decoder):
+                hidden = self.decoder(self.dropout(decoder_inputs_embeds).to(dtype), first)[0]
             rows = torch.arange(len(hidden), device=hidden.device).repeat_interleave(hidden.shape[1])
             every = self.project(moved_on(state, hidden.flatten(end_dim=1), rows)).unflatten(0, hidden.shape[:2])
             cache = DecoderCache(moved_on(state, hidden[:, -1])) if use_cache else None

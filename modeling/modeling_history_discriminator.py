@@ -16,7 +16,7 @@ from .cards import Card, model_snippet
 from .configuration import DialogueConfig
 from .encoding import Turn, pad, to_device, tokenize
 from .layers import DialogueModel
-from .packing import Packing, run
+from .packing import Packing, own_precision, run
 
 COSINE_SCALE = 8
 
@@ -130,10 +130,12 @@ class HistoryDiscriminator(DialogueModel):
         real = attention_mask.bool()
         packing = Packing(real.sum(dim=1))
         states = run(self.word_lstm, self.embeddings(input_ids[real][packing.places]), packing)
-        vectors = self.dropout(states.index_select(0, packing.lasts))
+        vectors = self.dropout(states.index_select(0, packing.lasts)).to(self.turn_lstm.weight_hh_l0.dtype)
         turns = pack_padded_sequence(vectors[histories], (histories >= 0).sum(dim=1).cpu(), True, enforce_sorted=False)
-        before = tuple(part.index_select(1, replies[:, 0]) for part in self.turn_lstm(turns)[1])
-        logits = self.head(self.turn_lstm(vectors[replies[:, 1:]], before)[0][:, 0])[:, 0]
+        with own_precision(self.turn_lstm):
+            before = tuple(part.index_select(1, replies[:, 0]) for part in self.turn_lstm(turns)[1])
+            after = self.turn_lstm(vectors[replies[:, 1:]], before)[0][:, 0]
+        logits = self.head(after)[:, 0]
         if self.matcher:
             logits = logits + self.matcher(input_ids, real, vectors, histories, replies)
         loss = None if labels is None else F.binary_cross_entropy_with_logits(logits.float(), labels.float())

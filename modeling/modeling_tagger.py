@@ -69,11 +69,13 @@ class ActPipeline(DialoguePipeline):
     required_keys = ("context",)
     optional_keys = ("reply", "candidates", "speakers", "act", "meta")  # With `meta`, one record serves every pipeline.
 
-    def _of_chat(self, messages: Any) -> dict[str, Any]:
-        """Its last utterance is the one to tag."""
+    def _of_chat(self, /, messages: Any, **others: Any) -> dict[str, Any]:
+        """Unless a reply to it is given, its last utterance is the one to tag."""
+        if others.keys() & {"reply", "candidates"}:
+            return {"context": messages, **others}
         if not (texts := [text for text in utterances_of(messages) if text is not None]):
             raise InputError("The chat has no utterance to tag.")
-        return {"context": texts[:-1], "reply": texts[-1], "speakers": speakers_of(texts)}
+        return {"context": texts[:-1], "reply": texts[-1], "speakers": speakers_of(texts), **others}
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         if unknown := kwargs.keys() - {"act"}:

@@ -37,11 +37,17 @@ class Packing:
         return torch.cat([ends[0, :, 0], ends[1, :, 1]], dim=-1)
 
 
+def own_precision(layer: nn.GRU | nn.LSTM) -> torch.autocast:
+    """Under any autocast, cuDNN computes in float16. With no loss scaling, its small gradients would vanish."""
+    return torch.autocast(layer.weight_hh_l0.device.type, enabled=False)
+
+
 def run_stock(layer: nn.GRU | nn.LSTM, inputs: Tensor, packing: Packing, state: Tensor | None) -> Tensor:
     """By PyTorch's own layer, which on a GPU is cuDNN's."""
-    first = None if state is None else state.index_select(0, packing.order)[None].to(inputs.dtype)
-    states = layer(PackedSequence(inputs, packing.sizes), first)[0].data
-    return states.to(layer.weight_hh_l0.dtype)  # Under any autocast cuDNN gives float16, which `cat` may then refuse.
+    dtype = layer.weight_hh_l0.dtype
+    first = None if state is None else state.index_select(0, packing.order)[None].to(dtype)
+    with own_precision(layer):
+        return layer(PackedSequence(inputs.to(dtype), packing.sizes), first)[0].data
 
 
 def run_on_cpu(layer: nn.GRU | nn.LSTM, inputs: Tensor, packing: Packing, state: Tensor | None) -> Tensor:

@@ -1,14 +1,17 @@
 """What the pipelines share. Each stands beside the models that it runs."""
 
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sized
+from os import PathLike
+from pathlib import Path
 from typing import Any, ClassVar
 
+from torch.utils.data import Dataset
 from transformers import Pipeline, PreTrainedModel
 
 from .devices import best_device
 from .errors import InputError
-from .hub import PushesPrivately
+from .hub import PushesPrivately, repo_of_folder
 from .prompts import Prompt
 
 EXPORTED = ("id", "turn", "split")
@@ -16,6 +19,17 @@ EXPORTED = ("id", "turn", "split")
 
 def is_message(item: Any) -> bool:
     return isinstance(item, Mapping) and "role" in item
+
+
+class Records(Dataset):
+    def __init__(self, rows: Any, read: Callable[[Any], Any]) -> None:
+        self.rows, self.read = rows, read
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: int) -> Any:
+        return self.read(self.rows[index])
 
 
 class DialoguePipeline(PushesPrivately, Pipeline):
@@ -60,10 +74,20 @@ class DialoguePipeline(PushesPrivately, Pipeline):
             return super().__call__(list(map(self._record, inputs)), **kwargs) if inputs else []
         if isinstance(inputs, Mapping | str) or not (isinstance(inputs, Iterable) or hasattr(inputs, "__getitem__")):
             return super().__call__(self._record(inputs), **kwargs)
-        if hasattr(inputs, "column_names"):  # A dataset has columns for other purposes too.
-            known = {"messages", *self.required_keys, *self.optional_keys}
-            inputs = ({key: own for key, own in row.items() if key in known} for row in inputs)
-        return super().__call__((self._record(item) for item in inputs), **kwargs)
+        read = self._row if hasattr(inputs, "column_names") else self._record
+        is_indexed = isinstance(inputs, Sized) and hasattr(inputs, "__getitem__")
+        return super().__call__(Records(inputs, read) if is_indexed else (read(item) for item in inputs), **kwargs)
+
+    def save_pretrained(self, save_directory: str | PathLike[str], **kwargs: Any) -> None:
+        if kwargs.get("push_to_hub"):  # A causal generator's own class would make a public repository.
+            kwargs["repo_id"] = repo_of_folder(Path(save_directory), kwargs).id
+        super().save_pretrained(save_directory, **kwargs)
+
+    def _row(self, row: Mapping[str, Any]) -> Any:
+        """A dataset has columns for other purposes too."""
+        return self._record(
+            {key: row[key] for key in ("messages", *self.required_keys, *self.optional_keys) if key in row}
+        )
 
     def _record(self, item: Any) -> Any:
         """Without what `hf-ssn data --export examples` adds to a row, or the empty cells of a table."""
@@ -73,10 +97,10 @@ class DialoguePipeline(PushesPrivately, Pipeline):
             return item
         record = {key: own for key, own in item.items() if key not in EXPORTED and own is not None}
         is_chat = "messages" in record and "context" not in record
-        return self._of_chat(record.pop("messages")) | record if is_chat else record
+        return self._of_chat(**record) if is_chat else record
 
-    def _of_chat(self, messages: Any) -> dict[str, Any]:
-        return {"messages": messages}
+    def _of_chat(self, /, messages: Any, **others: Any) -> dict[str, Any]:
+        return {"messages": messages, **others}
 
     def _check_keys(self, record: Any) -> None:
         keys = set(record) if isinstance(record, Mapping) else set()

@@ -24,6 +24,8 @@ Ids = Sequence[int]
 # The most tokens in a tree, on a CPU and elsewhere. Attention's cost grows with the square of that.
 TOKENS_TO_READ = (512, 4096)
 TOKENS_TO_CONTINUE = (1024, 4096)
+MOST_PATHS = 256
+"""Each row that goes on from a tree adds a token to it at every step."""
 TREES_IN_MEMORY = 3
 """With more in a batch, their activations are computed again in the backward pass."""
 CACHE_NAMES = ("cache", "past_key_values", "cache_params")
@@ -75,7 +77,7 @@ def trees_of(sequences: Sequence[Ids], most_tokens: int) -> list[Tree]:
     for sequence in sequences:
         new = trees[-1].new_tokens(sequence) if trees else 0
         room = max(most_tokens, len(sequence)) * (2 if 2 * new < len(sequence) else 1)
-        if not (trees and most_tokens) or len(trees[-1].ids) + new > room:
+        if not (trees and most_tokens) or len(trees[-1].ids) + new > room or len(trees[-1].paths) == MOST_PATHS:
             trees.append(Tree())
         trees[-1].add(sequence)
     return trees
@@ -92,6 +94,12 @@ def evaluating(model: PreTrainedModel) -> Iterator[None]:
     finally:
         for module in training:
             module.training = True
+
+
+def end_ids(model: PreTrainedModel) -> list[int]:
+    """The tokens at which `generate()` stops."""
+    ends = model.generation_config.eos_token_id
+    return [ends] if isinstance(ends, int) else list(ends or ())
 
 
 def autocast_weights(model: PreTrainedModel) -> dict[str, Tensor]:
@@ -114,7 +122,8 @@ class TreeReader:
         if model not in _SHARES:
             longest = config.max_context_tokens + config.max_utterance_tokens
             window = getattr(config.get_text_config(), "sliding_window", None)
-            _SHARES[model] = (window or longest) >= longest and self._follows_masks()
+            by_place = hasattr(config, "window_size")  # GPT-Neo's window counts places in the input, not positions.
+            _SHARES[model] = (window or longest) >= longest and not by_place and self._follows_masks()
         self.shares = _SHARES[model]
 
     @torch.no_grad()
@@ -122,12 +131,14 @@ class TreeReader:
         sequences, results = [[1, 2, 2, 2, 2, 2, 2, 2], [1, 3, 4]], []
         for self.shares in (False, True):
             try:
-                results.append(self.logits(sequences, [1, 2]).softmax(dim=1))
-            except (IndexError, RuntimeError, TypeError, ValueError):
-                if not self.shares:
+                with torch.autocast(self.model.device.type, enabled=False):
+                    results.append(self.logits(sequences, [1, 2]).softmax(dim=1))
+            except (IndexError, RuntimeError, TypeError, ValueError) as error:
+                if not self.shares or isinstance(error, torch.OutOfMemoryError):
                     raise
                 return False
-        tolerance = 1e-3 if self.model.dtype == torch.float32 else 0.1
+        is_exact = self.model.dtype == torch.float32 and self.model.device.type == "cpu"  # A GPU may round to TF32.
+        tolerance = 1e-3 if is_exact else 0.1
         return bool((results[0] - results[1]).abs().sum(dim=1).max() < tolerance)
 
     def _trees(self, sequences: Sequence[Ids], sizes: tuple[int, int]) -> list[Tree]:
@@ -189,9 +200,9 @@ class TreeReader:
 
     @torch.no_grad()
     def continuations(
-        self, sequences: Sequence[Ids], limits: Sequence[int], end: int, draw: Callable[[Tensor], Tensor]
+        self, sequences: Sequence[Ids], limits: Sequence[int], draw: Callable[[Tensor], Tensor]
     ) -> list[list[int]]:
-        """The tokens that follow each sequence, up to and including `end`, or as many as its limit.
+        """The tokens that follow each sequence, up to and including an end token, or as many as its limit.
 
         Args:
             draw: Chooses a token for each row of [rows, vocabulary] logits.
@@ -200,23 +211,22 @@ class TreeReader:
         weights = autocast_weights(self.model)
         with evaluating(self.model):
             for tree in self._trees(sequences, TOKENS_TO_CONTINUE):
-                drawn += self._continue(tree, limits[len(drawn) :], end, draw, weights)
+                drawn += self._continue(tree, limits[len(drawn) :], draw, weights)
         return drawn
 
-    def _continue(
-        self, tree: Tree, limits: Sequence[int], end: int, draw: Callable[[Tensor], Tensor], weights: Any
-    ) -> Any:
+    def _continue(self, tree: Tree, limits: Sequence[int], draw: Callable[[Tensor], Tensor], weights: Any) -> Any:
         ids, depths, visible = torch.tensor(tree.ids), torch.tensor(tree.depths), tree.ancestors()
         kept, rows = torch.tensor([path[-1] for path in tree.paths]), list(range(len(tree.paths)))
         drawn: list[list[int]] = [[] for _ in rows]
         cache = DynamicCache() if self.shares else None  # The model's own might drop tokens outside a window.
         name = next(filter(signature(self.model.forward).parameters.__contains__, CACHE_NAMES), CACHE_NAMES[0])
+        ends = end_ids(self.model)
         while rows:
             output = self._call(ids, depths, visible, kept, weights, use_cache=True, **{name: cache})
             cache, tokens = output.get(name), draw(output.logits.float()).cpu()
             for row, token in zip(rows, tokens.tolist(), strict=True):
                 drawn[row].append(token)
-            running = [n for n, row in enumerate(rows) if drawn[row][-1] != end and len(drawn[row]) < limits[row]]
+            running = [n for n, row in enumerate(rows) if drawn[row][-1] not in ends and len(drawn[row]) < limits[row]]
             rows, parents = [rows[n] for n in running], kept[running]
             ids, depths, kept = tokens[running], depths[parents] + 1, torch.arange(len(rows))
             visible = torch.cat([visible[parents], torch.eye(len(rows), dtype=torch.bool)], dim=1)

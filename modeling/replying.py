@@ -112,15 +112,15 @@ class ReplyPipeline(DialoguePipeline):
     def runs(cls, model: PreTrainedModel) -> bool:
         return super().runs(model) or (is_causal(model.config) and model.can_generate())
 
-    def _of_chat(self, messages: Any) -> dict[str, Any]:
-        return {"context": messages}
+    def _of_chat(self, /, messages: Any, **others: Any) -> dict[str, Any]:
+        return {"context": messages, **others}
 
     def _sanitize_parameters(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         kwargs = as_keywords((kwargs.pop("generate_kwargs", None) or {}) | kwargs)
         if kwargs.get("return_dict_in_generate"):
             raise InputError("return_dict_in_generate cannot be used: the pipeline gives text. Call model.generate.")
         if kwargs.get("max_length"):
-            raise InputError("max_length cannot be used, as a generator's own limit overrides it. Use max_new_tokens.")
+            kwargs.setdefault("max_new_tokens", None)  # The generator's own would override it.
         if paths := kwargs.get("rerank_by"):
             kwargs["rerank_by"] = list(map(self._reranker, [paths] if isinstance(paths, str | PathLike) else paths))
         return ({"act": kwargs.pop("act")} if "act" in kwargs else {}), kwargs, {}
@@ -132,7 +132,8 @@ class ReplyPipeline(DialoguePipeline):
 
     def preprocess(self, record: Any, act: str | None = None) -> dict[str, Any]:
         prompt, features = self._prompt(record, act), self.model.config.meta_values
-        if "reply" in record:  # An example has all of its corpus's meta, of which the model learned some.
+        if "reply" in record:  # An example has its corpus's labels, which the model may not have learned.
+            prompt = prompt if self.model.config.acts else replace(prompt, act=None)
             prompt = replace(prompt, meta={name: own for name, own in prompt.meta.items() if name in features})
         if unknown := [name for name in prompt.meta if name not in features]:
             raise InputError(f"Unknown meta feature {unknown[0]!r}. The model has: {', '.join(features) or 'none'}.")

@@ -56,7 +56,7 @@ def encode_utterances(backbone: PreTrainedModel, input_ids: Tensor, attention_ma
     lengths, order = attention_mask.sum(dim=1).sort(descending=True, stable=True)
     sizes = length_groups(lengths.tolist(), TOKENS_PER_CALL) if input_ids.is_cpu else [len(order)]
     sums = []
-    for rows, own in zip(order.split(sizes), lengths.split(sizes), strict=True):
+    for rows, own in zip(order.split(sizes), lengths.cpu().split(sizes), strict=True):
         ids, mask = input_ids[rows, : own[0]], attention_mask[rows, : own[0]]
         states = reader(input_ids=ids, attention_mask=mask).last_hidden_state
         sums.append((states.float() * mask[..., None]).sum(dim=1))

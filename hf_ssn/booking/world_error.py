@@ -12,6 +12,7 @@ from hf_ssn.booking.moves import ACTIONS, Move, reply_class
 from hf_ssn.booking.playing import Policy, play
 from hf_ssn.booking.simulator import Simulator, outcome
 from hf_ssn.booking.user import RuleUser
+from hf_ssn.modeling.devices import seeded
 
 DIALOGUES = 100
 
@@ -50,8 +51,7 @@ def world_error(simulator: Simulator, policy: Policy, rng: Random) -> dict[str, 
                 possible.append(possible_replies(before, dialogue.moves[-2]))
 
     play(simulator.domain, DIALOGUES, policy, rng, users)
-    with torch.random.fork_rng():
-        torch.manual_seed(0)
+    with seeded(0, torch.device("cpu")):
         replies, rewards, _ = simulator.predict(views, actions)
     errors = {"reply_error": fmean(reply not in own for reply, own in zip(replies, possible, strict=True))}
     if endings:

@@ -8,7 +8,6 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-import torch
 from tqdm.auto import tqdm
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
@@ -16,6 +15,7 @@ from hf_ssn.evaluation.judge import ActJudge
 from hf_ssn.evaluation.statistics import mean_by_dialogue, with_intervals
 from hf_ssn.metrics.distinct import distinct_n, words
 from hf_ssn.modeling.causal import is_causal, sampled_replies, samples_as_made
+from hf_ssn.modeling.devices import seeded
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.replying import generate_replies
 
@@ -38,8 +38,7 @@ def seeded_replies(
     size = max(1, REPLIES_PER_BATCH // options.get("best_of", 1))
     shares = is_causal(model.config) and not options and samples_as_made(model)
     reply: Callable[..., list[str]] = sampled_replies if shares else partial(generate_replies, **options)
-    with torch.random.fork_rng():
-        torch.manual_seed(0)
+    with seeded(0, model.device):
         starts = tqdm(range(0, len(prompts), size), desc="Replying", leave=False)
         return [text for at in starts for text in reply(model, tokenizer, prompts[at : at + size])]
 

@@ -44,6 +44,7 @@ def unused(settings: Settings) -> Unused:
     learns = RewardSettings(**settings["reward"]).ssn_learns or bool(settings["reward"].get("custom"))
     found = unused_custom(settings) | of_adversarial(settings["adversarial"], "custom custom_weight", learns)
     found |= keys("adversarial", f"random_act_share {TEACHER}", "a chat model has no acts")
+    found |= keys("adversarial", "load_best_model_at_end", "its eval_loss is the likelihood, not the reward")
     return found | StartSettings(**settings["start"]).unused()
 
 

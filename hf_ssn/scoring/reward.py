@@ -4,10 +4,9 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import chain, count
 from os import PathLike
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 from accelerate import PartialState
 from accelerate.state import is_initialized
@@ -21,7 +20,7 @@ from hf_ssn.scoring.scorer import CoherenceScorer
 
 logger = logging.getLogger(__name__)
 
-_IN_USE: WeakSet["CoherenceReward"] = WeakSet()
+_IN_USE: WeakKeyDictionary["CoherenceReward", tuple[str | None, str | None]] = WeakKeyDictionary()
 
 
 @contextmanager
@@ -61,24 +60,27 @@ class CoherenceReward:
         GRPOTrainer(model, reward_funcs=CoherenceReward(), train_dataset=prompts)
     """
 
-    __name__: str
+    revision: str | None = None
 
     def __init__(self, model: str | PathLike[str] | None = None, *, revision: str | None = None) -> None:
-        self.source = None if model is None else str(model), revision
+        self.path, self.revision = None if model is None else str(model), revision
         self._scorer  # noqa: B018  A wrong path should fail now, not after the first generations.
-        # TRL logs a reward under its name, so another scorer that is in use needs another.
-        taken = {other.__name__ for other in _IN_USE if other.source != self.source}
-        names = chain(["coherence"], map("coherence_{}".format, count(2)))
-        self.__name__ = next(name for name in names if name not in taken)
-        _IN_USE.add(self)
+        _IN_USE[self] = self.path, revision
+
+    @cached_property
+    def __name__(self) -> str:
+        """TRL logs a reward under its name, so each further scorer that is in use when that is read gets a number."""
+        own = self.path, self.revision
+        place = list(dict.fromkeys([*_IN_USE.values(), own])).index(own)
+        return f"coherence_{place + 1}" if place else "coherence"
 
     @cached_property
     def _scorer(self) -> CoherenceScorer:
         with _whole_models():
-            return CoherenceScorer(self.source[0], device="cpu", revision=self.source[1])
+            return CoherenceScorer(self.path, device="cpu", revision=self.revision)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"source": self.source, "__name__": self.__name__}
+        return {"path": self.path, "revision": self.revision, "__name__": self.__name__}
 
     def __call__(self, prompts: Sequence[Any], completions: Sequence[Any], **columns: Any) -> list[Score]:
         if len(prompts) != len(completions):

@@ -53,10 +53,11 @@ class DialogueTrainer(SavingTrainer):
             set_seed(args.seed)
         module = self.call_model_init() if model_init else self._with_rows(model)
         rows = {"train_dataset": self.train_dataset, "eval_dataset": self.eval_dataset}
-        super().__init__(module, self.args, self.data_collator, processing_class=processing_class, **rows, **kwargs)
-        self.model_init, self._recomputes = model_init, bool(args.gradient_checkpointing)
-        if self._recomputes:
+        if recomputing.is_asked_for(self.args):
             recomputing.layers_of(module)
+        with recomputing.hidden_from_trainer(self.args):
+            super().__init__(module, self.args, self.data_collator, processing_class=processing_class, **rows, **kwargs)
+        self.model_init = model_init
         if self.is_fsdp_enabled or is_deepspeed_zero3_enabled():  # A launcher's own settings can ask for these.
             raise InputError(f"FSDP and DeepSpeed's ZeRO-3 cannot be used: {WHOLE_MODEL}.")
         self.model_accepts_loss_kwargs = True  # So Trainer leaves the scaling for accumulation to `compute_loss`.
@@ -91,6 +92,7 @@ class DialogueTrainer(SavingTrainer):
         batch = self.args.train_batch_size * self.args.world_size
         if self.args.dataloader_drop_last and self.train_dataset is not None and len(self.train_dataset) < batch:
             raise InputError(f"dataloader_drop_last drops all {len(self.train_dataset)} rows, as a batch has {batch}.")
+        self._recomputes = recomputing.is_asked_for(self.args)
         with recomputing.hidden_from_trainer(self.args):
             return super().train(*args, **kwargs)
 

@@ -21,10 +21,12 @@ from hf_ssn.training.unusable import unusable_but
 class MergeAdapters(TrainerCallback):
     """When training ends, so that the result loads without peft."""
 
-    merge: Callable[[], object]
+    merge: Callable[[], object] | None = None
 
     def on_train_end(self, *args: Any, **kwargs: Any) -> None:
-        self.merge()
+        if self.merge:
+            self.merge()
+        self.merge = None
 
 
 class PolicyTrainer(DialogueTrainer):
@@ -44,6 +46,12 @@ class PolicyTrainer(DialogueTrainer):
         if self.peft_config is not None:
             self._merging.merge = policy.add_adapters(self.peft_config)
         return self.around(policy)
+
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        if self.peft_config is not None and not (self._merging.merge or self.model_init):  # The last ones were merged.
+            self.model = self.model_wrapped = self.adopt(self.policy.model).to(self.args.device)
+            self.optimizer = self.lr_scheduler = None
+        return super().train(*args, **kwargs)
 
     def around(self, policy: Policy) -> nn.Module:
         """The module to train. The generator has any adapters by now."""

@@ -49,7 +49,12 @@ def layers_of(model: nn.Module) -> list[nn.Module]:
     return layers
 
 
+def is_asked_for(args: TrainingArguments) -> bool:
+    return any(getattr(args, name, False) for name in NAMES)
+
+
 def hidden_from_trainer(args: TrainingArguments) -> AbstractContextManager[None]:
+    """It would switch on the model's own, and stop the processes from looking for weights that got no gradient."""
     return _for_now((args, name, False) for name in NAMES)
 
 

@@ -46,6 +46,7 @@ def test_every_kind_of_collection_gives_the_results_of_a_list(run):
     for inputs in (table, table.to_iterable_dataset(), map(dict, RECORDS), iter(RECORDS), nested):
         assert list(run(inputs)) == run(RECORDS)
     assert list(run(iter([]))) == []
+    assert len(run(table, batch_size=1)) == len(run(nested, batch_size=1)) == 2
 
 
 def test_a_chat_is_an_input_as_for_text_generation(run):
@@ -90,9 +91,23 @@ def test_options_of_generate_have_their_effect_in_each_of_their_forms(replier):
     assert stop in (stopped := reply(stop_strings=stop)) and whole.startswith(stopped) and stopped != whole
     several = GenerationConfig(num_beams=2, num_return_sequences=2)
     assert [len(own) for own in replier([{"context": CONTEXT}] * 3, generation_config=several)] == [2, 2, 2]
-    for name, value in {"return_dict_in_generate": True, "max_length": 4}.items():
-        with pytest.raises(ValueError, match=f"{name} cannot be used"):
-            reply(**{name: value})
+    with pytest.raises(ValueError, match="return_dict_in_generate cannot be used"):
+        reply(return_dict_in_generate=True)
+
+
+@pytest.mark.parametrize("replier", ["gru"], indirect=True)
+def test_max_length_goes_before_the_generators_own_limit(replier):
+    assert replier({"context": CONTEXT}, max_length=4) == replier({"context": CONTEXT}, max_new_tokens=3)
+
+
+def test_a_reply_beside_a_chat_is_the_one_to_tag():
+    tag = pipeline("dialogue-act", str(STORED / "tagger"))
+    assert tag({"messages": CHAT[:3], "reply": "Large?"}) == tag(CHAT)
+
+
+def test_a_causal_pipeline_that_is_saved_to_the_hub_is_private(hub, causal, tmp_path):
+    pipeline("dialogue-reply", causal[0], tokenizer=causal[1]).save_pretrained(tmp_path / "piped", push_to_hub=True)
+    assert "model.safetensors" in hub.repos["model", "someone/piped"] and hub.private == {"someone/piped"}
 
 
 def test_a_backbone_generator_follows_a_generation_config_and_gives_its_scores(backbone, tokenizer, prompts):

@@ -15,6 +15,7 @@ CONFIGS = {
     "gpt2": (transformers.GPT2Config(**SIZES, n_head=2, bos_token_id=0, eos_token_id=0), True),
     "neox": (transformers.GPTNeoXConfig(**ATTENTION), True),
     "window": (transformers.MistralConfig(**ATTENTION, num_key_value_heads=1, sliding_window=3), False),
+    "local": (transformers.GPTNeoConfig(**SIZES, num_heads=2, num_layers=2, attention_types=[[["local"], 2]]), False),
     "alibi": (transformers.BloomConfig(**SIZES, n_head=2), False),
     "recurrent": (transformers.MambaConfig(**SIZES, state_size=4), False),
 }
@@ -56,10 +57,12 @@ def test_greedy_continuations_are_those_of_plain_passes(reader):
             reply.append(int(reader.model.eval()(torch.tensor([prompt + reply])).logits[0, -1].argmax()))
     end = expected[-1][3]
     expected = [reply[: reply.index(end) + 1] if end in reply else reply for reply in expected]
-    assert reader.continuations(PROMPTS, limits, end, lambda logits: logits.argmax(dim=1)) == expected
+    reader.model.generation_config.eos_token_id = end
+    assert reader.continuations(PROMPTS, limits, lambda logits: logits.argmax(dim=1)) == expected
 
 
 def test_a_shared_prefix_is_held_once():
     [tree] = trees_of(PROMPTS, 100)
+    assert [len(own.paths) for own in trees_of(PROMPTS * 60, 100)] == [256, 44]
     assert tree.ids == [5, 6, 7, 8, 9, 10, 11, 12, 20]
     assert [len(tree.paths) for tree in trees_of(PROMPTS, 0)] == [1] * 5

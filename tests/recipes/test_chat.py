@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, pipeline
 
 import hf_ssn
 from hf_ssn.cli.main import main
-from hf_ssn.modeling.chat_template import prompt_ids
+from hf_ssn.modeling.chat_template import prompt_ids, reply_ids
+from hf_ssn.modeling.loading import load_model
+from hf_ssn.modeling.prefix_tree import TreeReader
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.training.gan.policies.causal import ChatCollator
 
@@ -82,8 +85,48 @@ def test_what_it_cannot_use_is_refused_before_it_trains(train, causal_folder, tm
     assert not (tmp_path / "training").exists()
 
 
-def test_a_template_that_insists_on_turns_gets_them(chat_folder):
+@pytest.fixture
+def chat_model(chat_folder):
     model, tokenizer = AutoModelForCausalLM.from_pretrained(chat_folder), AutoTokenizer.from_pretrained(chat_folder)
-    hf_ssn.as_generator(model, tokenizer)
+    model.generation_config.eos_token_id = [5, 6]
+    hf_ssn.as_generator(model, tokenizer, max_context_tokens=60)
+    return model, tokenizer
+
+
+def test_a_system_message_joins_the_first_turn_and_a_long_turn_keeps_its_header(chat_model):
+    def shown(*context):
+        return chat_model[1].decode(prompt_ids(chat_model[1], chat_model[0].config, Prompt.parse({"context": context})))
+
+    assert shown({"role": "system", "content": "Be kind."}, CHAT[0]) == "user: Be kind.\nTea?<|end|>assistant: "
+    assert re.fullmatch(r"user: [ tea]{20,}please<\|end\|>assistant: ", shown("tea " * 200 + "please"))
+
+
+def test_the_models_other_stop_tokens_still_end_a_reply(chat_model):
+    model, tokenizer = chat_model
+    assert model.generation_config.eos_token_id == [tokenizer.eos_token_id, 5, 6]
+    assert TreeReader(model).continuations([[1, 2]], [9], lambda logits: torch.tensor([6])) == [[6]]
+
+
+def test_a_reply_has_the_space_that_the_template_leaves_to_the_model(chat_model):
+    tokenizer = chat_model[1]
+    assert tokenizer.decode(reply_ids(tokenizer, ["Yes."], 9)[0]) == "Yes.<|end|>"
+    tokenizer.chat_template = tokenizer.chat_template.replace("assistant: {%", "assistant:{%")
+    assert tokenizer.decode(reply_ids(tokenizer, ["Yes."], 9)[0]) == " Yes.<|end|>"
+
+
+def test_an_example_with_an_act_gets_a_reply_without_one(chat_model):
+    replier = pipeline("dialogue-reply", chat_model[0], tokenizer=chat_model[1], max_new_tokens=2)
+    assert replier({"context": CHAT, "reply": "Yes.", "act": "inform"})["act"] is None
+
+
+def test_reasoning_earns_no_reward(chat_model):
+    model, tokenizer = chat_model
+    ids = torch.tensor(reply_ids(tokenizer, ["<think>The user wants tea"], 30))
+    replies = hf_ssn.Replies([Prompt.parse({"context": CHAT})], ids, ids >= 0, tokenizer, model, None)
+    assert hf_ssn.SSNReward(*load_model(SCORER)).score(replies) == 0
+
+
+def test_a_template_that_insists_on_turns_gets_them(chat_model):
+    model, tokenizer = chat_model
     ids = prompt_ids(tokenizer, model.config, Prompt.parse({"context": [CHAT[1], CHAT[0], CHAT[2]]}))
     assert tokenizer.decode(ids) == "user: <|end|>assistant: Yes.<|end|>user: Tea?\nHot?<|end|>assistant: "

@@ -61,6 +61,8 @@ def test_two_scorers_log_under_two_names_which_survive_pickling(scorer_folder):
         for path in (scorer_folder, Path(__file__).parents[1] / "checkpoints/v1/ssn", scorer_folder)
     ]
     assert [pickle.loads(pickle.dumps(own)).__name__ for own in rewards] == ["coherence", "coherence_2", "coherence"]
+    rewards = [CoherenceReward(rewards[1].path)]
+    assert rewards[0].__name__ == "coherence"
 
 
 def test_the_scorer_loads_whole_under_zero_3(scorer_folder):

@@ -25,7 +25,7 @@ PRECISIONS = [
 DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": None}
 
 
-@pytest.fixture(params=["hierarchical", "flat"])
+@pytest.fixture(params=["hierarchical", "flat", "attention"])
 def gan(request, make_generator, make_discriminator, make_ssn, make_gan, tokenizer):
     still = {"dropout": 0.0, "condition_dropout": 0.0}
     local = hf_ssn.LocalReward(make_discriminator(**still), tokenizer)

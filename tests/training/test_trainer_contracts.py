@@ -1,5 +1,6 @@
 """`model_init`, hyperparameter search and activation checkpointing, as users of `Trainer` expect them."""
 
+import optuna
 import pytest
 import torch
 from peft import LoraConfig
@@ -72,7 +73,7 @@ def test_with_model_init_each_training_starts_afresh(build, kind):
 
 
 def test_a_search_may_change_the_model_and_finds_the_better_rate(make_generator, tokenizer, data, tmp_path):
-    optuna, windows = pytest.importorskip("optuna"), []
+    windows = []
 
     def model_init(trial):
         return make_generator(context_window=1 + trial.number if trial else 9)
@@ -100,6 +101,32 @@ def test_a_search_may_change_the_model_and_finds_the_better_rate(make_generator,
     assert windows == [1, 2]
 
 
+def test_a_trial_gets_the_reference_that_its_arguments_need(build):
+    trainer, found = build("gan", with_init=True), []
+    trainer.hyperparameter_search(
+        lambda trial: {"context_weight": float(trial.number % 2 == 0)},
+        lambda metrics: found.append(trainer.model.reference_policy is not None) or 0,
+        n_trials=3,
+        backend="optuna",
+    )
+    assert found == [True, False, True]
+
+
+@pytest.mark.parametrize("kind", ["causal", "causal gan"])
+def test_training_again_goes_on_with_new_adapters(build, kind):
+    (trainer := build(kind)).train()
+    first = weights(trainer)
+    trainer.train()
+    assert weights(trainer).keys() == first.keys()
+    assert any(not torch.equal(own, first[name]) for name, own in weights(trainer).items() if "v_proj" in name)
+
+
+@pytest.mark.parametrize("option", [{"modules_to_save": ["norm"]}, {"init_lora_weights": "pissa"}, {"bias": "all"}])
+def test_adapters_that_change_the_weights_beneath_them_are_refused(causal, option):
+    with pytest.raises(ValueError, match=f"{next(iter(option))} of peft_config cannot be used"):
+        hf_ssn.GeneratorTrainer(causal[0], processing_class=causal[1], peft_config=LoraConfig(**option))
+
+
 def test_a_trainer_takes_a_model_or_a_model_init(ssn, tokenizer):
     for given in ({}, {"model": ssn, "model_init": lambda: ssn}):
         with pytest.raises(ValueError, match="either a model or a model_init"):
@@ -118,6 +145,7 @@ def test_checkpointing_keeps_fewer_activations_and_gives_the_same_weights(build,
     assert_close(*results)
     assert kept[1] < kept[0]
     assert trainer.args.gradient_checkpointing
+    assert trainer.accelerator.ddp_handler is None or trainer.accelerator.ddp_handler.find_unused_parameters
     assert not any("forward" in vars(m) for m in trainer.model.modules() if isinstance(m, GradientCheckpointingLayer))
 
 

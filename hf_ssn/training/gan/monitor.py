@@ -5,6 +5,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
 from statistics import fmean
 
+import torch
 from torch import Tensor
 
 from hf_ssn.metrics.distinct import distinct_n
@@ -46,7 +47,10 @@ class Monitor:
 
     def figures(self) -> dict[str, float]:
         """The means since the last call, and the variety of the latest replies."""
-        figures = {name: fmean(map(float, values)) for name, values in sorted(self.values.items())}
+        figures = {
+            name: fmean(torch.stack([own.float() for own in values]).tolist())
+            for name, values in sorted(self.values.items())
+        }
         self.values.clear()
         figures |= {f"trust/{own.name}": own.trust() for own in self.rewards if own.evidence and own.learns}
         references, replies = (

@@ -9,6 +9,7 @@ from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_ssn.modeling.encoding import decode_replies
+from hf_ssn.modeling.messages import without_reasoning
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.training.gan.policies import policy_for
 from hf_ssn.training.gan.policies.base import Policy
@@ -43,7 +44,7 @@ class Replies:
     @property
     def dialogues(self) -> list[list[str]]:
         """Each reply after its context. The replier's utterances are the assistant's, and the rest the user's."""
-        return [prompt.as_chat(text) for prompt, text in zip(self.prompts, self.texts, strict=True)]
+        return [prompt.as_chat(without_reasoning(text)) for prompt, text in zip(self.prompts, self.texts, strict=True)]
 
     def select(self, rows: Tensor) -> Self:
         """The replies at these places."""

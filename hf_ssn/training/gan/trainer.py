@@ -9,6 +9,7 @@ from datasets import Dataset
 from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainerCallback, TrainerState
 
+from hf_ssn.modeling.devices import seeded
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.training.collators import Batch
 from hf_ssn.training.gan.arguments import DialogueGANArguments
@@ -85,6 +86,11 @@ class DialogueGANTrainer(PolicyTrainer):
         self.context_window = max(network.config.context_window for network, _ in self.saved_models.values())
         return DialogueGAN(policy, self.reward, self.args)
 
+    def _hp_search_setup(self, trial: Any) -> None:
+        super()._hp_search_setup(trial)
+        if trial is not None:  # Its arguments are set only now, after its model was made.
+            self.model.keep_reference()
+
     def how_trained(self, model: PreTrainedModel) -> dict[str, Any]:
         is_rewarded = model is self.policy.model and self.args.generator_steps and self.args.likelihood_share < 1
         return super().how_trained(model) | ({"reward": self.model.reward.describe()} if is_rewarded else {})
@@ -102,8 +108,7 @@ class DialogueGANTrainer(PolicyTrainer):
 
     def evaluation_loop(self, *args: Any, **kwargs: Any) -> Any:
         """Each evaluation makes the same draws, and none of those that training would."""
-        with torch.random.fork_rng():
-            torch.manual_seed(self.args.seed + self.args.process_index)
+        with seeded(self.args.seed + self.args.process_index, self.args.device):
             return super().evaluation_loop(*args, **kwargs)
 
     def row_losses(self, inputs: Batch) -> tuple[Tensor, Tensor]:

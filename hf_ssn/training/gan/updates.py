@@ -27,13 +27,18 @@ class DialogueGAN(nn.Module):
         self.policy, self.args = policy, args
         self.generator = policy.model
         self.reward = reward
+        self.keep_reference()
+        self.baseline = Baseline(len(policy.acts))
+        self.monitor = Monitor(reward)
+        self.evidence = [module for module in reward.modules() if isinstance(module, Evidence)]
+
+    def keep_reference(self) -> None:
+        """The generator as it is now, if the arguments have a use for that."""
+        args, policy = self.args, self.policy
         refers = (args.context_weight or args.distillation_weight) and args.likelihood_share < 1
         self.reference_policy = reference = policy.reference() if refers else None
         is_copy = reference and reference.model is not policy.model
         self.reference = nn.ModuleDict({"generator": reference.model} if reference and is_copy else {})
-        self.baseline = Baseline(len(policy.acts))
-        self.monitor = Monitor(reward)
-        self.evidence = [module for module in reward.modules() if isinstance(module, Evidence)]
 
     def forward(self, update: Callable[["DialogueGAN", Batch], Tensor], batch: Batch) -> Tensor:
         """An update's loss. It runs in here, where mixed precision applies and the processes' gradients are joined.

@@ -51,6 +51,16 @@ def lora_on(model: nn.Module, peft_config: Any) -> Callable[[], object]:
     """Add adapters in place. Returns what merges them into the weights."""
     if not isinstance(peft_config, LoraConfig):
         raise InputError(f"peft_config must be a LoraConfig, not {type(peft_config).__name__}.")
+    others = {
+        "modules_to_save": peft_config.modules_to_save,
+        "trainable_token_indices": peft_config.trainable_token_indices,
+        "bias": peft_config.bias != "none",
+        "init_lora_weights": peft_config.init_lora_weights not in (True, False, "gaussian", "orthogonal"),
+    }
+    if name := next(filter(others.get, others), None):
+        raise InputError(
+            f"This {name} of peft_config cannot be used: the weights beneath the adapters must not change."
+        )
     return LoraModel(model, deepcopy(peft_config), "default").merge_and_unload  # It fills in its config.
 
 

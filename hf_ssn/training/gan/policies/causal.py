@@ -168,14 +168,15 @@ class CausalPolicy(Policy):
         limits = [limit - len(prefix) for prefix in prefixes]
         with self._weights():
             drawn = self.reader.continuations(
-                sequences, limits, config.eos_token_id, lambda logits: draw_tokens(logits[:, :size].contiguous())
+                sequences, limits, lambda logits: draw_tokens(logits[:, :size].contiguous())
             )
         ids, mask = pad([prefix + rest for prefix, rest in zip(prefixes, drawn, strict=True)], config.pad_token_id)
         return ids.to(state.device), mask.bool().to(state.device)
 
     def generate(self, batch: Batch) -> Tensor:
         config, texts = self.model.config, causal_replies(self.model, self.tokenizer, batch["prompts"])
-        return pad(reply_ids(self.tokenizer, texts, config.max_utterance_tokens), config.pad_token_id)[0]
+        ids = pad(reply_ids(self.tokenizer, texts, config.max_utterance_tokens), config.pad_token_id)[0]
+        return ids.to(self.model.device)
 
     def reference(self) -> Self:
         """With adapters, the same model with them switched off, which is as it was when they were added."""

@@ -136,9 +136,10 @@ class LocalReward(ModelReward):
     def _alignment(self, replies: Replies, ids: Tensor, mask: Tensor) -> Tensor:
         """For each of the generator's tokens, the place of its counterpart among `ids`: [batch, time]."""
         places = []
-        for row in range(len(ids)):
-            own = _token_ends(self.tokenizer, ids[row, mask[row]].tolist())
-            theirs = _token_ends(replies.tokenizer, replies.ids[row, replies.mask[row]].tolist())
+        on_host = (part.cpu() for part in (ids, mask, replies.ids, replies.mask))
+        for own_ids, own_mask, their_ids, their_mask in zip(*on_host, strict=True):
+            own = _token_ends(self.tokenizer, own_ids[own_mask].tolist())
+            theirs = _token_ends(replies.tokenizer, their_ids[their_mask].tolist())
             places.append([min(bisect_left(own, end), len(own) - 1) for end in theirs])
         return _widen(pad(places, 0)[0], replies.ids.shape[1]).to(ids.device)
 
