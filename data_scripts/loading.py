@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
-from datasets import Dataset, DatasetDict, IterableDataset, load_from_disk
+from datasets import Dataset, DatasetDict, DatasetInfo, IterableDataset, load_from_disk
 
 from hf_ssn.data_scripts.builder import DialogueBuilder
 from hf_ssn.data_scripts.corpora import demo, downloads
@@ -24,7 +25,7 @@ from hf_ssn.data_scripts.reading.containers import CONTAINERS, memory_part
 from hf_ssn.data_scripts.schema import SPLITS
 from hf_ssn.data_scripts.splits import split_in_name, splits_by_name
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.hub import NOT_ASKED, is_mistyped, open_repo
+from hf_ssn.modeling.hub import NOT_ASKED, hub_reason, is_mistyped, open_repo
 
 logger = logging.getLogger(__name__)
 
@@ -53,12 +54,17 @@ def _contents(source: str | PathLike[str]) -> list[File] | Mapping[str, Rows]:
     raise InputError(f"{name}: no such file or folder. The corpora by name are demo, {', '.join(downloads.CORPORA)}.")
 
 
-def _in_memory(rows: Rows) -> Dataset | Sequence[Any]:
+def _in_memory(name: str, rows: Rows) -> Dataset | Sequence[Any]:
     """Readers go through their rows more than once. Only a `Dataset` has the names of a stream's class labels."""
     if not isinstance(rows, IterableDataset):
         return rows
-    read = list(rows)
-    return Dataset.from_list(read, rows.features) if read and rows.features else read
+    try:
+        if not rows.features:
+            return list(rows.with_format(None))
+        tables = list(rows.with_format("arrow").iter(batch_size=1000))  # So no sound or picture is decoded.
+    except Exception as error:  # Each of the stream's readers, and its HTTP client, has errors of its own.
+        raise InputError(f"{name}: the stream failed: {hub_reason(error)}.") from error
+    return Dataset(pa.concat_tables(tables), DatasetInfo(features=rows.features)) if tables else []
 
 
 def _memory_parts(source: parts.Source, splits: Mapping[str, Rows]) -> list[parts.Part]:
@@ -78,7 +84,9 @@ def _memory_parts(source: parts.Source, splits: Mapping[str, Rows]) -> list[part
     if len(titles) > 1 and not splits_by_name(titles):
         logger.warning(f"{source.name}: {', '.join(titles)} are not train, validation and test, so all are split anew.")
     return [
-        memory_part(source, f"{source.name}, {title}" if len(titles) > 1 else source.name, title, _in_memory(rows))
+        memory_part(
+            source, f"{source.name}, {title}" if len(titles) > 1 else source.name, title, _in_memory(source.name, rows)
+        )
         for title, rows in zip(titles, splits.values(), strict=True)
     ]
 
@@ -111,15 +119,18 @@ def find_builder(
 
 
 class Dialogues(DatasetDict):
-    def push_to_hub(self, repo_id: str, *args: Any, private: bool | None = None, **options: Any) -> Any:
-        """As in `datasets`, but the repository must be private unless `private` is False.
+    """An empty split is left out of what is saved or pushed, as `datasets` could not load it again."""
 
-        An empty split is left out, as `datasets` could not load it again.
-        """
+    def _filled(self) -> DatasetDict:
+        return DatasetDict({split: own for split, own in self.items() if len(own)})
+
+    def save_to_disk(self, *args: Any, **options: Any) -> None:
+        self._filled().save_to_disk(*args, **options)
+
+    def push_to_hub(self, repo_id: str, *args: Any, private: bool | None = None, **options: Any) -> Any:
+        """As in `datasets`, but the repository must be private unless `private` is False."""
         repo = open_repo(repo_id, private, options.get("token"), repo_type="dataset")
-        return DatasetDict({split: own for split, own in self.items() if len(own)}).push_to_hub(
-            repo.id, *args, **options
-        )
+        return self._filled().push_to_hub(repo.id, *args, **options)
 
 
 def by_split(dialogues: Dataset) -> DatasetDict:

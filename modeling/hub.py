@@ -15,6 +15,7 @@ from .errors import InputError, first_line
 ASK_FOR_PUBLIC = "`--hub-private-repo false`, or in Python `hub_private_repo=False` or `private=False`"
 LOG_IN = "If it is private, run `hf auth login`, or set HF_TOKEN"
 NOT_ASKED = "For a repository on the Hub whose owner has the name of a folder here, write OWNER/NAME@main"
+NO_REVISION = "{} is a folder here, which has no revisions. For the Hub's, work in another folder"
 NAME = re.compile(r"[\w-][\w.-]*")
 
 
@@ -39,6 +40,8 @@ def located(source: str | PathLike[str], needs_owner: bool = False) -> dict[str,
     if path.exists():
         return found
     name, _, revision = path.as_posix().partition("@")
+    if revision and Path(name).exists():
+        raise InputError(NO_REVISION.format(name))
     if str(source).startswith((".", "~")) or not (is_hub_id(name) or (not needs_owner and NAME.fullmatch(name))):
         raise InputError("There is no such folder")
     if is_mistyped(path.as_posix()):

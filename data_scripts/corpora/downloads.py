@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from datasets import Dataset, DownloadConfig, DownloadManager, IterableDataset, load_dataset
-from datasets.exceptions import DatasetNotFoundError
-from huggingface_hub import hf_hub_download
+from datasets.exceptions import DatasetGenerationError, DatasetNotFoundError
+from huggingface_hub import dataset_info, hf_hub_download
 
 from hf_ssn.data_scripts.io.files import File, files_in
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.hub import LOG_IN, hub_reason
+from hf_ssn.modeling.hub import LOG_IN, NO_REVISION, hub_reason
 
 logger = logging.getLogger(__name__)
 
+COMMIT = re.compile("[0-9a-f]{40}")
 HUB_ID = re.compile(
     r"(?P<name>\w[\w.-]*/[\w.-]+)(@(?P<revision>[\w./-]+))?(:(?P<config>[\w.-]+))?"
     r"(#(?P<splits>[\w.,]+)(\[:(?P<rows>\d+)\])?)?"
@@ -81,14 +82,22 @@ def hub_dataset(source: str) -> Mapping[str, Dataset | IterableDataset]:
     """`source` is as `HUB_ID` says. With a number of rows, those are streamed. `datasets` runs no loading script."""
     found = HUB_ID.fullmatch(source)
     assert found is not None
+    name, revision = found["name"], found["revision"]
+    if Path(name).exists():
+        raise InputError(f"{source}: {NO_REVISION.format(name)}.")
     try:
-        splits = load_dataset(found["name"], found["config"], revision=found["revision"], streaming=bool(found["rows"]))
+        if revision and not COMMIT.fullmatch(revision):
+            revision = dataset_info(name, revision=revision).sha
+        splits = load_dataset(name, found["config"], revision=revision, streaming=bool(found["rows"]))
     except Exception as error:
-        reason = hub_reason(error)
+        reason = hub_reason((isinstance(error, DatasetGenerationError) and error.__cause__) or error)
         advice = f" {LOG_IN}." if isinstance(error, DatasetNotFoundError) and "hf auth" not in reason else ""
         raise InputError(
             f"{source}: no such file or folder, and it did not load from the Hub ({reason}).{advice}"
         ) from None
+    cached = (file["filename"] for own in splits.values() for file in getattr(own, "cache_files", ()))
+    if revision and not all(revision in path for path in cached):  # After any failure, `datasets` takes its newest.
+        raise InputError(f"{source}: the Hub did not give this revision, and the cache's newest is another.")
     wanted = found["splits"].split(",") if found["splits"] else list(splits)
     if missing := [split for split in wanted if split not in splits]:
         raise InputError(f"{source}: there is no split {missing[0]!r}. The splits are: {', '.join(splits)}.")

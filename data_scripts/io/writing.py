@@ -1,12 +1,40 @@
 """Writing a file so that nothing is lost: not to a failure, and not to a wrong name."""
 
+import gc
 import os
 import shutil
+import sys
+import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from hf_ssn.modeling.errors import InputError
+
+
+def is_within(path: Path, place: Path) -> bool:
+    """Also where the file system takes two spellings, such as `Runs` and `runs`, for one name."""
+    path = path.resolve()
+    known = (own for own in (path, *path.parents) if own.exists())
+    return path.is_relative_to(place.resolve()) or (place.exists() and any(map(place.samefile, known)))
+
+
+@contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """For users' text. Windows deletes no open file, so readers that stopped halfway are closed first."""
+    with TemporaryDirectory(prefix="hf-ssn-", dir=parent) as folder:
+        try:
+            yield Path(folder)
+        except InputError as error:
+            cause: BaseException | None = error
+            while cause:
+                traceback.clear_frames(cause.__traceback__)
+                cause = cause.__context__
+            raise
+        finally:
+            if sys.platform == "win32":
+                gc.collect()
 
 
 def check_outside(source: str, path: Path) -> None:
@@ -15,7 +43,7 @@ def check_outside(source: str, path: Path) -> None:
         return
     if path.exists() and path.samefile(origin):
         raise InputError(f"{path} is the source itself. Choose another name.")
-    if path.resolve().is_relative_to(origin.resolve()):
+    if is_within(path, origin):
         raise InputError(f"{path} is inside {source}, and would be read as data the next time. Choose another place.")
 
 
@@ -48,4 +76,6 @@ def whole_or_nothing(path: Path) -> Iterator[Path]:
     except OSError as error:
         raise OSError(f"{path} was not written: {error.strerror or error}.") from error
     finally:
+        with suppress(OSError):
+            partial.chmod(0o600)  # Windows deletes no file that is read-only.
         partial.unlink(missing_ok=True)

@@ -10,7 +10,7 @@ from io import TextIOWrapper
 from typing import Any
 
 from hf_ssn.cli.arguments import COMMANDS, build_parser
-from hf_ssn.cli.streams import CheckFailed, OutlivesItsReader, discard
+from hf_ssn.cli.streams import CheckFailed, OutlivesItsReader, discard, send
 
 
 def parse_settings(words: Sequence[str]) -> dict[str, Any]:
@@ -28,7 +28,8 @@ def parse_settings(words: Sequence[str]) -> dict[str, Any]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
-        if isinstance(stream, TextIOWrapper) and not stream.isatty():  # On Windows, it has the locale's code page.
+        # On Windows, only a console is UTF-8 already, and NUL passes for one.
+        if isinstance(stream, TextIOWrapper) and (sys.platform == "win32" or not stream.isatty()):
             stream.reconfigure(encoding="utf-8", errors=stream.errors)
     parser = build_parser()
     args, rest = parser.parse_known_args(argv)
@@ -60,13 +61,14 @@ def _run(args: Namespace) -> int:
     transformers.logging.disable_progress_bar()  # Those of loading and saving, which take no time at these sizes.
     # A file or a check that is asked for is made even if nobody reads the lines, as in `hf-ssn score ... | head`.
     has_more = any(getattr(args, name, None) is not None for name in ("output", "report", "fail_under", "baseline"))
-    results, args.on_terminal = OutlivesItsReader(sys.stdout) if has_more else sys.stdout, sys.stdout.isatty()
+    results: Any = OutlivesItsReader(sys.stdout) if has_more else sys.stdout
+    args.on_terminal = sys.stdout.isatty()
     messages = OutlivesItsReader(sys.stderr)
     try:
         # Trainer prints its logs.
         with redirect_stdout(messages), redirect_stderr(messages), closing(command(args)) as lines:
             for line in lines:
-                print(line, file=results, flush=True)
+                send(f"{line}\n", results)
     except BrokenPipeError:
         discard(sys.stdout)
         return 141

@@ -14,7 +14,7 @@ from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.loading import load_model
 
-HELP = "Type to chat. `/act NAME` chooses the replies' act, `/act` allows any, `/new` starts again, and Ctrl-D ends."
+HELP = "Type to chat. `/act NAME` chooses the replies' act, `/act` allows any, `/new` starts again, and Ctrl-C ends."
 
 
 def _typed_lines() -> Iterator[str]:

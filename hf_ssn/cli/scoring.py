@@ -14,7 +14,7 @@ from hf_ssn.cli.streams import CheckFailed, readable
 from hf_ssn.cli.summary import summary_lines
 from hf_ssn.data_scripts.assembly.spool import temporary_database
 from hf_ssn.data_scripts.builder import DialogueBuilder
-from hf_ssn.data_scripts.io.writing import check_output
+from hf_ssn.data_scripts.io.writing import check_output, is_within
 from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.data_scripts.subset import check_subset_output, write_subset
 from hf_ssn.modeling.adapter import ADAPTER
@@ -49,7 +49,7 @@ def _check(args: Namespace) -> None:
         raise InputError(f"{args.source} is a model. The chats come last: hf-ssn score [MODEL] SOURCE.")
     if args.report and args.report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{args.report}: a report is a web page, so its name must end in .html.")
-    if args.output and args.baseline and args.output.resolve() == args.baseline.resolve():
+    if args.output and args.baseline and is_within(args.output, args.baseline):
         raise InputError(f"{args.output} is the baseline itself. Choose another name.")
     for path in filter(None, (args.output, args.report)):
         check_output(args.source, path, args.overwrite)

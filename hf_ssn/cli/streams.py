@@ -1,5 +1,6 @@
 """How a command meets the shell: input from a pipe, a reader that leaves early as `head` does, and a failed check."""
 
+import errno
 import os
 import shutil
 import signal
@@ -7,7 +8,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TextIO
 
 
@@ -18,13 +18,15 @@ class CheckFailed(Exception):
 @contextmanager
 def private_folder() -> Iterator[Path]:
     """For users' text. Only this user can read it, and it goes when the command ends or is told to."""
+    from hf_ssn.data_scripts.io.writing import scratch_folder
+
     stops = [stop for stop in signal.Signals if stop.name in ("SIGTERM", "SIGHUP")]  # Windows lacks the second.
     stops = [stop for stop in stops if signal.getsignal(stop) == signal.SIG_DFL]  # As it is not under nohup.
-    with TemporaryDirectory(prefix="hf-ssn-") as folder:
+    with scratch_folder() as folder:
         for stop in stops:
             signal.signal(stop, signal.default_int_handler)
         try:
-            yield Path(folder)
+            yield folder
         finally:
             for stop in stops:
                 signal.signal(stop, signal.SIG_DFL)
@@ -47,6 +49,16 @@ def readable(source: str) -> Iterator[Any]:
         yield Copy(path, "standard input")
 
 
+def send(text: str, stream: TextIO) -> None:
+    try:
+        stream.write(text)
+        stream.flush()
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # What Windows says of a closed pipe.
+            raise BrokenPipeError from error
+        raise
+
+
 def discard(stream: TextIO) -> None:
     """Send the rest nowhere, or Python would fail again when it flushes at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
@@ -60,8 +72,7 @@ class OutlivesItsReader:
 
     def write(self, text: str) -> int:
         try:
-            self.stream.write(text)
-            self.stream.flush()
+            send(text, self.stream)
         except BrokenPipeError:
             discard(self.stream)
         return len(text)

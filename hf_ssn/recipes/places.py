@@ -12,10 +12,13 @@ import stat
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from hf_ssn.data_scripts.io.writing import whole_or_nothing
+from hf_ssn.data_scripts.io.writing import is_within, whole_or_nothing
 from hf_ssn.modeling.errors import InputError
 
 logger = logging.getLogger(__name__)
+
+BROWSERS_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")
+"""Finder and Explorer leave these in a folder that is only looked at."""
 
 Claims = dict[str, list[str]]
 """For each name in the output folder, the digests of the contents that are claimed."""
@@ -25,6 +28,8 @@ def digest(path: Path) -> str:
     """Of a file, or of a folder's files and their names."""
     total = hashlib.sha256()
     for file in filter(Path.is_file, [path, *sorted(path.rglob("*"))]):
+        if file.name in BROWSERS_FILES or file.name.startswith("._"):
+            continue
         with file.open("rb") as stream:
             total.update(os.fsencode(file.relative_to(path)) + hashlib.file_digest(stream, "sha256").digest())
     return total.hexdigest()
@@ -86,7 +91,7 @@ class Places:
     def check_source(self, source: str, names: Iterable[str]) -> None:
         """Refuse data that the run would replace or delete."""
         for place in (self.folder, *(self.output_dir / name for name in names)):
-            if Path(source).expanduser().resolve().is_relative_to(place.resolve()):
+            if is_within(Path(source).expanduser(), place):
                 raise InputError(f"{source} is inside {place}, which this run replaces. Move it away.")
 
     def check(self, names: Iterable[str]) -> None:

@@ -25,7 +25,7 @@ from transformers import (
     set_seed,
 )
 
-from hf_ssn.data_scripts.io.writing import whole_or_nothing
+from hf_ssn.data_scripts.io.writing import is_within, whole_or_nothing
 from hf_ssn.data_scripts.splits import without_copies
 from hf_ssn.modeling.devices import best_device, has_bfloat16
 from hf_ssn.modeling.errors import InputError
@@ -115,7 +115,7 @@ class Run:
         return self.finished and self.started_alike
 
     def check_apart(self, path: str) -> None:
-        if Path(path).resolve().is_relative_to(self.folder.resolve()):
+        if is_within(Path(path), self.folder):
             raise InputError(f"{path} is inside this run's own working folder. Choose another --output-dir.")
 
     def starting_config(self, path: str, kind: type[PreTrainedModel]) -> Any:

@@ -3,11 +3,11 @@
 import re
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from hf_ssn.data_scripts.detection.matching import UnknownFormat
 from hf_ssn.data_scripts.io.files import Copy
+from hf_ssn.data_scripts.io.writing import scratch_folder
 from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.data_scripts.other_columns import column_names, last_key
 from hf_ssn.data_scripts.reading.containers import CONTAINERS, file_parts
@@ -39,7 +39,7 @@ def choices(upload: Copy) -> dict[str, Any]:
 
 def pasted_turns(text: str, folder: Path) -> list[str]:
     """Those of one chat in any known form, or else one for each line."""
-    with TemporaryDirectory(dir=folder) as own:
+    with scratch_folder(folder) as own:
         (path := Path(own, "text")).write_text(text, encoding="utf-8", errors="replace")
         try:
             builder = find_builder(Copy(path, "The text"))

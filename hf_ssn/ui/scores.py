@@ -1,5 +1,6 @@
 """The page's requests about coherence: a dialogue as it is edited, and uploaded logs."""
 
+import gc
 import secrets
 import shutil
 from collections.abc import AsyncIterator
@@ -145,6 +146,8 @@ def log_routes(job: Job, folder: Path) -> APIRouter:
         if upload := uploads.pop(token, None):
             if upload.log:
                 upload.log.close()
+            upload.log = None
+            gc.collect()  # That closes an archive, which Windows would not delete while it is open.
             upload.file.path.unlink()
 
     @routes.get("/{token}")

@@ -1,5 +1,6 @@
 """The playground's server, which answers this machine's browser and nothing else."""
 
+import mimetypes
 import socket
 import threading
 from collections.abc import Awaitable, Callable, Iterator
@@ -85,6 +86,8 @@ def build(folder: Path, uploads: Path) -> FastAPI:
         for routes in (dialogue_routes, log_routes):
             app.include_router(routes(Job(models.scorer, turn=turn), uploads), prefix="/api")
     app.get("/look.css")(lambda: FileResponse(TEMPLATES / "look.css"))
+    for ending, kind in {".js": "text/javascript", ".css": "text/css"}.items():
+        mimetypes.add_type(kind, ending)  # Windows's registry may name others, which a browser refuses.
     app.mount("/", StaticFiles(directory=STATIC, html=True))
     return app
 

@@ -5,11 +5,13 @@ import re
 
 import pytest
 from datasets import load_dataset
+from hub_server import commit_of
 
 from hf_ssn import load_dialogues
 from hf_ssn.booking.data.files import load_booking
 from hf_ssn.data_scripts.corpora.downloads import CORPORA, MOVIE_BOOKING
 from hf_ssn.data_scripts.loading import provenance
+from hf_ssn.modeling.errors import InputError
 
 PUBLIC = (*CORPORA.values(), MOVIE_BOOKING)
 
@@ -69,6 +71,27 @@ def test_a_revision_a_configuration_and_a_split_can_be_chosen(hub, read):
         assert [row["utterances"] for row in read(f"owner/both{source}")] == [[text]]
 
 
+def test_a_revision_is_never_replaced_by_another_or_by_a_folder(hub, read, tmp_path, monkeypatch):
+    hub.repos["dataset", "owner/logs"] = files = {"train.jsonl": lines("Hi.")}
+    assert len(read("owner/logs")) == 1
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("datasets.config.HF_HUB_OFFLINE", True)
+    assert len(read(f"owner/logs@{commit_of(files)}")) == 1
+    for revision in ("v1", "0" * 40):
+        with pytest.raises(ValueError, match=r"did not load from the Hub|did not give this revision"):
+            read(f"owner/logs@{revision}")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "owner/logs").mkdir(parents=True)
+    with pytest.raises(ValueError, match="is a folder here, which has no revisions"):
+        read("owner/logs@v1")
+
+
+def test_a_stream_that_fails_is_an_error_of_the_input(hub):
+    hub.repos["dataset", "owner/torn"] = {"train-0.jsonl": lines("A."), "train-1.jsonl": b'{"utterances": [['}
+    with pytest.raises(InputError, match="the stream failed"):
+        load_dialogues("owner/torn#train[:5]")
+
+
 def test_the_first_rows_are_streamed_and_the_last_file_is_not_fetched(hub, read):
     hub.repos["dataset", "owner/large"] = {f"train-{n}.jsonl": lines("A.", "B.", f"{n}.") for n in range(9)}
     assert [row["utterances"] for row in read("owner/large#train[:2]")] == [["A."], ["B."]]
@@ -78,6 +101,7 @@ def test_the_first_rows_are_streamed_and_the_last_file_is_not_fetched(hub, read)
 
 def test_a_stream_keeps_the_names_of_its_acts(data, read):
     assert read(data["test"].to_iterable_dataset()) == read(data["test"])
+    assert read(data["test"].to_iterable_dataset().with_format("pandas")) == read(data["test"])
 
 
 def test_a_dataset_that_does_not_load_gives_the_advice_to_log_in():
@@ -95,12 +119,12 @@ def test_a_folder_with_the_owners_name_keeps_a_slip_off_the_hub(hub, read, tmp_p
     assert len(read("mine/chats@main")) == 1
 
 
-def test_dialogues_with_an_empty_split_load_again_after_a_push():
+def test_dialogues_with_an_empty_split_load_again_after_a_push_or_a_save(tmp_path):
     chats = {"train": [{"utterances": ["Hi.", "Hello."]}], "test": [{"utterances": ["Bye.", "See you."]}]}
     (data := load_dialogues(chats)).push_to_hub("someone/small")
-    assert {split: own.to_list() for split, own in load_dialogues("someone/small").items()} == {
-        split: own.to_list() for split, own in data.items()
-    }
+    data.save_to_disk(tmp_path)
+    for source in ("someone/small", tmp_path):
+        assert [own.to_list() for own in load_dialogues(source).values()] == [own.to_list() for own in data.values()]
 
 
 def test_prepared_dialogues_are_pushed_privately_and_load_by_their_id(data, hub):
