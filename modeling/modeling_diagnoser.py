@@ -24,7 +24,7 @@ from .links import Head, Linker, Texts, contrast_losses
 from .messages import is_blank
 from .scorer import Dialogues, ScoringModel
 from .speakers import speakers_of, spoken_by
-from .utterance_encoder import TOKENS_PER_CALL, length_groups
+from .utterance_encoder import hidden_states
 from .verdicts import NO_REPLY, Score, Verdict, soft_minimum
 from .weighing import FAULTS, SCORE_TERMS, likeliest_faults, score_logits
 
@@ -123,14 +123,11 @@ class DiagnosingSSN(ScoringModel):
 
     def read_sentences(self, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:
         """Unit vectors [sentences, width], and [sentences, time, 2]: the logits of a token's weight and of its flaw."""
-        lengths, order = attention_mask.sum(dim=1).sort(descending=True, stable=True)
-        sizes = length_groups(lengths.tolist(), TOKENS_PER_CALL if input_ids.is_cpu else 128 * TOKENS_PER_CALL)
+        order = attention_mask.sum(dim=1).argsort(descending=True, stable=True)
         sums, tokens = [], []
-        for rows, own in zip(order.split(sizes), lengths.cpu().split(sizes), strict=True):
-            ids, mask = input_ids[rows, : own[0]], attention_mask[rows, : own[0]]
-            states = self.backbone(input_ids=ids, attention_mask=mask).last_hidden_state
+        for states, mask in hidden_states(self.backbone, input_ids[order], attention_mask[order]):
             sums.append((states.float() * mask[..., None]).sum(dim=1))
-            tokens.append(F.pad(self.token_head(states).float(), (0, 0, 0, input_ids.shape[1] - ids.shape[1])))
+            tokens.append(F.pad(self.token_head(states).float(), (0, 0, 0, input_ids.shape[1] - mask.shape[1])))
         back = order.argsort()
         return F.normalize(torch.cat(sums)[back], dim=1), torch.cat(tokens)[back]
 

@@ -1,6 +1,6 @@
 """A pretrained text encoder as a function from utterances to vectors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import torch
 from torch import Tensor
@@ -8,8 +8,10 @@ from torch.nn import functional as F
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from .encoding import CHARACTERS_PER_TOKEN, pad
+from .packed_bert import can_pack, packed_states
 
-TOKENS_PER_CALL = 512
+TOKENS_PER_CALL = (512, 65_536)
+"""On a CPU, and elsewhere."""
 
 
 def utterance_tokens(tokenizer: PreTrainedTokenizerBase, texts: Iterable[str], limit: int) -> list[tuple[int, ...]]:
@@ -47,17 +49,25 @@ def length_groups(lengths: list[int], budget: int) -> list[int]:
     return sizes
 
 
-def encode_utterances(backbone: PreTrainedModel, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
-    """The mean of each row's token states, at unit length: [utterances, time] to [utterances, width].
+def hidden_states(model: PreTrainedModel, input_ids: Tensor, attention_mask: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """For rows of falling length, a few at a time: their last states [rows, time, width], and their mask.
 
-    A CPU pays for every padding token, so it takes rows of like length together. A GPU takes all at once.
+    A CPU pays for every padding token, so it takes only rows of like length together.
     """
+    if can_pack(model, attention_mask):
+        yield from packed_states(model, input_ids, attention_mask)
+        return
+    lengths, start = attention_mask.sum(dim=1).tolist(), 0
+    for size in length_groups(lengths, TOKENS_PER_CALL[not input_ids.is_cpu]):
+        ids, mask = (part[start : start + size, : lengths[start]] for part in (input_ids, attention_mask))
+        yield model(input_ids=ids, attention_mask=mask).last_hidden_state, mask
+        start += size
+
+
+def encode_utterances(backbone: PreTrainedModel, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
+    """The mean of each row's token states, at unit length: [utterances, time] to [utterances, width]."""
     reader = backbone.get_encoder() if backbone.config.is_encoder_decoder else backbone
-    lengths, order = attention_mask.sum(dim=1).sort(descending=True, stable=True)
-    sizes = length_groups(lengths.tolist(), TOKENS_PER_CALL) if input_ids.is_cpu else [len(order)]
-    sums = []
-    for rows, own in zip(order.split(sizes), lengths.cpu().split(sizes), strict=True):
-        ids, mask = input_ids[rows, : own[0]], attention_mask[rows, : own[0]]
-        states = reader(input_ids=ids, attention_mask=mask).last_hidden_state
-        sums.append((states.float() * mask[..., None]).sum(dim=1))
+    order = attention_mask.sum(dim=1).argsort(descending=True, stable=True)
+    groups = hidden_states(reader, input_ids[order], attention_mask[order])
+    sums = [(states.float() * mask[..., None]).sum(dim=1) for states, mask in groups]
     return F.normalize(torch.cat(sums)[order.argsort()], dim=1)

@@ -50,7 +50,7 @@ def test_the_encoder_keeps_its_pretrained_weights(scorer, encoder_folder):
 
 
 def test_length_groups_give_the_plain_mean(scorer, tokenizer, monkeypatch):
-    monkeypatch.setattr(utterance_encoder, "TOKENS_PER_CALL", 12)
+    monkeypatch.setattr(utterance_encoder, "TOKENS_PER_CALL", (12, 12))
     rows = utterance_tokens(tokenizer, DIALOGUE, 48)
     plain = torch.cat([scorer.backbone(torch.tensor([ids])).last_hidden_state.mean(dim=1) for ids in rows])
     assert_close(utterance_encoder.encode_utterances(scorer.backbone, *pad(rows, 0)), F.normalize(plain))
