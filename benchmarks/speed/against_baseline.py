@@ -1,4 +1,4 @@
-"""Time the product beside a plain baseline at the papers' sizes.
+"""Time the product beside a competent baseline at the papers' sizes.
 
 python -m benchmarks.speed.against_baseline --data DIR
 """
@@ -31,19 +31,19 @@ def paper_settings() -> Settings:
 
 
 def ratios(clocks: Clocks) -> dict[str, float]:
-    plain_with_rollouts = clocks["gan_plain"] - clocks["local_reward_plain"] + clocks["rollouts_plain"]
+    textbook = clocks["gan_plain"] - clocks["local_reward_plain"] + clocks["rollouts_textbook"]
     with_rollouts = clocks["gan_shared"] - clocks["local_reward"] + clocks["rollouts"]
     return {
         "mle_speedup": clocks["mle_plain"] / clocks["mle_flat"],
         "mle_peak_fraction": min(clocks["torch_flop"], clocks["own_flop"]) / clocks["mle_flat_flop"],
         "shared_history_speedup": clocks["mle_plain"] / clocks["mle_shared"],
         "gan_vs_plain_local": clocks["gan_plain"] / clocks["gan_shared"],
-        "gan_vs_plain_rollouts": plain_with_rollouts / clocks["gan_shared"],
+        "gan_vs_textbook_rollouts": textbook / clocks["gan_shared"],
         "rollout_speedup": clocks["rollouts_plain"] / clocks["rollouts"],
         "ssn_speedup": clocks["ssn_plain"] / clocks["ssn"],
         "ssn_speedup_one_dialogue": clocks["ssn_plain"] / clocks["ssn_one_dialogue"],
         "flat_gan_vs_plain_local": clocks["gan_plain"] / clocks["gan_flat"],
-        "flat_gan_vs_plain_rollouts": plain_with_rollouts / clocks["gan_flat"],
+        "flat_gan_vs_textbook_rollouts": textbook / clocks["gan_flat"],
         "gan_vs_own_rollouts": with_rollouts / clocks["gan_shared"],
         "local_reward_vs_own_rollouts": clocks["rollouts"] / clocks["local_reward"],
         "data_share": clocks["mle_shared_data"] / clocks["mle_shared"],
@@ -71,7 +71,7 @@ def measure(contest: Contest, rounds: int, peak_size: int) -> dict[str, Any]:
         "seconds": {name: round(clocks[name], 4) for name in clocks.seconds if name not in flops},
         "gflop_per_second": {name.removesuffix("_flop"): round(1e-9 / clocks[name]) for name in flops},
         "reply_tokens": {name: round(fmean(row[name] for row in lengths), 1) for name in lengths[0]},
-        "note": "rollouts_plain is ten times one timed rollout of every token.",
+        "note": "rollouts_plain and rollouts_textbook are ten times one timed rollout of every token.",
     }
 
 

@@ -1,7 +1,8 @@
-"""Both papers as one would first write them: stock modules and Adam, on padded batches.
+"""Both papers as a good engineer would write them in an afternoon, with stock modules and fused Adam.
 
-The layers are copies of the product's, so both sides start from the same weights. Batches come ready-made, so the
-baseline pays nothing for data.
+Batches are sorted by length, only real tokens are projected, sampling drops the rows that have ended, and a dialogue's
+pairs are encoded once. The layers are copies of the product's, so both sides start from the same weights. Batches
+come ready-made, so the baseline pays nothing for data.
 """
 
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from hf_ssn import ActGenerator, SSNModel, TokenDiscriminator
 
 Batch = dict[str, Tensor]
 PAD, START, END = 0, 1, 2
+JUDGED_TOGETHER = 64
 
 
 def _batch_first(trained: nn.RNNBase) -> nn.RNNBase:
@@ -43,16 +45,35 @@ class Generator(nn.Module):
         conditions = [self.meta(batch["meta_ids"], len(last)), self.acts(batch["act_ids"], len(last))]
         return self.bridge(torch.cat([last, *conditions], dim=-1))[None]
 
-    def logps(self, state: Tensor, ids: Tensor) -> Tensor:
-        states, _ = self.decoder(self.embeddings(F.pad(ids[:, :-1], (1, 0), value=START)), state)
-        return -F.cross_entropy(self.head(states).flatten(end_dim=1), ids.flatten(), reduction="none").view_as(ids)
+    def states(self, state: Tensor, ids: Tensor) -> Tensor:
+        """[batch, time, hidden]: the one from which each token is drawn."""
+        return self.decoder(self.embeddings(F.pad(ids[:, :-1], (1, 0), value=START)), state)[0]
+
+    def logps(self, state: Tensor, ids: Tensor, mask: Tensor) -> Tensor:
+        return -F.cross_entropy(self.head(self.states(state, ids)[mask]), ids[mask], reduction="none")
 
     def likelihood_loss(self, state: Tensor, labels: Tensor) -> Tensor:
-        return -self.logps(state, labels.clamp(min=PAD))[labels >= 0].mean()
+        return -self.logps(state, labels.clamp(min=PAD), labels >= 0).mean()
 
     @torch.no_grad()
-    def complete(self, state: Tensor, ids: Tensor) -> tuple[Tensor, Tensor]:
-        """Sample until every row has ended, after the [batch, time] prefix `ids`."""
+    def complete(self, state: Tensor, ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """Sample on after the first `lengths` of `ids` [rows, time]. The `state` has read all but the last of those."""
+        rows = torch.arange(len(ids), device=ids.device)
+        tokens, places = F.pad(ids, (1, 0), value=START)[rows, lengths], lengths
+        ids = F.pad(ids, (0, self.limit - ids.shape[1]))
+        while len(kept := ((tokens != END) & (places < self.limit)).nonzero()[:, 0]):
+            rows, places = rows[kept], places[kept]
+            _, state = self.decoder(self.embeddings(tokens[kept, None]), state[:, kept])
+            cdf = self.head(state[0]).softmax(dim=-1).cumsum(dim=-1)
+            tokens = torch.searchsorted(cdf, torch.rand_like(cdf[:, :1]))[:, 0].clamp(max=cdf.shape[1] - 1)
+            ids[rows, places], places = tokens, places + 1
+        mask = F.pad(ids == END, (1, -1)).cumsum(dim=1) == 0
+        longest = int(mask.sum(dim=1).max())
+        return (ids * mask)[:, :longest], mask[:, :longest]
+
+    @torch.no_grad()
+    def complete_naively(self, state: Tensor, ids: Tensor) -> tuple[Tensor, Tensor]:
+        """As the usual public code does: all rows go on after the prefix `ids` until the last has ended."""
         inputs, ended = F.pad(ids, (1, 0), value=START), (ids == END).any(dim=1, keepdim=True)
         while ids.shape[1] < self.limit and not ended.all():
             _, state = self.decoder(self.embeddings(inputs), state)
@@ -61,7 +82,8 @@ class Generator(nn.Module):
         return ids, F.pad(ids == END, (1, -1)).cumsum(dim=1) == 0
 
     def sample(self, state: Tensor) -> tuple[Tensor, Tensor]:
-        return self.complete(state, torch.zeros(state.shape[1], 0, dtype=torch.long, device=state.device))
+        none = torch.zeros(state.shape[1], dtype=torch.long, device=state.device)
+        return self.complete(state, none[:, None], none)
 
 
 class Discriminator(nn.Module):
@@ -107,7 +129,7 @@ class Training:
     def __init__(self, generator: ActGenerator, discriminator: TokenDiscriminator, learning_rate: float) -> None:
         self.generator, self.discriminator = Generator(generator).train(), Discriminator(discriminator).train()
         networks = (self.generator, self.discriminator)
-        self.optimizers = {network: torch.optim.Adam(network.parameters(), learning_rate) for network in networks}
+        self.optimizers = {own: torch.optim.Adam(own.parameters(), learning_rate, fused=True) for own in networks}
 
     def update(self, network: Generator | Discriminator, loss: Tensor) -> None:
         loss.backward()
@@ -123,7 +145,7 @@ class Training:
         ids, mask = self.generator.sample(state)
         whole, local = self.discriminator.rewards(batch, ids, mask)
         rewards = (whole[:, None] + local)[mask]
-        policy_loss = -((rewards - rewards.mean()) * self.generator.logps(state, ids)[mask]).mean()
+        policy_loss = -((rewards - rewards.mean()) * self.generator.logps(state, ids, mask)).mean()
         self.update(self.generator, (policy_loss + self.generator.likelihood_loss(state, batch["labels"])) / 2)
 
     def discriminator_step(self, batch: Batch) -> None:
@@ -133,22 +155,34 @@ class Training:
         loss = self.discriminator.loss(batch, *real, True) + self.discriminator.loss(batch, *generated, False)
         self.update(self.discriminator, loss)
 
-    def rollout(self, batch: Batch, state: Tensor, ids: Tensor) -> Tensor:
-        """One completion of every prefix, and its score: [batch, time]."""
-        completions = (self.generator.complete(state, ids[:, : step + 1]) for step in range(ids.shape[1]))
+    @torch.no_grad()
+    def rollout(self, batch: Batch, state: Tensor, ids: Tensor, mask: Tensor) -> Tensor:
+        """One completion of every prefix, all at once, and its score: [tokens]."""
+        rows, steps = mask.nonzero().unbind(dim=1)
+        whole, real = self.generator.complete(self.generator.states(state, ids)[mask][None], ids[rows], steps + 1)
+        scores, lengths = torch.zeros(len(rows), device=ids.device), real.sum(dim=1)
+        for own in lengths.argsort().split(JUDGED_TOGETHER):
+            conditions, longest = {name: value[rows[own]] for name, value in batch.items()}, lengths[own[-1]]
+            scores[own] = self.discriminator.rewards(conditions, whole[own, :longest], real[own, :longest])[0]
+        return scores
+
+    def textbook_rollout(self, batch: Batch, state: Tensor, ids: Tensor) -> Tensor:
+        """The same, one prefix after another, as the second paper's claim assumes: [batch, time]."""
+        completions = (self.generator.complete_naively(state, ids[:, : step + 1]) for step in range(ids.shape[1]))
         return torch.stack([self.discriminator.rewards(batch, *whole)[0] for whole in completions], dim=1)
 
 
-def ssn_scorer(trained: SSNModel) -> Callable[[Tensor, Tensor], Tensor]:
-    """A turn's score from the padded tokens [samples * 9, time] of its samples' pairs, and their lengths."""
+def ssn_scorer(trained: SSNModel) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
+    """Turns' scores from the padded tokens of a dialogue's pairs, their lengths, and [turns, samples, 3, 3] rows."""
     embeddings, reasoning, mlp = trained.pair_encoder.embeddings, trained.reasoning, trained.mlp
     lstm = _batch_first(trained.pair_encoder.lstm)
 
     @torch.no_grad()
-    def score(ids: Tensor, lengths: Tensor) -> Tensor:
+    def score(ids: Tensor, lengths: Tensor, samples: Tensor) -> Tensor:
         onward, backward = lstm(embeddings(ids))[0].chunk(2, dim=-1)
         pairs = torch.cat([onward[torch.arange(len(ids)), lengths - 1], backward[:, 0]], dim=-1)
-        triples = reasoning(pairs.view(-1, 3, pairs.shape[1]))[0].max(dim=1).values
-        return mlp(triples.view(-1, 3 * triples.shape[1])).sigmoid().mean()
+        distinct, places = samples.view(-1, 3).unique(dim=0, return_inverse=True)
+        triples = reasoning(pairs[distinct])[0].max(dim=1).values[places]
+        return mlp(triples.view(*samples.shape[:2], -1)).sigmoid().mean(dim=(1, 2))
 
     return score

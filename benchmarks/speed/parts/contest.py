@@ -2,6 +2,7 @@
 
 import random
 from copy import deepcopy
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -114,8 +115,9 @@ class Contest:
         del batch["prompts"]
         return to_device(batch, self.device)
 
-    def random_batches(self, examples: TokenizedExamples) -> list[baseline.Batch]:
-        rows = [examples[index] for index in self.rng.sample(range(len(examples)), len(examples))]
+    def sorted_batches(self, examples: TokenizedExamples) -> list[baseline.Batch]:
+        rows = [examples[index] for index in range(len(examples))]
+        rows.sort(key=lambda row: self.collate([row])["input_ids"].shape[1])
         return [self.collate(rows[start : start + BATCH_SIZE]) for start in range(0, len(rows), BATCH_SIZE)]
 
     def scattered(self, size: int) -> list[TokenizedExample]:
@@ -130,7 +132,7 @@ class Contest:
 
     def likelihood(self, steps: int) -> None:
         examples = self.draw(steps * BATCH_SIZE)
-        batches = self.random_batches(examples)
+        batches = self.sorted_batches(examples)
         with self.clocks.timing("mle_plain", steps):
             for batch in batches:
                 self.plain.likelihood_step(batch)
@@ -150,7 +152,7 @@ class Contest:
     def adversarial(self, steps: int) -> None:
         """A step is an update of the generator on one batch, and of the discriminator on the next."""
         examples = self.draw(2 * steps * BATCH_SIZE)
-        batches = self.random_batches(examples)
+        batches = self.sorted_batches(examples)
         with self.clocks.timing("gan_plain", steps):
             for first, second in zip(batches[::2], batches[1::2], strict=True):
                 self.plain.generator_step(first)
@@ -170,7 +172,9 @@ class Contest:
         with self.clocks.timing("local_reward_plain"):
             self.plain.discriminator.rewards(batch, ids, mask)
         with self.clocks.timing("rollouts_plain", 1 / ROLLOUTS):  # The ten are the same work, so one is timed.
-            self.plain.rollout(batch, state[None], ids)
+            self.plain.rollout(batch, state[None], ids, mask)
+        with self.clocks.timing("rollouts_textbook", 1 / ROLLOUTS):
+            self.plain.textbook_rollout(batch, state[None], ids)
         for name, reward in {"local_reward": local, "rollouts": hf_ssn.RolloutReward(local, ROLLOUTS)}.items():
             with self.clocks.timing(name):
                 reward(replies)
@@ -187,17 +191,14 @@ class Contest:
             tokens = tokenize(self.tokenizer, dialogue, config.max_utterance_tokens)
             padding = [config.pad_token_id, config.eos_token_id]
             utterances = [padding, *(tokens[text] for text in dialogue)]
-            inputs = []
-            for turn in range(FIRST_ORDERED_TURN, len(dialogue)):
-                turns = torch.full((config.score_samples,), turn)
-                draws = torch.rand(config.score_samples, DRAWS_PER_SAMPLE)
-                triples = sample_triples(turns, turns > 0, draws, config.sampling, config.context_window)
-                ends = triples.flatten().tolist()
-                ids, mask = pad([utterances[end] + utterances[end + 1] if end >= 0 else padding for end in ends], 0)
-                inputs.append((ids.to(self.device), mask.sum(dim=1).to(self.device)))
+            ids, mask = pad([padding, *(one + other for one, other in pairwise(utterances))], 0)
+            turns = torch.arange(FIRST_ORDERED_TURN, len(dialogue)).repeat_interleave(config.score_samples)
+            draws = torch.rand(len(turns), DRAWS_PER_SAMPLE)
+            triples = sample_triples(turns, turns > 0, draws, config.sampling, config.context_window)
+            samples = triples.clamp(min=-1).view(-1, config.score_samples, 3, 3) + 1
+            inputs = [part.to(self.device) for part in (ids, mask.sum(dim=1), samples)]
             with self.clocks.timing("ssn_plain"):
-                for pairs in inputs:
-                    self.plain_ssn(*pairs)
+                self.plain_ssn(*inputs)
             with self.clocks.timing("ssn_one_dialogue"):
                 self.scorer.score_turns([dialogue])
         with self.clocks.timing("ssn", count):

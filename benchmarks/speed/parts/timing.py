@@ -7,10 +7,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from transformers import TrainerCallback
+from transformers import Trainer, TrainerCallback
 from transformers.trainer_callback import PrinterCallback
-
-from hf_ssn.training.base import DialogueTrainer
 
 
 def now() -> float:
@@ -44,7 +42,7 @@ class Clocks:
 class EpochClock(TrainerCallback):
     """Times all that happens within a trainer's epochs, and the part in which it waits for data."""
 
-    def __init__(self, trainer: DialogueTrainer) -> None:
+    def __init__(self, trainer: Trainer) -> None:
         self.trainer, self.total, self.waiting = trainer, 0.0, 0.0
         trainer.remove_callback(PrinterCallback)
         trainer.add_callback(self)

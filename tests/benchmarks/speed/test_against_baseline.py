@@ -42,7 +42,7 @@ def test_an_adversarial_epoch_gives_every_example_to_both_updates(contest, monke
 
 
 def test_the_baseline_computes_what_the_product_does(contest):
-    # One example a batch: the baseline's BiGRU reads padding, as a first implementation does.
+    # One example a batch: the baseline's BiGRU reads padding, of which a sorted batch has little.
     batch, plain = contest.collate(contest.scattered(1)), contest.plain
     flat = contest.likelihood_runs["flat"].trainer.model.eval()
     assert_close(
@@ -59,4 +59,18 @@ def test_the_baseline_computes_what_the_product_does(contest):
 
     pairs = torch.randint(3, 300, (9, 5))
     logits = contest.ssn(pairs, torch.ones_like(pairs), torch.arange(9).view(1, 3, 3)).logits
-    assert_close(contest.plain_ssn(pairs, torch.full((9,), 5)), logits.sigmoid()[0])
+    assert_close(contest.plain_ssn(pairs, torch.full((9,), 5), torch.arange(9).view(1, 1, 3, 3)), logits.sigmoid())
+
+
+def test_the_baselines_quick_completions_are_the_textbooks(contest):
+    batch, generator = contest.collate(contest.scattered(4)), contest.plain.generator.eval()
+    generator.head.weight.data *= 1e5  # So that every draw is the likeliest token.
+    ids, mask = generator.sample(state := generator.encode(batch))
+    assert_close((ids, mask), generator.complete_naively(state, ids[:, :0]))
+    contest.plain.discriminator.eval()
+    prefixes = torch.randint(3, 300, (4, 3))
+    real = torch.ones_like(prefixes).bool()
+    assert_close(
+        contest.plain.rollout(batch, state, prefixes, real),
+        contest.plain.textbook_rollout(batch, state, prefixes)[real],
+    )
