@@ -71,10 +71,13 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("--output", type=Path, default=READY, metavar="DIR", help="by default, the package's own")
     parser.add_argument("--share", type=float, default=1.0, help="of the usual amount of training")
     parser.add_argument("--without-order", action="store_true", help="never learn from turns that are out of order")
+    parser.add_argument(
+        "--links", type=Path, metavar="MODEL", help="keep this scorer's links, and train only its judge"
+    )
     args = parser.parse_args(words)
     order = not args.without_order
     work = args.work_dir / f"{'both' if order else 'topic'}-{args.share}"
-    links = train_links(args.chats, work, args.share, order)
+    links = args.links or train_links(args.chats, work, args.share, order)
     model, tokenizer = on_best_device(*load_model(links, DiagnosingSSN))
     lessons = make_lessons(model, tokenizer, args.chats, args.share, order)
     train_judge(model.judge.cpu(), lessons)

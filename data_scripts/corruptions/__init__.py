@@ -50,4 +50,5 @@ CORRUPTIONS: tuple[type[Corruption], ...] = (
     harmless.Choosing,
     harmless.Instructing,
     generic.Failure,
+    gaming.Rambling,
 )

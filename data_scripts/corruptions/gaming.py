@@ -83,3 +83,29 @@ class Restated(Corruption):
         words = (rng.choice(small) if rng.random() < 0.25 else word for word in text.split())
         lead = rng.choice(["", "", "In other words,", "Again,", "To sum up,"])
         return self.replaced(chat, turn, f"{text}\n{' '.join(filter(None, (lead, *words)))}")
+
+
+class Rambling(Corruption):
+    """An opening on the topic, and then a chain of clauses that say nothing, which may never end."""
+
+    name = "rambling"
+    fault = "generic"
+    weight = 2
+
+    def plant(self, chat: Chat, turn: int, rng: Random) -> Chat | None:
+        words, subject = _keywords(chat[turn - 1].text), rng.choice(["we", "we", "I"])
+
+        def clause(thing: str) -> str:
+            return f"{rng.choice([subject, subject, 'we', 'I'])} {rng.choice(PHRASES['empty_verbs'])} {thing}"
+
+        text = re.split(r"[,.?!]", chat[turn].text)[0]
+        if not 2 < len(text.split()) < 12 or (words and rng.random() < 0.5):
+            text = clause(f"{rng.choice(['a', 'the'])} {rng.choice(words or ['time'])}")
+        for _ in range(rng.randint(3, 5)):
+            joint, more = (
+                rng.choice([", and ", ", but ", ". ", ". ", "? "]),
+                clause(rng.choice(PHRASES["empty_things"])),
+            )
+            text += joint + (more if "," in joint else more[0].upper() + more[1:])
+        text = text[0].upper() + text[1:]
+        return self.replaced(chat, turn, rng.choice([f"{text}.", text.rsplit(maxsplit=rng.randint(1, 3))[0]]))

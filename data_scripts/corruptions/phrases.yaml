@@ -302,3 +302,25 @@ failure:
   - Sorry, I couldn't process that message.
   - I didn't understand that. Please choose one of the options.
   - Sorry, I'm not trained to answer that yet.
+
+# One of each makes a clause that says nothing.
+empty_verbs: [have, can have, have to have, can get, have to get, had, need to have, can do, have to do, will have, can make]
+empty_things:
+  - it
+  - it all
+  - it all the time
+  - it in a bit
+  - a bit
+  - a bit of it
+  - a lot
+  - a lot of things
+  - a little time
+  - a good time
+  - a couple of things
+  - a few of them
+  - a talk
+  - a break
+  - something
+  - this together
+  - one here
+  - some more
