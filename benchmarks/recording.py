@@ -102,7 +102,7 @@ def parse(parser: argparse.ArgumentParser, name: str, words: list[str] | None) -
         if args.results.suffix != ".md":
             parser.error(f"{args.results}: --results takes a Markdown file, whose name ends in .md.")
         try:
-            check_output(args.data, args.results, overwrite=True)
+            check_output(getattr(args, "data", None), args.results, overwrite=True)
         except InputError as error:
             parser.error(str(error))
     _, others = results_only.parse_known_args(words)
