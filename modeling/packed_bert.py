@@ -23,7 +23,7 @@ def can_pack(model: PreTrainedModel, attention_mask: Tensor) -> bool:
     config = model.config
     if torch.is_grad_enabled() or model.training or not attention_mask.is_cpu or torch.is_autocast_enabled("cpu"):
         return False
-    is_plain = config.model_type == "bert" and config.hidden_act == "gelu" and not config.is_decoder
+    is_plain = config.model_type == "bert" and not config.is_decoder
     if not is_plain or model.dtype != torch.float32 or attention_mask.sum() < FEWEST_TOKENS:
         return False
     return sum(type(module) is nn.Linear for module in model.encoder.modules()) == 6 * config.num_hidden_layers
@@ -37,6 +37,7 @@ class Layer:
         self.mix, self.widen, self.narrow = (
             multiplier(*part(f"{name}.dense").parameters()) for name in ("attention.output", "intermediate", "output")
         )
+        self.activate = part("intermediate").intermediate_act_fn
         self.norms, self.heads = [part(f"{name}.LayerNorm") for name in ("attention.output", "output")], heads
 
     def __call__(self, states: Tensor, shapes: list[tuple[int, int]]) -> Tensor:
@@ -48,7 +49,7 @@ class Layer:
             attended = F.scaled_dot_product_attention(query, key, value)
             read[rows].view(count, length, self.heads, -1).copy_(attended.transpose(1, 2))
         states = self.norms[0](self.mix(read).add_(states))
-        return self.norms[1](self.narrow(F.gelu(self.widen(states))).add_(states))
+        return self.norms[1](self.narrow(self.activate(self.widen(states))).add_(states))
 
 
 def packed_states(model: PreTrainedModel, input_ids: Tensor, attention_mask: Tensor) -> Iterator[tuple[Tensor, Tensor]]:

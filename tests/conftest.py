@@ -48,6 +48,16 @@ hypothesis.settings.load_profile("seeded")
 TINY = {"embedding_size": 12, "initializer_range": 0.5, "max_utterance_tokens": 24}
 MODEL_FILES = ["config.json", "tokenizer*.json", "special_tokens_map.json"]
 LABELS = {"acts": ACTS, "meta_values": {"domain": ["cafe", "train"], "age": ["old", "young"]}, "condition_size": 4}
+SLOW = (
+    "benchmarks cli/test_coherence cli/test_commands recipes/test_run training/test_processes ui/test_browser".split()
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(tuple(SLOW)):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)

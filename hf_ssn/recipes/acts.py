@@ -27,7 +27,7 @@ from hf_ssn.recipes.custom import CustomSettings, unused_custom
 from hf_ssn.recipes.generators import CONTEXT_SETTINGS, TRAINERS, new_generator, pretrainer
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import EmbeddingSettings, Recipe, Settings, TokenizerSettings
-from hf_ssn.recipes.unused import TEACHER, Unused, keys, of_adversarial
+from hf_ssn.recipes.unused import TEACHER, Unused, keys, of_adversarial, without_a_backbone
 from hf_ssn.training.gan.arguments import DialogueGANArguments
 from hf_ssn.training.gan.rewards.base import Reward
 from hf_ssn.training.gan.rewards.local import LocalReward
@@ -120,6 +120,8 @@ def unused(settings: Settings) -> Unused:
     if start.backbone:
         reason = "a backbone has its own tokenizer and layers"
         found |= {"tokenizer": reason, **keys("generator", GRU_SETTINGS, reason)}
+    elif not start.generator:
+        found |= without_a_backbone()
     if start.discriminator and (start.generator or start.backbone):
         found["embeddings"] = "no model starts with new embeddings"
     return found

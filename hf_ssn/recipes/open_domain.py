@@ -28,7 +28,7 @@ from hf_ssn.recipes.custom import CustomSettings, unused_custom
 from hf_ssn.recipes.generators import CONTEXT_SETTINGS, TRAINERS, new_generator, pretrainer
 from hf_ssn.recipes.run import Run, splits_for
 from hf_ssn.recipes.settings import EPOCHS, Recipe, Settings
-from hf_ssn.recipes.unused import Unused, keys, of_adversarial
+from hf_ssn.recipes.unused import Unused, keys, of_adversarial, without_a_backbone
 from hf_ssn.training.gan.arguments import DialogueGANArguments
 from hf_ssn.training.gan.rewards.approximate import ApproximateEmbeddingReward
 from hf_ssn.training.gan.rewards.base import ModelReward, Reward
@@ -97,7 +97,7 @@ def unused(settings: Settings) -> Unused:
         learns = isinstance(load_model(start.ssn, ScoringModel)[0], SSNModel)
     values = {**adversarial, "likelihood_share": 1} if method == "mle" else adversarial
     found = _unused_in_pretraining(start, method) | of_adversarial(values, "custom custom_weight", learns)
-    found |= unused_custom(settings)
+    found |= unused_custom(settings) | without_a_backbone()
     if method == "custom":
         found["reward.custom_weight"] = "the custom reward is the only one"
     if method in ("ael", "mle"):

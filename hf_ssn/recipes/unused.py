@@ -9,6 +9,8 @@ from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.settings import EPOCHS, Change, Sections, Settings, settable_fields
 from hf_ssn.training.gan.arguments import DialogueGANArguments
 from hf_ssn.training.processes import process_count
+from hf_ssn.training.recomputing import NAMES as CHECKPOINTING
+from hf_ssn.training.recomputing import NO_BACKBONE
 from hf_ssn.training.unusable import UNUSABLE, is_default
 
 Unused = dict[str, str]
@@ -30,6 +32,11 @@ WORKERS = "dataloader_persistent_workers dataloader_multiprocessing_context data
 def keys(section: str, names: str, reason: str) -> Unused:
     """The same reason for each of a section's `names`, which spaces separate."""
     return {f"{section}.{name}": reason for name in names.split()}
+
+
+def without_a_backbone() -> Unused:
+    """Of the generator's stages."""
+    return {f"{stage}.{name}": NO_BACKBONE for stage in ("likelihood", "adversarial") for name in CHECKPOINTING}
 
 
 def of_stage(stage: str, values: Mapping[str, Any], unusable: Mapping[str, str]) -> Unused:

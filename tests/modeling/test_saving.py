@@ -71,7 +71,7 @@ def test_each_cards_snippet_gives_the_same_without_the_package(hub, tmp_path, ca
 def test_a_checkpoint_carries_no_other_model_s_code(tmp_path, name):
     (model := AutoModel.from_pretrained(STORED / name)).save_pretrained(tmp_path)
     assert [path.stem for path in tmp_path.glob("modeling_*.py")] == [type(model).__module__.rpartition(".")[2]]
-    assert (tmp_path / "kernels.py").exists() == (name not in ("backbone", "tagger", "policy"))
+    assert (tmp_path / "kernels.py").exists() == (name not in ("backbone", "policy"))
 
 
 def test_a_card_is_renewed_unless_its_text_was_edited(ssn, tmp_path):

@@ -78,7 +78,7 @@ def test_a_file_as_people_type_it_changes_its_recipe_and_options_change_the_file
 @pytest.mark.parametrize(
     ("name", "changes", "message"),
     [
-        ("act", {}, "Unknown recipe 'act'. Give one of acts, ssn"),
+        ("act", {}, "Unknown recipe 'act'. Give one of acts, chat, ssn"),
         ("acts", {"lerning-rate": "1"}, "Did you mean learning_rate"),
         ("acts", {"gan.seed": "1"}, "Unknown section 'gan'"),
         ("acts", {"max-steps": "1.5"}, "max-steps must be int, not '1.5'"),
