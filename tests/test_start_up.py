@@ -17,6 +17,12 @@ def loaded_by(code):
     return set(result.stdout.splitlines()[-1].split())
 
 
+@pytest.fixture(scope="module")
+def its_own():
+    """What transformers loads by itself."""
+    return loaded_by("from transformers import pipeline, BertModel")
+
+
 def test_help_loads_no_library():
     code = "from hf_ssn.cli.main import main\ntry: main(['score', '--help'])\nexcept SystemExit: pass"
     assert not loaded_by(code) & {"numpy", "torch", "transformers", *SLOW}
@@ -30,9 +36,9 @@ def test_help_loads_no_library():
         "import hf_ssn; import transformers.modeling_utils; from transformers import pipeline",
     ],
 )
-def test_a_pipeline_runs_whichever_import_comes_first_and_loads_nothing_else(imports):
+def test_a_pipeline_runs_whichever_import_comes_first_and_loads_nothing_else(imports, its_own):
     call = f"pipeline('dialogue-coherence', {str(STORED / 'ssn')!r})({{'context': ['a', 'b', 'c'], 'reply': 'd'}})"
-    assert not loaded_by(f"{imports}\nassert 0 < {call}['score'] < 1") & SLOW
+    assert not loaded_by(f"{imports}\nassert 0 < {call}['score'] < 1") & SLOW - its_own
 
 
 @pytest.mark.parametrize("imports", ["import hf_ssn, gymnasium", "import gymnasium, hf_ssn"])

@@ -27,6 +27,9 @@ def join_processes(args: TrainingArguments) -> TrainingArguments:
     if process_count() > args.world_size and best_device() == "cpu":
         # accelerate joins CPU processes only under `use_cpu`. Without it, each would train alone in the same folder.
         args = dataclasses.replace(args, use_cpu=True)
+    if args.device.type == "cpu":
+        # accelerate calls it cpu:0, to which older Trainers then fail to load the optimiser's state.
+        args._setup_devices = torch.device("cpu")
     if args.n_gpu > 1:
         # Trainer would use DataParallel, which cuts every input along its first axis. Ours are not all batches.
         logger.warning(f"Training on one of {args.n_gpu} GPUs. To use them all, start with torchrun or accelerate.")

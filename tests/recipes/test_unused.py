@@ -97,6 +97,7 @@ def test_one_section_that_uses_a_setting_is_enough(run, command, section, key, v
 def test_each_setting_that_is_called_unused_exists(run, command):
     prepared = run(command)
     for section, _, key in (name.partition(".") for name in prepared.unused):
+        key = key.replace("activation_check", "gradient_check")  # Older transformers has only that name.
         assert not key or key in settable_fields(prepared.recipe.sections[section])
 
 
