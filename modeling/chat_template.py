@@ -71,6 +71,8 @@ def _around_a_reply(tokenizer: PreTrainedTokenizerBase) -> tuple[str, str]:
 
 def _opens_with_a_space(tokenizer: PreTrainedTokenizerBase) -> bool:
     """As after "[/INST]", where the space is left for the model to write."""
+    if not tokenizer.chat_template:
+        return False
     asked = _rendered(tokenizer, "", [{"role": "user", "content": "Hello."}])
     return _around_a_reply(tokenizer)[0] == f"{asked} "
 

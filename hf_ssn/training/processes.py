@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+import torch
 from torch import Tensor, distributed
 from transformers import TrainerCallback, TrainingArguments, set_seed
 

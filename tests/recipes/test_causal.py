@@ -4,12 +4,14 @@ import json
 import logging
 
 import pytest
-from transformers import Trainer
+from transformers import AutoTokenizer, Trainer
 
 from hf_ssn import load_dialogues
 from hf_ssn.cli.main import main
+from hf_ssn.data_scripts.acts import chat_turns
 from hf_ssn.data_scripts.corpora.demo import demo_dialogues
 from hf_ssn.recipes import launch
+from hf_ssn.recipes.language_models import GeneratorSettings
 from hf_ssn.training.gan.policies.causal import ChatCollator
 from hf_ssn.ui.chat import offers
 from hf_ssn.ui.contents import find_models
@@ -53,6 +55,13 @@ def learned(monkeypatch):
 
 def train(source, folder, *options):
     return main(["train", "acts", "--data", str(source), "--output-dir", str(folder), *SHORT, *map(str, options)])
+
+
+def test_the_reply_limit_follows_from_the_corpus_before_the_model_has_a_template(causal_folder, data):
+    tokenizer, dialogues = AutoTokenizer.from_pretrained(causal_folder), data["train"]
+    assert (
+        32 <= GeneratorSettings().limits(tokenizer, dialogues, chat_turns(dialogues, None))["max_utterance_tokens"] < 99
+    )
 
 
 def config_of(folder):
