@@ -44,7 +44,7 @@ def train(kind, checkpoint=None):
         args = hf_ssn.DialogueGANArguments(**values, learning_rate=1e-2)
         trainer = hf_ssn.DialogueGANTrainer(load("generator"), args, reward=reward, **common)
     else:
-        args = TrainingArguments(**values, optim="sgd", learning_rate=0.5)
+        args = TrainingArguments(**values, optim="sgd", learning_rate=0.5, gradient_checkpointing=kind == "scorer")
         trainers = {"ssn": hf_ssn.SSNTrainer, "scorer": hf_ssn.CoherenceTrainer, "generator": hf_ssn.GeneratorTrainer}
         trainer = trainers[kind](load(kind), args, **common)
     trainer.train(resume_from_checkpoint=checkpoint and f"{args.output_dir}/checkpoint-{checkpoint}")
