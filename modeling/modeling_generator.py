@@ -371,7 +371,7 @@ class ActGenerator(Generator, GenerationMixin):
             decoder_inputs_embeds = self.encoder.embeddings(decoder_input_ids)
 
         if labels is None:
-            dtype = self.decoder.weight_hh_l0.dtype
+            dtype = self.dtype
             first = hidden_of(state)[None].to(dtype).contiguous()
             with own_precision(self.decoder):
                 hidden = self.decoder(self.dropout(decoder_inputs_embeds).to(dtype), first)[0]

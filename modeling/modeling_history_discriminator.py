@@ -130,7 +130,7 @@ class HistoryDiscriminator(DialogueModel):
         real = attention_mask.bool()
         packing = Packing(real.sum(dim=1))
         states = run(self.word_lstm, self.embeddings(input_ids[real][packing.places]), packing)
-        vectors = self.dropout(states.index_select(0, packing.lasts)).to(self.turn_lstm.weight_hh_l0.dtype)
+        vectors = self.dropout(states.index_select(0, packing.lasts)).to(self.dtype)
         turns = pack_padded_sequence(vectors[histories], (histories >= 0).sum(dim=1).cpu(), True, enforce_sorted=False)
         with own_precision(self.turn_lstm):
             before = tuple(part.index_select(1, replies[:, 0]) for part in self.turn_lstm(turns)[1])

@@ -5,6 +5,7 @@ Its products take most of a scorer's time. Here they see no padding, and go to o
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -37,7 +38,7 @@ class Layer:
         self.mix, self.widen, self.narrow = (
             multiplier(*part(f"{name}.dense").parameters()) for name in ("attention.output", "intermediate", "output")
         )
-        self.activate = part("intermediate").intermediate_act_fn
+        self.activate: Any = part("intermediate").intermediate_act_fn
         self.norms, self.heads = [part(f"{name}.LayerNorm") for name in ("attention.output", "output")], heads
 
     def __call__(self, states: Tensor, shapes: list[tuple[int, int]]) -> Tensor:

@@ -39,12 +39,12 @@ class Packing:
 
 def own_precision(layer: nn.GRU | nn.LSTM) -> torch.autocast:
     """Under any autocast, cuDNN computes in float16. With no loss scaling, its small gradients would vanish."""
-    return torch.autocast(layer.weight_hh_l0.device.type, enabled=False)
+    return torch.autocast(next(layer.parameters()).device.type, enabled=False)
 
 
 def run_stock(layer: nn.GRU | nn.LSTM, inputs: Tensor, packing: Packing, state: Tensor | None) -> Tensor:
     """By PyTorch's own layer, which on a GPU is cuDNN's."""
-    dtype = layer.weight_hh_l0.dtype
+    dtype = next(layer.parameters()).dtype
     first = None if state is None else state.index_select(0, packing.order)[None].to(dtype)
     with own_precision(layer):
         return layer(PackedSequence(inputs.to(dtype), packing.sizes), first)[0].data

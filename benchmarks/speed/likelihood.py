@@ -41,13 +41,19 @@ def trainer_for(side: str, backbone: str, dialogues: Dataset, folder: str, bf16:
     hf_ssn.add_acts(model, tokenizer, act_names(dialogues))
     rows = tokenized(model, tokenizer, dialogues)
     common = {"processing_class": tokenizer, "peft_config": lora_config(model, AdapterSettings())}
-    values = {"num_train_epochs": 1, "per_device_train_batch_size": BATCH, "save_strategy": "no", "disable_tqdm": True}
+    values: dict[str, Any] = {
+        "num_train_epochs": 1,
+        "per_device_train_batch_size": BATCH,
+        "save_strategy": "no",
+        "disable_tqdm": True,
+    }
     values |= {"bf16": bf16, "use_cpu": best_device() == "cpu"}
     if side == "ours":
         trainer = hf_ssn.GeneratorTrainer(model, TrainingArguments(folder, **values), train_dataset=dialogues, **common)
     else:
-        tuned = {"completion_only_loss": True, "gradient_checkpointing": False, "train_sampling_strategy": "sequential"}
-        trainer = SFTTrainer(model, SFTConfig(folder, **values, **tuned), train_dataset=rows, **common)
+        values |= {"completion_only_loss": True, "gradient_checkpointing": False}
+        values["train_sampling_strategy"] = "sequential"
+        trainer = SFTTrainer(model, SFTConfig(folder, **values), train_dataset=rows, **common)
     return trainer, sum(map(sum, rows["completion_mask"]))
 
 

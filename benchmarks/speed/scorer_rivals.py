@@ -41,7 +41,7 @@ def speeds(source: str, characters: int, scorers: dict[str, Scorer], judge: Prom
                 scores.append([own.parts.get("score", 0) for chat in scorer.stream(chats) for own in chat])
         with clocks.timing("prompted", len(some := random.Random(0).sample(turns, min(PROMPTED_TURNS, len(turns))))):
             judge(some)
-        difference = max(difference, np.abs(np.subtract(*scores)).max())
+        difference = max(difference, np.abs(np.subtract(scores[0], scores[1])).max())
         words += [len(texts[-1].split()) for texts in turns]
     ready, plain, prompted = (1 / clocks[name] for name in (*scorers, "prompted"))
     cells = [f"{fmean(words):.0f}", f"{ready:.0f}", f"{plain:.0f}", f"{ready / plain:.2f}", f"{difference:.0e}"]

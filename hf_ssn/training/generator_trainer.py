@@ -32,6 +32,7 @@ class MergeAdapters(TrainerCallback):
 class PolicyTrainer(DialogueTrainer):
     """A trainer on act examples, batched as its policy reads them fastest."""
 
+    model: Any
     unusable: ClassVar = unusable_but("include_num_input_tokens_seen")
 
     def __init__(self, *args: Any, peft_config: Any, **kwargs: Any) -> None:

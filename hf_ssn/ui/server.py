@@ -86,8 +86,8 @@ def build(folder: Path, uploads: Path) -> FastAPI:
         for routes in (dialogue_routes, log_routes):
             app.include_router(routes(Job(models.scorer, turn=turn), uploads), prefix="/api")
     app.get("/look.css")(lambda: FileResponse(TEMPLATES / "look.css"))
-    for ending, kind in {".js": "text/javascript", ".css": "text/css"}.items():
-        mimetypes.add_type(kind, ending)  # Windows's registry may name others, which a browser refuses.
+    for ending, name in {".js": "text/javascript", ".css": "text/css"}.items():
+        mimetypes.add_type(name, ending)  # Windows's registry may name others, which a browser refuses.
     app.mount("/", StaticFiles(directory=STATIC, html=True))
     return app
 

@@ -38,7 +38,7 @@ def in_plain_transformers(scorer: Scorer) -> Scorer:
     model = deepcopy(scorer.model)
     model.backbone = AutoModel.from_config(model.backbone.config).to(model.device).eval()
     model.backbone.load_state_dict(scorer.model.backbone.state_dict())
-    model.read_sentences = partial(_read_plainly, model)  # type: ignore[method-assign]
+    model.read_sentences = partial(_read_plainly, model)
     return Scorer(model, scorer.tokenizer)
 
 
