@@ -26,6 +26,12 @@ def run(request):
     return pipeline(request.param, str(STORED / TASKS[request.param]), local_files_only=True)
 
 
+@pytest.mark.parametrize("task", ["dialogue-reply", "dialogue-act"])
+def test_a_task_without_a_default_model_says_so(task):
+    with pytest.raises(ValueError, match=f"{task} pipeline has no default model"):
+        pipeline(task)
+
+
 def test_a_saved_pipeline_loads_without_its_code(run, tmp_path):
     run.save_pretrained(tmp_path)
     assert "custom_pipelines" not in (tmp_path / "config.json").read_text()
