@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 import torch
 
+CPU_HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
 
 def best_device() -> str:
     """A GPU if there is one, but not Apple's, on which these models have never been run."""
@@ -27,4 +29,4 @@ def has_bfloat16() -> bool:
     """Where the hardware has no instructions for it, bfloat16 is slower than float32."""
     if (device := best_device()) != "cpu":
         return device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return CPU_HAS_BFLOAT16

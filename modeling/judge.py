@@ -1,15 +1,17 @@
 """The judge, which weighs a reply's links and its wording, and names its fault."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedTokenizerBase
 
-from .links import KINDS_OF_LIKENESS, Link, Linker, Texts, encode_links
+from .encoding import pad
+from .links import KINDS_OF_LIKENESS, RECENT, Link, Linker, Texts
 from .sentences import encode_texts, prose, sentences
 from .speakers import speakers_of
 from .utterance_encoder import rows_of
@@ -80,21 +82,47 @@ class Evidence(NamedTuple):
         return self.signs[:, DENIAL_SIGN] > 0
 
 
-def _links(texts: Sequence[str], speakers: Sequence[str]) -> list[Link]:
-    """The reply in its place, and in the places that would tell where it belongs, or that another turn is to blame."""
-    *context, reply = range(len(texts))
+def _patterns(width: int) -> np.ndarray:
+    """[LINKS, 1 + width]: the columns of each link's reply and context, in a row of `_newest_first`, or -1.
+
+    They have the reply in its place, and in the places that would tell where it belongs, or that another turn is to
+    blame. The last two have its first and its last sentence in its place.
+    """
+    first, final, reply, last, *earlier = range(3 + width)
     orders = [
-        [*context, reply],
-        [context[-1], reply],
-        [*context[:-1], reply],
-        [*context[:-2], reply],
+        [reply, last, *earlier],
+        [reply, last],
+        [reply, *earlier],
+        [reply, *earlier[1:]],
         [reply],
-        context,
-        context[:-1] or context,
-        [*context[:-1], reply, context[-1]],
+        [last, *earlier],
+        earlier,
+        [last, reply, *earlier],
+        [first, last, *earlier],
+        [final, last, *earlier],
     ]
-    links: list[Link] = [([texts[turn] for turn in order], [speakers[turn] for turn in order]) for order in orders]
-    return links + [([*texts[:-1], sentences(texts[-1])[end]], speakers) for end in (0, -1)]
+    return pad(orders, -1)[0].numpy()
+
+
+def _newest_first(texts: Sequence[str], speakers: Sequence[str], row_of: Mapping[str, int]) -> list[list[int]]:
+    """The rows of the reply's first and last sentence and then of every message, and a number for who said each."""
+    parts, voices = sentences(texts[-1]), [speakers.index(speaker) for speaker in reversed(speakers)]
+    return [[row_of[text] for text in (parts[0], parts[-1], *reversed(texts))], 2 * voices[:1] + voices]
+
+
+def _links(cases: Sequence[Link], row_of: Mapping[str, int]) -> dict[str, Tensor]:
+    """The inputs of `Linker.forward` for `LINKS` links of each case. A context that recurs is read once."""
+    width = max(RECENT + 1, *(len(texts) - 1 for texts, _ in cases))
+    rows, voices = (
+        F.pad(pad(own, -1)[0], (0, width), value=-1).numpy()[:, _patterns(width)].reshape(-1, 1 + width)
+        for own in zip(*(_newest_first(*case, row_of) for case in cases), strict=True)
+    )
+    # Where no message comes before the last, that one stands in, with no context.
+    replies = np.where(rows[:, 0] >= 0, rows[:, 0], np.roll(rows[:, 0], 1))
+    floor = np.where(voices[:, 1:] == voices[:, :1], 1, -1) * (rows[:, 1:] >= 0)
+    distinct, places = np.unique(np.hstack([rows[:, 1:], floor]), axis=0, return_inverse=True)
+    contexts, floors = torch.from_numpy(distinct).chunk(2, dim=1)
+    return {"contexts": contexts, "floor": floors, "pairs": torch.from_numpy(np.stack([places.ravel(), replies], 1))}
 
 
 def encode_cases(
@@ -102,26 +130,27 @@ def encode_cases(
 ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
     """The inputs of `DiagnosingSSN.read` and of `evidence`, for each dialogue's last utterance."""
     cases = [(texts, speakers_of(texts)) for texts in dialogues]
-    links = [link for case in cases for link in _links(*case)]
     signs, twins = zip(*(wording_signs(*case) for case in cases), strict=True)
+    ends = (sentences(texts[-1])[end] for texts in dialogues for end in (0, -1))
     proses = [prose(texts[-1]) for texts in dialogues]
-    inputs, row_of = encode_texts(tokenizer, chain(*dialogues, (texts[-1] for texts, _ in links), proses))
+    inputs, row_of = encode_texts(tokenizer, dict.fromkeys(chain(*dialogues, ends, proses)))
     marks = [
         [row_of[own], *(row_of[texts[turn]] if turn >= 0 else -1 for turn in (twin, twin - 1))]
         for texts, own, twin in zip(dialogues, proses, twins, strict=True)
     ]
-    return inputs, encode_links(links, row_of) | {"wording": torch.tensor(signs), "marks": torch.tensor(marks)}
+    return inputs, _links(cases, row_of) | {"wording": torch.tensor(signs), "marks": torch.tensor(marks)}
 
 
 def evidence(
-    linker: Linker, texts: Texts, contexts: Tensor, floor: Tensor, replies: Tensor, wording: Tensor, marks: Tensor
+    linker: Linker, texts: Texts, contexts: Tensor, floor: Tensor, pairs: Tensor, wording: Tensor, marks: Tensor
 ) -> Evidence:
     """
     Args:
         marks: [replies, 3] rows: the reply's prose, its speaker's likest earlier turn, and what that one answered.
     """
-    links = linker(texts, contexts, floor, replies).view(-1, 2 * LINKS) / LINK_UNIT
-    contexts, floor, reply = contexts[::LINKS], floor[::LINKS], replies[::LINKS]
+    links = linker(texts, contexts, floor, pairs).view(-1, 2 * LINKS) / LINK_UNIT
+    places, reply = pairs[::LINKS].unbind(dim=1)
+    contexts, floor = contexts[places], floor[places]
     spoken, twin, answered = marks.unbind(dim=1)
     last = contexts[:, 0]
     around = texts.likeness[reply[:, None], contexts]

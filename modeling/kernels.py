@@ -13,6 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers.activations import GELUActivation
 
+from .devices import CPU_HAS_BFLOAT16
+
 VECTORS = torch.backends.cpu.get_cpu_capability()
 USE_ONEDNN = torch.backends.mkldnn.is_available() and VECTORS in ("AVX2", "AVX512")
 WIDE = VECTORS == "AVX512"  # Without it MKL is as fast on many rows, and oneDNN gains only on few.
@@ -42,8 +44,14 @@ def _onednn_works() -> bool:
 
 
 def _suits_onednn(weight: Tensor) -> bool:
-    plain = weight.is_cpu and weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    known = weight.dtype == torch.float32 or (weight.dtype == torch.bfloat16 and CPU_HAS_BFLOAT16)
+    plain = weight.is_cpu and known and not torch.is_autocast_enabled("cpu")
     return USE_ONEDNN and plain and not torch.compiler.is_compiling() and _onednn_works()
+
+
+def rounding_pays(weight: Tensor) -> bool:
+    """Whether a `multiplier` of this weight is faster in bfloat16."""
+    return CPU_HAS_BFLOAT16 and weight.numel() >= MIN_REUSED_WEIGHTS and _suits_onednn(weight)
 
 
 def _is_large(inputs: Tensor, weight: Tensor) -> bool:

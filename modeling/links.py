@@ -46,7 +46,7 @@ Link = tuple[Sequence[str], Sequence[str]]
 
 
 def encode_links(links: Sequence[Link], row_of: Mapping[str, int]) -> dict[str, Tensor]:
-    """The `contexts`, `floor` and `replies` of `Linker.forward`."""
+    """The `contexts` and `floor` of `Linker.forward`, and the rows of the `replies`."""
     width = max(RECENT + 1, *(len(texts) - 1 for texts, _ in links))
     contexts, floor = [], []
     for texts, speakers in links:
@@ -86,12 +86,13 @@ class Linker(nn.Module):
         topic, order = topic + changes[:, : self.width] / self.gain, order + changes[:, self.width :]
         return F.normalize(topic, dim=1), F.normalize(order, dim=1)
 
-    def forward(self, texts: Texts, contexts: Tensor, floor: Tensor, replies: Tensor | None = None) -> Tensor:
-        """The logits of topic and of order: [contexts, 2] for `replies`, or else [contexts, texts, 2].
+    def forward(self, texts: Texts, contexts: Tensor, floor: Tensor, pairs: Tensor | None = None) -> Tensor:
+        """The logits of topic and of order: [pairs, 2], or without those, [contexts, texts, 2].
 
         Args:
             contexts: [contexts, more than RECENT] rows.
             floor: Of the same shape: 1 for a message of the replier's own, -1 for another's, and 0 for none.
+            pairs: [pairs, 2], the place of a context and the row of a reply.
         """
         known, ending = rows_of(texts.whole, contexts), rows_of(texts.last, contexts[:, 0])
         parts = torch.cat([known[:, :RECENT].flatten(1), F.normalize(known[:, RECENT:].sum(dim=1), dim=1), ending], 1)
@@ -108,17 +109,19 @@ class Linker(nn.Module):
             texts.whole,
             self.order_starts[1](self.gain * texts.first),
         )
-        if replies is None:
+        if pairs is None:
             fits = torch.stack([one @ other.t() for one, other in zip(asked, given, strict=True)], dim=2)
             likeness = texts.likeness[:, contexts].transpose(0, 1)
         else:
-            fits = torch.stack([(one * other[replies]).sum(1) for one, other in zip(asked, given, strict=True)], 1)
+            places, replies = pairs.unbind(dim=1)
+            contexts, floor, sides = contexts[places], floor[places], zip(asked, given, strict=True)
+            fits = torch.stack([(one[places] * other[replies]).sum(dim=1) for one, other in sides], dim=1)
             fits, likeness = fits[:, None], texts.likeness[replies[:, None], contexts][:, None]
         likeness = by_age(likeness * (contexts >= 0)[:, None, :, None]).flatten(2)
         features = torch.cat([GAIN * fits, GAIN * likeness, floor[:, None].expand(-1, fits.shape[1], -1)], dim=2)
         topic, order = SCALE * (fits[..., 0] - EVEN_FIT), SCALE / 2 * fits[..., 1]
         logits = torch.stack([topic + order / 2, topic / 2 + order], dim=2) + GAIN * self.mixer(features)
-        return logits if replies is None else logits[:, 0]
+        return logits if pairs is None else logits[:, 0]
 
 
 def contrast_losses(logits: Tensor, replies: Tensor, rivals: Tensor) -> Tensor:

@@ -125,7 +125,7 @@ class DiagnosingSSN(ScoringModel):
         """Unit vectors [sentences, width], and [sentences, time, 2]: the logits of a token's weight and of its flaw."""
         order = attention_mask.sum(dim=1).argsort(descending=True, stable=True)
         sums, tokens = [], []
-        for states, mask in hidden_states(self.backbone, input_ids[order], attention_mask[order]):
+        for states, mask in hidden_states(self.backbone, input_ids[order], attention_mask[order], may_round=True):
             sums.append((states.float() * mask[..., None]).sum(dim=1))
             tokens.append(F.pad(self.token_head(states).float(), (0, 0, 0, input_ids.shape[1] - mask.shape[1])))
         back = order.argsort()

@@ -1,71 +1,115 @@
 """A BERT's forward pass for many short texts on a CPU, without gradients.
 
 Its products take most of a scorer's time. Here they see no padding, and go to oneDNN with their weights laid out once.
+
+They may be rounded to bfloat16, which doubles their rate. Rounding would magnify any difference in the last bit, so a
+text's arithmetic never depends on its batch: every product has `TILE` rows, and attention reads a text at its length.
 """
 
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedModel
 
-from .kernels import multiplier
+from .kernels import multiplier, rounding_pays
 
-TOKENS_PER_PASS = 768
-ROW_MULTIPLE = 64  # oneDNN keeps a kernel for each shape, so there must be few.
-FEWEST_TOKENS = 256
-"""With fewer, laying the weights out costs more than it saves."""
+TILE = 256
+TOKENS_PER_PASS = 4 * TILE
 
 
-def can_pack(model: PreTrainedModel, attention_mask: Tensor) -> bool:
+def can_pack(model: PreTrainedModel, attention_mask: Tensor, may_round: bool = False) -> bool:
     config = model.config
     if torch.is_grad_enabled() or model.training or not attention_mask.is_cpu or torch.is_autocast_enabled("cpu"):
         return False
-    is_plain = config.model_type == "bert" and not config.is_decoder
-    if not is_plain or model.dtype != torch.float32 or attention_mask.sum() < FEWEST_TOKENS:
+    if config.model_type != "bert" or config.is_decoder or model.dtype != torch.float32:
         return False
-    return sum(type(module) is nn.Linear for module in model.encoder.modules()) == 6 * config.num_hidden_layers
+    if sum(type(module) is nn.Linear for module in model.encoder.modules()) != 6 * config.num_hidden_layers:
+        return False
+    return _dtype(model, may_round) != torch.float32 or int(attention_mask.sum()) >= TILE
+
+
+def _dtype(model: PreTrainedModel, may_round: bool) -> torch.dtype:
+    rounds = may_round and rounding_pays(model.encoder.layer[0].attention.output.dense.weight)
+    return torch.bfloat16 if rounds else torch.float32
 
 
 class Layer:
-    def __init__(self, layer: nn.Module, heads: int) -> None:
+    """Attention, the norms and the sums stay in float32, whatever the products' `dtype`."""
+
+    def __init__(self, layer: nn.Module, heads: int, dtype: torch.dtype) -> None:
+        def product(*names: str) -> Any:
+            pairs = (part(name).parameters() for name in names)
+            return multiplier(*(torch.cat(own).to(dtype) for own in zip(*pairs, strict=True)))
+
         part = layer.get_submodule
-        views = [part(f"attention.self.{name}") for name in ("query", "key", "value")]
-        self.views = multiplier(*(torch.cat([own.get_parameter(name) for own in views]) for name in ("weight", "bias")))
+        self.views = product(*(f"attention.self.{name}" for name in ("query", "key", "value")))
         self.mix, self.widen, self.narrow = (
-            multiplier(*part(f"{name}.dense").parameters()) for name in ("attention.output", "intermediate", "output")
+            product(f"{name}.dense") for name in ("attention.output", "intermediate", "output")
         )
         self.activate: Any = part("intermediate").intermediate_act_fn
-        self.norms, self.heads = [part(f"{name}.LayerNorm") for name in ("attention.output", "output")], heads
+        self.norms = [part(f"{name}.LayerNorm") for name in ("attention.output", "output")]
+        self.heads, self.dtype = heads, dtype
 
-    def __call__(self, states: Tensor, shapes: list[tuple[int, int]]) -> Tensor:
-        """`shapes` has the number and the length of each run of equally long texts, which need no mask."""
-        views, read, start = self.views(states), torch.zeros_like(states), 0
+    def __call__(self, states: Tensor, shapes: list[tuple[int, int]]) -> None:
+        """Changes `states` in place. `shapes` has the number and the length of each run of equally long texts."""
+        views = states.new_empty(len(states), 3 * states.shape[1])
+        for tile, own in zip(states.split(TILE), views.split(TILE), strict=True):
+            own.copy_(self.views(tile.to(self.dtype)))
+        read, start = torch.zeros_like(states, dtype=self.dtype), 0
         for count, length in shapes:
             rows = slice(start, start := start + count * length)
             query, key, value = views[rows].view(count, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
             attended = F.scaled_dot_product_attention(query, key, value)
             read[rows].view(count, length, self.heads, -1).copy_(attended.transpose(1, 2))
-        states = self.norms[0](self.mix(read).add_(states))
-        return self.norms[1](self.narrow(self.activate(self.widen(states))).add_(states))
+        for tile, own in zip(states.split(TILE), read.split(TILE), strict=True):
+            mixed = self.norms[0](tile.add_(self.mix(own)))
+            tile.copy_(self.norms[1](mixed.add_(self.narrow(self.activate(self.widen(mixed.to(self.dtype)))))))
 
 
-def packed_states(model: PreTrainedModel, input_ids: Tensor, attention_mask: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+_LAID_OUT: WeakKeyDictionary[PreTrainedModel, tuple[Any, Tensor, list[Layer]]] = WeakKeyDictionary()
+
+
+def _layers(model: PreTrainedModel, dtype: torch.dtype) -> list[Layer]:
+    """Kept until the weights change. A change through `.data` leaves their versions, so some values are compared."""
+    weights = list(model.encoder.parameters())
+    key = [dtype, *((id(own), own.data_ptr(), 0 if own.is_inference() else own._version) for own in weights)]
+    sample = torch.cat([own.diagonal() if own.dim() == 2 else own for own in weights])
+    known = _LAID_OUT.get(model)
+    if not (known and known[0] == key and torch.equal(known[1], sample)):
+        layers = [Layer(layer, model.config.num_attention_heads, dtype) for layer in model.encoder.layer]
+        known = _LAID_OUT[model] = key, sample, layers
+    return known[2]
+
+
+def _pass_sizes(lengths: list[int]) -> list[int]:
+    sizes, room = [], 0
+    for length in lengths:
+        if length > room:
+            sizes.append(0)
+            room = TOKENS_PER_PASS
+        sizes[-1], room = sizes[-1] + 1, room - length
+    return sizes
+
+
+def packed_states(
+    model: PreTrainedModel, input_ids: Tensor, attention_mask: Tensor, may_round: bool = False
+) -> Iterator[tuple[Tensor, Tensor]]:
     """For a few rows at a time, in their order: their last hidden states [rows, time, width], and their mask."""
-    layers = [Layer(layer, model.config.num_attention_heads) for layer in model.encoder.layer]
-    lengths = attention_mask.sum(dim=1)
-    sizes = ((lengths.cumsum(dim=0) - 1) // TOKENS_PER_PASS).unique_consecutive(return_counts=True)[1].tolist()
+    layers, lengths = _layers(model, _dtype(model, may_round)), attention_mask.sum(dim=1)
+    sizes = _pass_sizes(lengths.tolist())
     for ids, mask, own in zip(
         *(part.split(sizes) for part in (input_ids, attention_mask.bool(), lengths)), strict=True
     ):
         tokens = ids[mask][None]
         states = model.embeddings(tokens, torch.zeros_like(tokens), mask.nonzero()[None, :, 1])[0]
-        states = F.pad(states, (0, 0, 0, -len(states) % ROW_MULTIPLE))
+        states = F.pad(states, (0, 0, 0, -len(states) % TILE))
         shapes = [(len(list(run)), length) for length, run in groupby(own.tolist())]
         for layer in layers:
-            states = layer(states, shapes)
+            layer(states, shapes)
         mask = mask[:, : own.max()]
         yield states.new_zeros(*mask.shape, states.shape[1]).index_put_((mask,), states[: tokens.shape[1]]), mask

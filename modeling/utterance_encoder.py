@@ -49,13 +49,16 @@ def length_groups(lengths: list[int], budget: int) -> list[int]:
     return sizes
 
 
-def hidden_states(model: PreTrainedModel, input_ids: Tensor, attention_mask: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+def hidden_states(
+    model: PreTrainedModel, input_ids: Tensor, attention_mask: Tensor, may_round: bool = False
+) -> Iterator[tuple[Tensor, Tensor]]:
     """For rows of falling length, a few at a time: their last states [rows, time, width], and their mask.
 
-    A CPU pays for every padding token, so it takes only rows of like length together.
+    A CPU pays for every padding token, so it takes only rows of like length together. With `may_round`, one that has
+    bfloat16 multiplies in that.
     """
-    if can_pack(model, attention_mask):
-        yield from packed_states(model, input_ids, attention_mask)
+    if can_pack(model, attention_mask, may_round):
+        yield from packed_states(model, input_ids, attention_mask, may_round)
         return
     lengths, start = attention_mask.sum(dim=1).tolist(), 0
     for size in length_groups(lengths, TOKENS_PER_CALL[not input_ids.is_cpu]):

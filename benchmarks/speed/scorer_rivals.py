@@ -1,6 +1,7 @@
 """The ready scorer beside its rivals: python -m benchmarks.speed.scorer_rivals SOURCE... [--ratings FILE...]"""
 
 import argparse
+import gc
 import random
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+import torch
 
 import hf_ssn
 from benchmarks import recording
@@ -16,14 +18,15 @@ from benchmarks.speed.parts.timing import Clocks
 from hf_ssn.data_scripts.corpora.ratings import read_ratings
 from hf_ssn.evaluation.statistics import spearman
 from hf_ssn.evaluation.tables import escaped, figure, table
-from hf_ssn.modeling import sentences, wording
+from hf_ssn.modeling import claims, language, sentences, wording
 from hf_ssn.modeling.scorer import Scorer
 from hf_ssn.modeling.speakers import spoken_by
 
 ROUNDS = 3
 PROMPTED_TURNS = 8
 """In each round."""
-HEADER = ["Chats", "Words a turn", "Ready", "Plain", "Ratio", "Largest difference", "Prompted", "Ratio to that"]
+HEADER = ["Chats", "Words a turn", "Ready", "Plain", "Ratio", "Largest difference"]
+HEADER += ["Plain in bfloat16", "Ratio to that", "Prompted", "Ratio to prompted"]
 
 
 def speeds(source: str, characters: int, scorers: dict[str, Scorer], judge: PromptedChatModel) -> list[str]:
@@ -35,31 +38,34 @@ def speeds(source: str, characters: int, scorers: dict[str, Scorer], judge: Prom
             chats.append(spoken_by(row["utterances"], row["speakers"]))
         turns, scores = [chat[: turn + 1] for chat in chats for turn in range(1, len(chat))], []
         for name, scorer in scorers.items():
-            for cached in (sentences._sentences, wording.wording):
+            for cached in (sentences._sentences, wording.wording, language._counts, claims.claims):
                 cached.cache_clear()
+            gc.collect()  # Or a pass over all that was ever imported falls to either side by chance.
             with clocks.timing(name, len(turns)):
                 scores.append([own.parts.get("score", 0) for chat in scorer.stream(chats) for own in chat])
         with clocks.timing("prompted", len(some := random.Random(0).sample(turns, min(PROMPTED_TURNS, len(turns))))):
             judge(some)
         difference = max(difference, np.abs(np.subtract(scores[0], scores[1])).max())
         words += [len(texts[-1].split()) for texts in turns]
-    ready, plain, prompted = (1 / clocks[name] for name in (*scorers, "prompted"))
+    ready, plain, halved, prompted = (1 / clocks[name] for name in (*scorers, "prompted"))
     cells = [f"{fmean(words):.0f}", f"{ready:.0f}", f"{plain:.0f}", f"{ready / plain:.2f}", f"{difference:.0e}"]
+    cells += [f"{halved:.0f}", f"{ready / halved:.2f}"]
     return [escaped(Path(source).name), *cells, f"{prompted:.2f}", f"{ready / prompted:.0f}"]
 
 
-def agreement(paths: Sequence[str], count: int, scorer: Scorer, judge: PromptedChatModel) -> str:
+def agreement(paths: Sequence[str], count: int, scorers: Sequence[Scorer], judge: PromptedChatModel) -> str:
     groups, rows = defaultdict(list), []
     for item in (item for path in paths for item in read_ratings(path) if not item.whole):
         groups[item.group].append(item)
     for name, items in groups.items():
         items = random.Random(0).sample(items, min(count, len(items)))
         chats, ratings = [item.utterances for item in items], np.array([item.rating for item in items])
-        both = [score or 0.0 for score in scorer.score_replies(chats)], judge(chats)
+        each = *([score or 0.0 for score in scorer.score_replies(chats)] for scorer in scorers), judge(chats)
         rows.append(
-            [escaped(name), str(len(items)), *(figure({"": spearman(np.array(own), ratings)}, "") for own in both)]
+            [escaped(name), str(len(items)), *(figure({"": spearman(np.array(own), ratings)}, "") for own in each)]
         )
-    return table("Spearman's correlation with people's ratings", ["Ratings", "Replies", "Ready", "Prompted"], rows)
+    header = ["Ratings", "Replies", "Ready", "Plain", "Prompted"]
+    return table("Spearman's correlation with people's ratings", header, rows)
 
 
 def main(words: list[str] | None = None) -> None:
@@ -71,11 +77,13 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("--rated", type=int, default=150, metavar="N", help="replies of each set of ratings")
     args, recorder = recording.parse(parser, "speed.scorer_rivals", words)
     ready, judge = hf_ssn.CoherenceScorer(), PromptedChatModel(args.prompted)
-    scorers = {"ready": ready, "plain": in_plain_transformers(ready)}
-    judge([["Hello.", "Hi."]])  # Untimed: the first call prepares kernels.
+    scorers = {"ready": ready, "plain": in_plain_transformers(ready, torch.float32)}
+    scorers["halved"] = in_plain_transformers(ready, torch.bfloat16)
+    for call in (judge, *(scorer.score_replies for scorer in scorers.values())):
+        call([["Hello.", "Hi."]])  # Untimed: the first call prepares kernels.
     parts = [table("Turns a second", HEADER, [speeds(own, args.characters, scorers, judge) for own in args.sources])]
     if args.ratings:
-        parts.append(agreement(args.ratings, args.rated, ready, judge))
+        parts.append(agreement(args.ratings, args.rated, [ready, scorers["plain"]], judge))
     print(text := "\n".join(parts))
     recorder.write(text)
 

@@ -27,16 +27,16 @@ def _read_plainly(model: DiagnosingSSN, input_ids: Tensor, attention_mask: Tenso
     for rows in order.split(SENTENCES_PER_BATCH[not input_ids.is_cpu]):
         longest = int(attention_mask[rows[0]].sum())
         ids, mask = input_ids[rows, :longest], attention_mask[rows, :longest]
-        states = model.backbone(input_ids=ids, attention_mask=mask).last_hidden_state
+        states = model.backbone(input_ids=ids, attention_mask=mask).last_hidden_state.float()
         vectors.append(F.normalize((states * mask[..., None]).sum(dim=1), dim=1))
         tokens.append(F.pad(model.token_head(states), (0, 0, 0, input_ids.shape[1] - longest)))
     return torch.cat(vectors)[order.argsort()], torch.cat(tokens)[order.argsort()]
 
 
-def in_plain_transformers(scorer: Scorer) -> Scorer:
+def in_plain_transformers(scorer: Scorer, dtype: torch.dtype) -> Scorer:
     """The same weights and heads. A stock encoder reads each distinct sentence once, in sorted batches."""
     model = deepcopy(scorer.model)
-    model.backbone = AutoModel.from_config(model.backbone.config).to(model.device).eval()
+    model.backbone = AutoModel.from_config(model.backbone.config).to(model.device, dtype).eval()
     model.backbone.load_state_dict(scorer.model.backbone.state_dict())
     model.read_sentences = partial(_read_plainly, model)
     return Scorer(model, scorer.tokenizer)
