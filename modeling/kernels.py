@@ -18,8 +18,8 @@ from .devices import CPU_HAS_BFLOAT16
 VECTORS = torch.backends.cpu.get_cpu_capability()
 USE_ONEDNN = torch.backends.mkldnn.is_available() and VECTORS in ("AVX2", "AVX512")
 WIDE = VECTORS == "AVX512"  # Without it MKL is as fast on many rows, and oneDNN gains only on few.
-# oneDNN compiles a kernel for each new shape, in about a millisecond. Smaller work does not repay that.
-MIN_MULTIPLICATIONS = 2**29
+# oneDNN compiles a kernel for each new shape, in about a millisecond. Less work for each thread does not repay that.
+MIN_MULTIPLICATIONS = 2**26
 MIN_WEIGHTS = 2**20  # With few rows the time goes into reading the weight, and there are few shapes.
 MIN_REUSED_WEIGHTS = 2**17 if WIDE else 400_000
 FEW_ROWS = 256
@@ -54,11 +54,23 @@ def rounding_pays(weight: Tensor) -> bool:
     return CPU_HAS_BFLOAT16 and weight.numel() >= MIN_REUSED_WEIGHTS and _suits_onednn(weight)
 
 
+def product_dtype(weight: Tensor) -> torch.dtype:
+    """The weight's own, or autocast's where that is faster."""
+    if not (weight.is_cpu and torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") == torch.bfloat16):
+        return weight.dtype
+    with torch.autocast("cpu", enabled=False):
+        return torch.bfloat16 if rounding_pays(weight) else weight.dtype
+
+
+def _repays(multiplications: int) -> bool:
+    return multiplications >= MIN_MULTIPLICATIONS * torch.get_num_threads()
+
+
 def _is_large(inputs: Tensor, weight: Tensor) -> bool:
     rows = inputs.shape[:-1].numel()
     if not WIDE:
         return 0 < rows <= FEW_ROWS and weight.numel() >= MIN_WEIGHTS
-    return rows > 0 and (weight.numel() >= MIN_WEIGHTS or rows * weight.numel() >= MIN_MULTIPLICATIONS)
+    return rows > 0 and (weight.numel() >= MIN_WEIGHTS or _repays(rows * weight.numel()))
 
 
 def _onednn(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -71,12 +83,17 @@ def _laid_out(weight: Tensor) -> Tensor:
 
 def multiplier(weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
     """`F.linear` without gradients, for a weight that many steps will use: it is laid out once."""
+    if (dtype := product_dtype(weight)) != weight.dtype:
+        with torch.autocast("cpu", enabled=False):
+            rounded = multiplier(weight.to(dtype), None if bias is None else bias.to(dtype))
+        return lambda inputs: rounded(inputs.to(dtype))
     if not _suits_onednn(weight) or weight.numel() < MIN_REUSED_WEIGHTS:
         if torch.is_autocast_enabled(device := weight.device.type):
             dtype = torch.get_autocast_dtype(device)
             weight, bias = weight.to(dtype), None if bias is None else bias.to(dtype)
         return lambda inputs: F.linear(inputs, weight, bias)
-    if weight.is_contiguous() or not WIDE:  # A transposed one is already close to the wide kernels' layout.
+    # A transposed one is already close to the layout of the wide float32 kernels.
+    if weight.is_contiguous() or not WIDE or weight.dtype != torch.float32:
         weight = _laid_out(weight)
     return lambda inputs: _onednn(inputs, weight, bias)
 
@@ -88,10 +105,12 @@ def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tens
 
 def weight_gradient(grad: Tensor, inputs: Tensor) -> Tensor:
     """[rows, out] and [rows, in] to [out, in]."""
-    if not (WIDE and _suits_onednn(grad)) or grad.numel() * inputs.shape[1] < MIN_MULTIPLICATIONS:
+    if not (WIDE and _suits_onednn(grad)) or not _repays(grad.numel() * inputs.shape[1]):
         return grad.t() @ inputs
-    # oneDNN copies its first operand, so that is the narrower one.
-    return _onednn(grad.t(), inputs.t()) if grad.shape[1] <= inputs.shape[1] else _onednn(inputs.t(), grad.t()).t()
+    # oneDNN copies its first operand, and autograd copies a result that is transposed.
+    if grad.numel() <= inputs.numel() + grad.shape[1] * inputs.shape[1]:
+        return _onednn(grad.t(), inputs.t())
+    return _onednn(inputs.t(), grad.t()).t()
 
 
 class _Linear(torch.autograd.Function):

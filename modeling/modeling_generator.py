@@ -16,7 +16,7 @@ from .encoding import IGNORED_LABEL, alternating_floor
 from .errors import InputError
 from .kernels import linear, target_logps
 from .layers import Generator, LabelEmbedding, meta_embedding
-from .packing import Packing, own_precision, run
+from .packing import Packing, own_precision, run, run_on_tokens
 from .replying import GENERATOR_CARD, ReplyPipeline
 
 
@@ -103,8 +103,9 @@ class ContextEncoder(nn.Module):
         raise NotImplementedError
 
     def token_states(self, ids: Tensor, embeds: Tensor | None, packing: Packing) -> Tensor:
-        embedded = self.embeddings(ids[packing.places]) if embeds is None else embeds[packing.places]
-        return run(self.context_gru, embedded, packing)
+        if embeds is None:
+            return run_on_tokens(self.context_gru, self.embeddings, ids[packing.places], packing)
+        return run(self.context_gru, embeds[packing.places], packing)
 
 
 class FlatEncoder(ContextEncoder):

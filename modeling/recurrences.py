@@ -5,9 +5,10 @@ keep in the loops only what depends on the step before. Gates have PyTorch's ord
 
 Both take the inputs' share of the gates [packed, gates * hidden], the first state [sequences, hidden], the recurrent
 weight and bias, how many sequences run at each step, and the direction. Both return the states [packed, hidden].
+The weight may have a lower precision than the rest, which then holds for its products alone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -18,6 +19,15 @@ from .kernels import multiplier, weight_gradient
 
 # f(g, y) is g times the slope of the function where its value is y.
 times_sigmoid_slope, times_tanh_slope = torch.ops.aten.sigmoid_backward, torch.ops.aten.tanh_backward
+
+
+def _product(weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
+    product = multiplier(weight, None if bias is None else bias.to(weight.dtype))
+    return lambda rows: product(rows.to(weight.dtype)).to(rows.dtype)
+
+
+def _gradient(weight: Tensor, grad: Tensor, inputs: Tensor) -> Tensor:
+    return weight_gradient(grad.to(weight.dtype), inputs.to(weight.dtype))
 
 
 def _steps(sizes: list[int], reverse: bool, *packed: Tensor) -> list[tuple[Tensor, ...]]:
@@ -58,11 +68,11 @@ def gru_gates(product: Tensor) -> Sequence[Tensor]:
 
 class GRURecurrence(torch.autograd.Function):
     @staticmethod
-    @custom_fwd(device_type="cpu", cast_inputs=torch.float32)
+    @custom_fwd(device_type="cpu")
     def forward(
         ctx: Any, gates: Tensor, first: Tensor, weight: Tensor, bias: Tensor, sizes: list[int], reverse: bool
     ) -> Tensor:
-        width, recur = first.shape[1], multiplier(weight, bias)
+        width, recur = first.shape[1], _product(weight, bias)
         rz, n, states = (gates.new_empty(len(gates), size) for size in (2 * width, width, width))
         h, previous, recurrent_n = first[:0], [], []
         for step in _steps(sizes, reverse, *gru_gates(gates), rz, n, states):
@@ -89,7 +99,7 @@ class GRURecurrence(torch.autograd.Function):
         times_sigmoid_slope(previous - n, z, grad_input=d_gates[:, 1])
         torch.mul(n_slope, r, out=d_gates[:, 2])
 
-        recur, flat = multiplier(weight.t()), d_gates.flatten(1)
+        recur, flat = _product(weight.t()), d_gates.flatten(1)
         d_states, carried = grad.clone(memory_format=torch.contiguous_format), grad.new_zeros(ctx.sizes[0], z.shape[1])
         views = _steps(ctx.sizes, not ctx.reverse, d_states, d_states[:, None], d_gates, flat, z)
         for d_h, d_h_for_gates, d_gates_t, flat_t, z_t in views:
@@ -97,7 +107,7 @@ class GRURecurrence(torch.autograd.Function):
             d_h.add_(d_previous)
             d_gates_t.mul_(d_h_for_gates)
             torch.addcmul(recur(flat_t), d_h, z_t, out=d_previous)
-        d_weight, d_bias = weight_gradient(flat, previous), flat.sum(dim=0)
+        d_weight, d_bias = _gradient(weight, flat, previous), flat.sum(dim=0)
         torch.mul(n_slope, d_states, out=d_gates[:, 2])  # The input's share of n does not pass through r.
         return flat, carried, d_weight, d_bias, None, None
 
@@ -106,11 +116,11 @@ class LSTMRecurrence(torch.autograd.Function):
     """The cell starts at zero."""
 
     @staticmethod
-    @custom_fwd(device_type="cpu", cast_inputs=torch.float32)
+    @custom_fwd(device_type="cpu")
     def forward(
         ctx: Any, gates: Tensor, first: Tensor, weight: Tensor, bias: Tensor, sizes: list[int], reverse: bool
     ) -> Tensor:
-        recur, empty = multiplier(weight, bias), torch.zeros_like(first)
+        recur, empty = _product(weight, bias), torch.zeros_like(first)
         ifgo = torch.empty_like(gates)
         g, tanh_c, states = (gates.new_empty(len(gates), first.shape[1]) for _ in range(3))
         h, c, previous_h, previous_c = first[:0], first[:0], [], []
@@ -142,7 +152,7 @@ class LSTMRecurrence(torch.autograd.Function):
         times_tanh_slope(i, g, grad_input=d_gates[:, 2])
         times_sigmoid_slope(tanh_c, o, grad_input=d_gates[:, 3])
 
-        recur, flat = multiplier(weight.t()), d_gates.flatten(1)
+        recur, flat = _product(weight.t()), d_gates.flatten(1)
         carried_h, carried_c = grad.new_zeros(2, ctx.sizes[0], grad.shape[1])
         c_slope = times_tanh_slope(o, tanh_c)
         views = _steps(ctx.sizes, not ctx.reverse, grad, c_slope, d_gates[:, :3], d_gates[:, 3], flat, f)
@@ -153,4 +163,4 @@ class LSTMRecurrence(torch.autograd.Function):
             d_o.mul_(d_h)
             d_h.copy_(recur(flat_t))
             d_c.mul_(f_t)
-        return flat, carried_h, weight_gradient(flat, previous_h), flat.sum(dim=0), None, None
+        return flat, carried_h, _gradient(weight, flat, previous_h), flat.sum(dim=0), None, None

@@ -33,8 +33,12 @@ def paper_settings() -> Settings:
 def ratios(clocks: Clocks) -> dict[str, float]:
     textbook = clocks["gan_plain"] - clocks["local_reward_plain"] + clocks["rollouts_textbook"]
     with_rollouts = clocks["gan_shared"] - clocks["local_reward"] + clocks["rollouts"]
+    halved = {}
+    if "mle_flat_bf16" in clocks.seconds:
+        halved["mle_speedup_bf16"] = min(clocks["mle_plain"], clocks["mle_plain_bf16"]) / clocks["mle_flat_bf16"]
     return {
         "mle_speedup": clocks["mle_plain"] / clocks["mle_flat"],
+        **halved,
         "mle_peak_fraction": min(clocks["torch_flop"], clocks["own_flop"]) / clocks["mle_flat_flop"],
         "shared_history_speedup": clocks["mle_plain"] / clocks["mle_shared"],
         "gan_vs_plain_local": clocks["gan_plain"] / clocks["gan_shared"],

@@ -3,6 +3,7 @@ import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
+from hf_ssn.modeling import modeling_generator
 from hf_ssn.modeling.encoding import decode_replies, encode_prompts, encode_replies
 
 REPLIES = ["Yes.", "I would like a large tea with milk and a slice of that cake, please.", "Small or large?"]
@@ -58,10 +59,10 @@ def test_the_encoder_equals_stock_layers_on_one_context_at_a_time(generator, inp
     assert_close(*(torch.autograd.grad(states.square().sum(), list(encoder.parameters())) for states in both))
 
 
-def test_the_hierarchical_encoder_reads_each_utterance_once(make_generator, inputs):
-    generator, read = make_generator(), []
-    generator.get_input_embeddings().register_forward_hook(lambda module, args, output: read.append(len(output)))
-    generator.encoder(**inputs)
+def test_the_hierarchical_encoder_reads_each_utterance_once(make_generator, inputs, monkeypatch):
+    read, run = [], modeling_generator.run_on_tokens
+    monkeypatch.setattr(modeling_generator, "run_on_tokens", lambda *args: read.append(len(args[2])) or run(*args))
+    make_generator().encoder(**inputs)
     assert read == [inputs["attention_mask"].sum(dim=1).max()]  # The longest context holds the other two.
 
 

@@ -137,8 +137,10 @@ class Training:
         self.optimizers[network].step()
         self.optimizers[network].zero_grad()
 
-    def likelihood_step(self, batch: Batch) -> None:
-        self.update(self.generator, self.generator.likelihood_loss(self.generator.encode(batch), batch["labels"]))
+    def likelihood_step(self, batch: Batch, bf16: bool = False) -> None:
+        with torch.autocast(batch["labels"].device.type, torch.bfloat16, enabled=bf16):
+            loss = self.generator.likelihood_loss(self.generator.encode(batch), batch["labels"])
+        self.update(self.generator, loss)
 
     def generator_step(self, batch: Batch) -> None:
         state = self.generator.encode(batch)

@@ -13,6 +13,7 @@ import hf_ssn
 from benchmarks.speed.parts import baseline
 from benchmarks.speed.parts.timing import Clocks, EpochClock
 from hf_ssn.data_scripts.schema import act_names
+from hf_ssn.modeling.devices import has_bfloat16
 from hf_ssn.modeling.encoding import pad, to_device, tokenize
 from hf_ssn.modeling.kernels import multiply
 from hf_ssn.modeling.scorer import Scorer
@@ -69,6 +70,8 @@ class Contest:
         self.plain_ssn = baseline.ssn_scorer(self.ssn)
         models = {"flat": flat, "shared": self.generator}
         self.likelihood_runs = {name: self.trainer(deepcopy(model)) for name, model in models.items()}
+        if has_bfloat16():
+            self.likelihood_runs["flat_bf16"] = self.trainer(deepcopy(flat), bf16=True)
         self.gan_runs = {name: self.trainer(deepcopy(model), self.reward()) for name, model in models.items()}
 
     def reward(self) -> hf_ssn.LocalReward:
@@ -136,6 +139,10 @@ class Contest:
         with self.clocks.timing("mle_plain", steps):
             for batch in batches:
                 self.plain.likelihood_step(batch)
+        if "flat_bf16" in self.likelihood_runs:
+            with self.clocks.timing("mle_plain_bf16", steps):
+                for batch in batches:
+                    self.plain.likelihood_step(batch, bf16=True)
         for name, run in self.likelihood_runs.items():
             self.epoch(f"mle_{name}", run, examples, steps)
         flops = sum(training_flops(self.generator.config, batch) for batch in batches)
@@ -169,6 +176,7 @@ class Contest:
         ids, mask = self.policy.sample(state)
         replies = Replies([example.prompt for example, _ in examples], ids, mask, self.tokenizer, generator, state)
         local = self.reward().eval()
+        local(replies)  # Untimed: a new reward compares its vocabulary with the generator's.
         with self.clocks.timing("local_reward_plain"):
             self.plain.discriminator.rewards(batch, ids, mask)
         with self.clocks.timing("rollouts_plain", 1 / ROLLOUTS):  # The ten are the same work, so one is timed.
