@@ -6,8 +6,6 @@ took, so give this as many threads as that had. The same command resumes.
 
 import argparse
 import json
-import random
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -15,17 +13,14 @@ from typing import Any
 
 import torch
 
-import hf_ssn
 from benchmarks import recording
 from benchmarks.papers.backbones import prompted_replies
 from benchmarks.papers.parts.acts import rivals
-from benchmarks.papers.parts.corpus import training_and_held_out
+from benchmarks.papers.parts.acts.requests import Requests
 from benchmarks.papers.parts.resuming import adversarial_summary, folder_name, measured
-from hf_ssn.data_scripts.acts import keeping_acts
-from hf_ssn.evaluation.control import control_metrics, seeded_replies
-from hf_ssn.evaluation.generators import examples_for, perplexity, some_dialogues
-from hf_ssn.evaluation.judge import ActJudge, act_accuracy, labelled_utterances
-from hf_ssn.evaluation.statistics import mean_by_dialogue, with_intervals
+from hf_ssn.evaluation.control import seeded_replies
+from hf_ssn.evaluation.generators import perplexity, some_dialogues
+from hf_ssn.evaluation.judge import act_accuracy
 from hf_ssn.evaluation.tables import escaped, figure, table
 from hf_ssn.modeling.devices import best_device
 from hf_ssn.modeling.layers import Generator
@@ -54,31 +49,11 @@ SHOWN = (
 PERPLEXITY_REPLIES = 400
 
 
-class Bench:
-    """Every act is asked for in the same held-out contexts, with no meta features."""
-
+class Bench(Requests):
     def __init__(self, args: argparse.Namespace) -> None:
         self.args, self.stages = args, args.run / "training/acts"
         self.result = self.stages / "adversarial/model/generator"
-        model = load_model(self.result, Generator)[0]
-        splits = training_and_held_out(hf_ssn.load_dialogues(args.data), args.split)
-        self.training, self.held_out = (keeping_acts(own, model.config.acts, model.config.speaker) for own in splits)
-        self.judge = ActJudge(*labelled_utterances(self.training), balanced=True)
-        examples = examples_for(model, self.held_out)
-        rows = random.Random(0).sample(range(len(examples)), min(args.contexts, len(examples)))
-        self.people = [examples[row] for row in rows]
-        self.requests = [replace(prompt, act=act, meta={}) for prompt, _ in self.people for act in self.judge.acts]
-        self.scorer = hf_ssn.CoherenceScorer(args.scorer)
-
-    def coherence(self, turns: Any) -> list[float]:
-        """A reply that cannot be judged counts as 0."""
-        return [score or 0.0 for score in self.scorer.score_replies([prompt.answered(text) for prompt, text in turns])]
-
-    def of_replies(self, replies: list[str]) -> dict[str, Any]:
-        scores, count = self.coherence(zip(self.requests, replies, strict=True)), len(self.judge.acts)
-        metrics = control_metrics(self.requests, replies, self.judge)
-        sense = with_intervals({"coherence": mean_by_dialogue(scores, [row // count for row in range(len(scores))])})
-        return metrics | sense | {"intervals": metrics["intervals"] | sense["intervals"], "replies": replies}
+        super().__init__(load_model(self.result, Generator)[0], args.data, args.split, args.contexts, args.scorer)
 
     def of_model(self, path: Path) -> dict[str, Any]:
         generator = on_best_device(*load_model(path, Generator))
@@ -160,7 +135,7 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("--scorer", metavar="SSN", help="by default, the ready one")
     parser.add_argument("--split", choices=["validation", "test"], default="test")
     parser.add_argument("--contexts", type=int, default=100)
-    parser.add_argument("--grpo-rate", type=float, default=2e-3)
+    parser.add_argument("--grpo-rate", type=float, default=rivals.GRPO_RATE)
     parser.add_argument("--grpo-beta", type=float, default=0.0)
     args, recorder = recording.parse(parser, "papers.causal_acts", words)
     args.output_dir.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
+import hf_ssn
 from benchmarks.papers import causal_acts
-from benchmarks.speed import replying
+from benchmarks.speed import control, replying
 from hf_ssn.cli.main import main
 
 
@@ -25,3 +26,15 @@ def test_every_rival_is_trained_and_measured_and_a_second_run_resumes(
     capsys.readouterr()
     replying.main([str(run / "generator"), *data, "--replies", "2"])
     assert len(read_table(capsys.readouterr().out, "Seconds")) == 1
+
+    scorer = hf_ssn.CoherenceScorer(scorer_folder)
+    monkeypatch.setattr(hf_ssn, "CoherenceScorer", lambda _: scorer)
+    control.main([str(run), *data, "--contexts", "2", "--limit", "0", "--target", "2"])
+    rows = read_table(capsys.readouterr().out, "To an act accuracy")
+    assert {name: row["Steps"] for name, row in rows.items()} == dict.fromkeys(control.SIDES, "1")
+
+
+def test_the_time_to_a_target_lies_between_two_measurements():
+    looks = [{"seconds": 0, "act_accuracy": 0.5}, {"seconds": 40, "act_accuracy": 0.7}]
+    assert control.seconds_to(0.8, looks) == "over 40"
+    assert control.seconds_to(0.8, [*looks, {"seconds": 80, "act_accuracy": 0.9}]) == "60"

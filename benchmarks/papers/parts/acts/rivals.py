@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from datasets import Dataset
-from transformers import TrainingArguments
+from transformers import Trainer, TrainingArguments
 from trl import GRPOConfig, GRPOTrainer
 
 import hf_ssn
@@ -18,6 +18,7 @@ from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.saving import save_model
+from hf_ssn.recipes.acts import RewardSettings, reward_of
 from hf_ssn.recipes.causal import CAUSAL, StartSettings
 from hf_ssn.recipes.labelling import shown_acts
 from hf_ssn.recipes.language_models import lora_config
@@ -29,6 +30,7 @@ GRPO_CONTEXT = 2
 GRPO_TOKENS = 16
 """The classifier judges openings too, so GRPO need not pay for whole replies either."""
 GRPO_PROMPTS = 8000
+GRPO_RATE = 2e-3
 
 
 def by_likelihood(stages: Path, training: Dataset, seconds: float, folder: Path) -> int:
@@ -56,9 +58,23 @@ def by_likelihood(stages: Path, training: Dataset, seconds: float, folder: Path)
     return trainer.state.global_step * size
 
 
-def by_grpo(stages: Path, training: Dataset, seconds: float, folder: Path, rate: float, beta: float) -> int:
+def recipe_trainer(
+    model: Any, tokenizer: Any, stages: Path, training: Dataset, folder: Path, **changes: Any
+) -> Trainer:
+    """That of the recipe's adversarial stage. This and `grpo_trainer` train until they are stopped."""
+    critic, settings = stages / "pretraining/model", RECIPE["adversarial"] | UNTIL_STOPPED | {"logging_steps": 20}
+    return hf_ssn.DialogueGANTrainer(
+        model,
+        hf_ssn.DialogueGANArguments(str(folder), use_cpu=best_device() == "cpu", **settings | changes),
+        reward=reward_of(RewardSettings(**RECIPE["reward"]), critic, None, training),
+        processing_class=tokenizer,
+        train_dataset=shown_acts(training, critic),
+        peft_config=lora_config(model, StartSettings()),
+    )
+
+
+def grpo_trainer(model: Any, tokenizer: Any, stages: Path, training: Dataset, folder: Path, **changes: Any) -> Trainer:
     """The reward is the pre-trained discriminator's probability of the requested act."""
-    model, tokenizer = load_model(stages / "likelihood/model", Generator)
     critic, critic_tokenizer = on_best_device(*load_model(stages / "pretraining/model", hf_ssn.TokenDiscriminator))
     examples, rng = ActExamples(training, GRPO_CONTEXT), random.Random(0)
     drawn = (examples[rng.randrange(len(examples))].prompt for _ in range(min(GRPO_PROMPTS, len(examples))))
@@ -70,32 +86,33 @@ def by_grpo(stages: Path, training: Dataset, seconds: float, folder: Path, rate:
         return critic.merits(critic_tokenizer, turns).tolist()
 
     samples = RECIPE["adversarial"]["num_generations"]
-    size = samples * RECIPE["adversarial"]["per_device_train_batch_size"]
     args = GRPOConfig(
         str(folder),
-        per_device_train_batch_size=size,
+        per_device_train_batch_size=samples * RECIPE["adversarial"]["per_device_train_batch_size"],
         num_generations=samples,
         max_completion_length=GRPO_TOKENS,
-        learning_rate=rate,
-        beta=beta,
         gradient_checkpointing=False,
         use_cpu=best_device() == "cpu",
-        bf16=False,
         logging_steps=5,
-        **UNTIL_STOPPED,
+        **UNTIL_STOPPED | changes,
     )
-    sampling = model.generation_config.to_dict()
-    trainer = GRPOTrainer(
+    return GRPOTrainer(
         model,
         act_probability,
         args,
         Dataset.from_dict({"prompt": texts, "act": [prompt.act for prompt in prompts]}),
         processing_class=tokenizer,
         peft_config=lora_config(model, StartSettings()),
-        callbacks=[TimeLimit(seconds)],
     )
+
+
+def by_grpo(stages: Path, training: Dataset, seconds: float, folder: Path, rate: float, beta: float) -> int:
+    model, tokenizer = load_model(stages / "likelihood/model", Generator)
+    sampling = model.generation_config.to_dict()
+    trainer = grpo_trainer(model, tokenizer, stages, training, folder, learning_rate=rate, beta=beta, bf16=False)
+    trainer.add_callback(TimeLimit(seconds))
     trainer.train()
     merged = trainer.model.merge_and_unload()
     merged.generation_config.update(**sampling)
     save_model(merged, tokenizer, folder)
-    return trainer.state.global_step * size
+    return trainer.state.global_step * trainer.args.per_device_train_batch_size
