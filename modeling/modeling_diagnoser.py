@@ -151,12 +151,13 @@ class DiagnosingSSN(ScoringModel):
         spelt = F.normalize(bags @ self.get_input_embeddings()(vocabulary).float(), dim=1)
         shared = bags @ (bags > 0).float().t()
         likeness = [whole @ whole.t(), spelt @ spelt.t(), shared / (1 + bags.sum(1, keepdim=True)), shared.log1p() / 4]
+        worst = over_texts(flaws.detach(), "max")  # No loss reads it, and CUDA has no deterministic gradient of it.
         return Texts(
             whole=whole,
             first=vectors[members[offsets[:-1]]],
             last=vectors[members[offsets[1:] - 1]],
             likeness=torch.stack(likeness, dim=2),
-            flaws=torch.cat([over_texts(flaws * lengths) / over_texts(lengths), over_texts(flaws, "max")], dim=1),
+            flaws=torch.cat([over_texts(flaws * lengths) / over_texts(lengths), worst], dim=1),
         )
 
     def forward(

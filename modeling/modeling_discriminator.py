@@ -92,6 +92,17 @@ def _starts(mask: Tensor) -> Tensor:
     return F.pad(mask.sum(dim=1).cumsum(dim=0), (1, -1))
 
 
+def max_on_cpu(features: Tensor, mask: Tensor) -> Tensor:
+    """The largest [rows, width] of each row's [tokens, width]. On CUDA, this has no backward pass in bfloat16, and no
+    deterministic one."""
+    return F.embedding_bag(torch.arange(len(features)), features.float(), _starts(mask), mode="max").to(features.dtype)
+
+
+def max_anywhere(features: Tensor, mask: Tensor) -> Tensor:
+    padded = features.new_full((*mask.shape, features.shape[1]), -torch.inf).masked_scatter(mask[..., None], features)
+    return padded.amax(dim=1).masked_fill(~mask.any(dim=1, keepdim=True), 0)
+
+
 class ContextSummary(nn.Module):
     """The mean embedding of the whole context, of its last utterance, and the meta features, projected."""
 
@@ -179,9 +190,7 @@ class TokenDiscriminator(DialogueModel):
 
         rows = mask.nonzero()[:, 0]
         features = self.convolve(embedded, mask)
-        places = torch.arange(len(rows), device=mask.device)
-        # On CUDA, this has no backward pass in bfloat16.
-        pooled = F.embedding_bag(places, features.float(), _starts(mask), mode="max").to(features.dtype)
+        pooled = (max_on_cpu if mask.is_cpu else max_anywhere)(features, mask)
         # Given the context, this head would credit the act that usually comes next, whatever the reply says.
         act_logits = self.act_head(self.dropout(pooled.relu()))
         if self.context_summary is not None:

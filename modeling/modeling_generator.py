@@ -210,16 +210,27 @@ class Attention(nn.Module):
         self.output = nn.Linear(width + hidden, hidden)
 
     def forward(self, state: AttendingState) -> Tensor:
-        """[rows, hidden]. The rows of one context attend together, so that no context is copied for each row."""
+        """[rows, hidden]. With few rows, as in sampling, each reads its own context, and a GPU is not waited for."""
+        asked = self.query(state.hidden)
+        if len(state) <= len(state.memory):
+            read = self.read(asked[:, None], state.memory.index_select(0, state.context_index))[:, 0]
+        else:
+            read = self.read_together(asked, state)
+        return self.output(torch.cat([read, state.hidden], dim=1)).tanh()
+
+    @staticmethod
+    def read(queries: Tensor, memory: Tensor) -> Tensor:
+        scores = (queries @ memory.mT).masked_fill(~memory.any(dim=2)[:, None], -torch.inf)
+        return F.softmax(scores, dim=2) @ memory
+
+    def read_together(self, asked: Tensor, state: AttendingState) -> Tensor:
+        """The rows of one context attend together, so that no context is copied for each row."""
         contexts, context_index, counts = state.context_index.unique(return_inverse=True, return_counts=True)
         places = context_index.argsort(stable=True).argsort() - (counts.cumsum(dim=0) - counts)[context_index]
-        asked, memory = self.query(state.hidden), state.memory.index_select(0, contexts)
         queries = asked.new_zeros(len(contexts), int(counts.max()), asked.shape[1]).index_put(
             (context_index, places), asked
         )
-        scores = (queries @ memory.mT).masked_fill(~memory.any(dim=2)[:, None], -torch.inf)
-        read = (F.softmax(scores, dim=2) @ memory)[context_index, places]
-        return self.output(torch.cat([read, state.hidden], dim=1)).tanh()
+        return self.read(queries, state.memory.index_select(0, contexts))[context_index, places]
 
 
 @dataclass

@@ -10,11 +10,12 @@ from transformers import AutoModel, TrainingArguments, pipeline
 
 import hf_ssn
 from hf_ssn.data_scripts.examples import ActExamples
-from hf_ssn.modeling import packing
+from hf_ssn.modeling import modeling_discriminator, packing
 from hf_ssn.modeling.encoding import to_device
 from hf_ssn.training.gan.policies import policy_for, recurrent
 from hf_ssn.training.gan.policies.base import TokenizedExamples
 from hf_ssn.training.gan.replies import Replies
+from hf_ssn.training.gan.rewards import approximate
 from hf_ssn.training.gan.updates import generator_update, reward_update
 
 GPU = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")]
@@ -54,6 +55,7 @@ def test_the_accelerators_path_gives_the_cpus_gradients(gan, batch, monkeypatch,
     monkeypatch.setattr(recurrent, "draw_tokens", lambda logits: logits.argmax(dim=1))
     expected = gradients(gan, batch, "cpu")
     monkeypatch.setattr(packing, "run_on_cpu", packing.run_stock)
+    monkeypatch.setattr(modeling_discriminator, "max_on_cpu", modeling_discriminator.max_anywhere)
     monkeypatch.setattr(recurrent, "pace", lambda device, pace=recurrent.pace: pace(torch.device("cuda")))
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         assert_close(gradients(gan, batch, device), expected, rtol=1e-3, atol=1e-4)
@@ -121,11 +123,44 @@ class HostWaits(TorchDispatchMode):
         return operation(*args, **kwargs or {})
 
 
-def test_an_accelerator_is_not_waited_for_at_each_token(make_generator, tokenizer, monkeypatch):
-    generator = make_generator(max_utterance_tokens=48)
+def as_on_a_gpu(monkeypatch):
+    for module in (recurrent, approximate):
+        monkeypatch.setattr(module, "pace", lambda device, pace=module.pace: pace(torch.device("cuda")))
+    monkeypatch.setattr(recurrent, "by_blocks", recurrent.by_race)
+
+
+@pytest.mark.parametrize("encoder", ["flat", "attention"])
+def test_an_accelerator_is_not_waited_for_at_each_token(make_generator, tokenizer, monkeypatch, encoder):
+    generator = make_generator(max_utterance_tokens=48, context_encoder=encoder)
     generator.token_bias.data[generator.config.eos_token_id] = -100
-    monkeypatch.setattr(recurrent, "pace", lambda device, pace=recurrent.pace: pace(torch.device("cuda")))
+    state = generator.initial_state(generator.read_context(input_ids=torch.randint(3, 9, (5, 4))), None, None)
+    as_on_a_gpu(monkeypatch)
     with HostWaits() as waits:
-        ids, _ = policy_for(generator, tokenizer).sample(torch.randn(5, 16))
-    assert ids.shape == (5, 48)
-    assert waits.count == 48 // 8 + 1
+        ids, _ = policy_for(generator, tokenizer).sample(state)
+        means, _ = approximate.approximate_replies(generator, state, generator.get_input_embeddings().weight)
+    assert ids.shape == means.shape[:2] == (5, 48)
+    assert waits.count == 2 * 48 // 8 + 1
+
+
+def test_approximate_replies_are_the_same_when_ended_rows_are_dropped_later(make_generator, monkeypatch):
+    generator, state = make_generator(max_utterance_tokens=16).eval(), torch.randn(40, 16)
+    monkeypatch.setattr(approximate, "NOISE", 0)
+    end = generator.config.eos_token_id
+    monkeypatch.setattr(approximate, "draw_tokens", lambda logits: torch.where(logits[:, 5] > logits[:, 6], end, 5))
+    generator.token_bias.data[5:7] = 0
+    means, mask = approximate.approximate_replies(generator, state, table := torch.randn(len(generator.token_bias), 3))
+    assert len(mask.sum(dim=1).unique()) > 1
+    as_on_a_gpu(monkeypatch)
+    late = approximate.approximate_replies(generator, state, table)
+    assert_close([part[:, : mask.shape[1]] for part in late], [means, mask])
+    assert late[1].sum() == mask.sum()
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=GPU)])
+def test_full_determinism_gives_the_same_gradients_twice(gan, batch, monkeypatch, device):
+    monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":16:8")
+    torch.use_deterministic_algorithms(True)
+    try:
+        assert_close(gradients(gan, batch, device), gradients(gan, batch, device), rtol=0, atol=0)
+    finally:
+        torch.use_deterministic_algorithms(False)

@@ -3,13 +3,14 @@ import torch
 from torch.testing import assert_close
 
 from hf_ssn.modeling import kernels
-from hf_ssn.training.gan.policies.recurrent import Decoder, draw_tokens
+from hf_ssn.training.gan.policies.recurrent import Decoder, by_race, draw_tokens
 
 
 @pytest.mark.parametrize("size", [5, 64, 128, 150])
-def test_tokens_are_drawn_by_their_probability(size):
+@pytest.mark.parametrize("draw", [draw_tokens, lambda logits: by_race(logits.softmax(dim=1))], ids=["CPU", "GPU"])
+def test_tokens_are_drawn_by_their_probability(size, draw):
     logits = torch.randn(size).index_fill(0, torch.tensor([0, size - 2]), -torch.inf)
-    shares = draw_tokens(logits.repeat(100_000, 1)).bincount(minlength=size) / 100_000
+    shares = draw(logits.repeat(100_000, 1)).bincount(minlength=size) / 100_000
     assert_close(shares, logits.softmax(dim=0), rtol=0.03, atol=0.002)
     assert shares[0] == shares[-2] == 0
 

@@ -195,7 +195,9 @@ class CausalPolicy(Policy):
     def to_save(self) -> Any:
         if not self._adapters():
             return self.model
-        model = deepcopy(self.model)
+        # A GPU may have no room for a second model.
+        on_host = {id(own): nn.Parameter(own.detach().to("cpu", copy=True), False) for own in self.model.parameters()}
+        model = deepcopy(self.model, on_host)
         for name, layer in list(model.named_modules()):
             if isinstance(layer, BaseTunerLayer):
                 layer.merge()

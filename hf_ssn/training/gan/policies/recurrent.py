@@ -23,18 +23,26 @@ def _invert_cdf(weights: Tensor) -> Tensor:
     return torch.searchsorted(cdf, draws).clamp_(max=cdf.shape[1] - 1)
 
 
-def draw_tokens(logits: Tensor) -> Tensor:
-    """One token for each row of [rows, vocabulary] logits, which are overwritten.
-
-    It draws a block of tokens, and then one within it. A running sum over the whole vocabulary cannot be vectorised.
-    """
-    logits, size = logits.float(), logits.shape[1]
-    weights, whole = torch.softmax(logits, dim=1, out=logits), size - size % TOKENS_PER_BLOCK
+def by_blocks(weights: Tensor) -> Tensor:
+    """Draws a block of tokens, and then one within it. A running sum over the whole vocabulary cannot be vectorised."""
+    size = weights.shape[1]
+    whole = size - size % TOKENS_PER_BLOCK
     blocks = weights[:, :whole].unflatten(1, (-1, TOKENS_PER_BLOCK)).sum(dim=2)
     block = _invert_cdf(torch.cat([blocks, weights[:, whole:].sum(dim=1, keepdim=True)], dim=1))
-    tokens = block * TOKENS_PER_BLOCK + torch.arange(TOKENS_PER_BLOCK, device=logits.device)
+    tokens = block * TOKENS_PER_BLOCK + torch.arange(TOKENS_PER_BLOCK, device=weights.device)
     valid = tokens.clamp(max=size - 1)
     return valid.gather(1, _invert_cdf(weights.gather(1, valid) * (tokens < size)))[:, 0]
+
+
+def by_race(weights: Tensor) -> Tensor:
+    """The first of exponential clocks. A GPU pays for each call, and has no deterministic running sum of floats."""
+    return weights.div_(torch.empty_like(weights).exponential_()).argmax(dim=1)
+
+
+def draw_tokens(logits: Tensor) -> Tensor:
+    """One token for each row of [rows, vocabulary] logits, which are overwritten."""
+    logits = logits.float()
+    return (by_blocks if logits.is_cpu else by_race)(torch.softmax(logits, dim=1, out=logits))
 
 
 class Decoder:

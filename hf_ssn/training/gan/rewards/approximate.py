@@ -13,6 +13,7 @@ from hf_ssn.modeling.layers import no_dropout
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator
 from hf_ssn.modeling.modeling_generator import ActGenerator, State, hidden_of, moved_on
 from hf_ssn.modeling.recurrences import gru_gates, gru_step
+from hf_ssn.training.gan.policies.base import pace
 from hf_ssn.training.gan.policies.recurrent import draw_tokens
 from hf_ssn.training.gan.replies import Replies
 from hf_ssn.training.gan.rewards.base import HumanReward
@@ -44,20 +45,24 @@ def approximate_replies(generator: ActGenerator, state: State, embeddings: Tenso
     weight_ih, bias_ih, weight_hh, bias_hh = direction_weights(generator.decoder)
     batch, rows = len(state), torch.arange(len(state), device=state.device)
     inputs, probabilities, places = own[config.decoder_start_token_id].expand(batch, -1), [], []
+    running, interval = torch.ones_like(rows).bool(), pace(state.device)[0]
     for step in range(config.max_utterance_tokens):
         before = hidden_of(state)
         shares = F.linear(inputs, weight_ih, bias_ih), F.linear(before, weight_hh, bias_hh)
         hidden = gru_step(gru_gates(shares[0].float()), gru_gates(shares[1].float()), before.float())
         logits = generator.project(moved_on(state, hidden + NOISE * torch.randn_like(hidden))).float()
         probabilities.append(logits.softmax(dim=1))
-        places.append(torch.stack([rows, torch.full_like(rows, step)]))
-        if not len(kept := (draw_tokens(logits.detach().clone()) != config.eos_token_id).nonzero()[:, 0]):
+        places.append(torch.stack([rows, torch.full_like(rows, step), running]))
+        running = running & (draw_tokens(logits.detach().clone()) != config.eos_token_id)
+        kept = slice(None) if (step + 1) % interval else running.nonzero()[:, 0]
+        if not len(rows := rows[kept]):
             break
-        rows, inputs, state = rows[kept], probabilities[-1][kept] @ own, moved_on(state, hidden)[kept]
-    where, means = tuple(torch.cat(places, dim=1)), torch.cat(probabilities) @ embeddings
+        running, inputs, state = running[kept], probabilities[-1][kept] @ own, moved_on(state, hidden)[kept]
+    *where, is_real = torch.cat(places, dim=1)
+    means = (torch.cat(probabilities) @ embeddings) * is_real[:, None]
     mask = torch.zeros(batch, len(probabilities), dtype=torch.bool, device=rows.device)
-    mask[where] = True
-    return means.new_zeros(*mask.shape, means.shape[1]).index_put(where, means), mask
+    mask[tuple(where)] = is_real.bool()
+    return means.new_zeros(*mask.shape, means.shape[1]).index_put(tuple(where), means), mask
 
 
 class ApproximateEmbeddingReward(HumanReward):
