@@ -6,7 +6,7 @@ TOP_LEVEL = find_packages(include=["modeling*", "data_scripts*"])
 
 setup(
     name="hf-ssn",
-    version="0.1.0",
+    version="0.2.0",
     description="Dialogue coherence scoring and act-controlled replies for transformers",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -54,7 +54,7 @@ tags: [hf-ssn, dialogue, {config.model_type}]
 `{config.backbone["name"]}` (Apache-2.0) at revision `{config.backbone["revision"]}`. The weights are
 shared under {LICENCE}, as two of their corpora are.
 
-The last {len(config.score_weights)} weights are fitted to DBDC3's turns. Cross-validated by chat, the score's
+The score weighs {len(config.score_weights)} signs, and those weights are fitted to DBDC3. Cross-validated by chat, its
 Spearman correlation with the raters is {agreement["spearman"]:.3f}, and most raters call
 {agreement["worst_tenth"]:.0%} of the lowest tenth of turns broken.
 The repository's `benchmarks/results/ready_scorer.md` has the other figures.

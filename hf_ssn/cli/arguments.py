@@ -52,7 +52,9 @@ SOURCE = "a file, a folder, an archive, a Hub dataset, or one of the names demo,
 COLUMNS = f"the columns whose names are not usual ones. The roles are {', '.join(ROLES)}"
 RATING_ROLES = "context, reply, rating, set"
 TRAIN_EPILOG = """Any other option changes a setting: --learning-rate 1e-3 in every stage, or
---adversarial.learning-rate 1e-3 in one. Repeat the command of a stopped run to resume it."""
+--adversarial.learning-rate 1e-3 in one. Common ones are --backbone MODEL, --encoder MODEL, --speaker NAME,
+--acts-from SOURCE, --custom FUNCTION, --max-steps N and --bf16; docs/training.md has the rest.
+Repeat the command of a stopped run to resume it."""
 SCORE_EPILOG = """On a terminal it shows a summary. Piped or redirected, it prints a line of JSON for each dialogue.
 Repeat the command of a stopped job to resume it."""
 BOOKING_EPILOG = """Any other option changes a setting, such as --planning-steps 10, --epochs 100, --seed 1,
@@ -82,7 +84,7 @@ def build_parser() -> argparse.ArgumentParser:
     data.add_argument("source", help=SOURCE)
     data.add_argument("--output", type=Path, metavar="FILE", help="also write the corpus, as .jsonl or .parquet")
     data.add_argument("--export", choices=KINDS, help="what --output holds; by default, the dialogues")
-    data.add_argument("--all-skipped", action="store_true", help="list every skipped row, not the first of each reason")
+    data.add_argument("--all-skipped", action="store_true", help="list every skipped row, not 20 of each reason")
 
     train = add("train", epilog=TRAIN_EPILOG)
     train.add_argument("recipe", help=f"{', '.join(RECIPES)}, or a YAML file")

@@ -48,7 +48,7 @@ class CoherenceScorer(Scorer):
 
     @cached_property
     def version(self) -> str:
-        """The package's version, and a digest of the model's weights and settings, as in "0.1.0+1a2b3c4d"."""
+        """The package's version, and a digest of the model's weights and settings, as in "0.2.0+1a2b3c4d"."""
         config = self.model.config
         own = config.to_dict().keys() - PreTrainedConfig().to_dict().keys() - NOT_OF_THE_SCORES
         digest = hashlib.sha256(json.dumps({key: getattr(config, key) for key in sorted(own)}).encode())
