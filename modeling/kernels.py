@@ -33,9 +33,9 @@ def direction_weights(layer: nn.GRU | nn.LSTM, reverse: bool = False) -> list[Te
 
 
 @cache
-def _onednn_works() -> bool:
+def _onednn_works(dtype: torch.dtype) -> bool:
     """PyTorch has no public way to oneDNN's product, and a checkpoint may outlive its private one."""
-    inputs, weight = torch.arange(12.0, dtype=torch.float32, device="cpu").view(2, 2, 3)
+    inputs, weight = torch.arange(12.0, dtype=dtype, device="cpu").view(2, 2, 3)
     try:
         products = [_onednn(inputs, own) for own in (weight, _laid_out(weight))]
     except (AttributeError, RuntimeError, TypeError):
@@ -46,12 +46,14 @@ def _onednn_works() -> bool:
 def _suits_onednn(weight: Tensor) -> bool:
     known = weight.dtype == torch.float32 or (weight.dtype == torch.bfloat16 and CPU_HAS_BFLOAT16)
     plain = weight.is_cpu and known and not torch.is_autocast_enabled("cpu")
-    return USE_ONEDNN and plain and not torch.compiler.is_compiling() and _onednn_works()
+    is_allowed = USE_ONEDNN and not torch.compiler.is_compiling() and torch.backends.mkldnn.enabled
+    return plain and is_allowed and _onednn_works(weight.dtype)
 
 
 def rounding_pays(weight: Tensor) -> bool:
     """Whether a `multiplier` of this weight is faster in bfloat16."""
-    return CPU_HAS_BFLOAT16 and weight.numel() >= MIN_REUSED_WEIGHTS and _suits_onednn(weight)
+    is_large = weight.numel() >= MIN_REUSED_WEIGHTS
+    return CPU_HAS_BFLOAT16 and is_large and _suits_onednn(weight) and _onednn_works(torch.bfloat16)
 
 
 def product_dtype(weight: Tensor) -> torch.dtype:

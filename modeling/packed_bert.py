@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedModel
 
-from .kernels import multiplier, rounding_pays
+from .kernels import PlainGELU, multiplier, rounding_pays
 
 TILE = 256
 TOKENS_PER_PASS = 4 * TILE
@@ -51,7 +51,9 @@ class Layer:
         self.mix, self.widen, self.narrow = (
             product(f"{name}.dense") for name in ("attention.output", "intermediate", "output")
         )
-        self.activate: Any = part("intermediate").intermediate_act_fn
+        # PyTorch's own GELU rounds the end of each thread's share otherwise. oneDNN's treats all places alike.
+        activation = part("intermediate").intermediate_act_fn
+        self.activate: Any = F.gelu if isinstance(activation, PlainGELU) else activation
         self.norms = [part(f"{name}.LayerNorm") for name in ("attention.output", "output")]
         self.heads, self.dtype = heads, dtype
 
@@ -75,10 +77,13 @@ _LAID_OUT: WeakKeyDictionary[PreTrainedModel, tuple[Any, Tensor, list[Layer]]] =
 
 
 def _layers(model: PreTrainedModel, dtype: torch.dtype) -> list[Layer]:
-    """Kept until the weights change. A change through `.data` leaves their versions, so some values are compared."""
+    """Kept until the weights change. A change through `.data` leaves their versions, so some values are compared.
+
+    Those are in every row and every column.
+    """
     weights = list(model.encoder.parameters())
     key = [dtype, *((id(own), own.data_ptr(), 0 if own.is_inference() else own._version) for own in weights)]
-    sample = torch.cat([own.diagonal() if own.dim() == 2 else own for own in weights])
+    sample = torch.cat([own.flatten()[:: max(1, min(own.shape) - 1)] if own.dim() == 2 else own for own in weights])
     known = _LAID_OUT.get(model)
     if not (known and known[0] == key and torch.equal(known[1], sample)):
         layers = [Layer(layer, model.config.num_attention_heads, dtype) for layer in model.encoder.layer]

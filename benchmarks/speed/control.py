@@ -22,7 +22,7 @@ from benchmarks.papers.parts.acts import rivals
 from benchmarks.papers.parts.acts.requests import Requests
 from hf_ssn.evaluation.control import seeded_replies
 from hf_ssn.evaluation.tables import figure, table
-from hf_ssn.modeling.devices import has_bfloat16
+from hf_ssn.modeling.devices import best_device, has_bfloat16
 from hf_ssn.modeling.layers import Generator
 from hf_ssn.modeling.loading import load_model
 
@@ -72,6 +72,8 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("--grpo-rates", type=float, nargs="*", default=[rivals.GRPO_RATE])
     parser.add_argument("--seed", type=int, default=42)
     args, recorder = recording.parse(parser, "speed.control", words)
+    if best_device() != "cpu":
+        parser.error("This measures CPU time. Hide the GPU, as with CUDA_VISIBLE_DEVICES=.")
     stages = args.run / "training/acts"
     model, tokenizer = load_model(stages / "likelihood/model", Generator)
     asked, sampling, bf16 = (

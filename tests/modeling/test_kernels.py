@@ -52,3 +52,12 @@ def test_a_pytorch_without_the_private_product_gets_the_plain_one(monkeypatch):
     inputs, weight, bias = operands(4)
     assert_close(kernels.linear(inputs, weight, bias), F.linear(inputs, weight, bias))
     assert_close(kernels.multiplier(weight, bias)(inputs), F.linear(inputs, weight, bias))
+
+
+def test_nothing_is_rounded_where_onednn_is_off_or_kept_from_bfloat16(monkeypatch):
+    monkeypatch.setattr(kernels, "CPU_HAS_BFLOAT16", True)
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.backends.mkldnn, "enabled", False)
+        assert not kernels.rounding_pays(torch.ones(4, 4))
+    monkeypatch.setattr(kernels, "_onednn_works", lambda dtype: dtype == torch.float32)
+    assert not kernels.rounding_pays(torch.ones(4, 4))

@@ -50,7 +50,8 @@ def test_rounded_states_are_near_the_exact_ones_and_the_same_in_any_batch(roundi
     "change",
     [
         lambda dense: dense.weight[0, 1:].add_(1),
-        lambda dense: dense.weight.data.mul_(2),
+        lambda dense: dense.weight.data[:, -1].zero_(),
+        lambda dense: dense.weight.data[7].zero_(),
         lambda dense: setattr(dense, "bias", torch.nn.Parameter(torch.randn(64))),
     ],
 )

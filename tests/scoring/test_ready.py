@@ -234,3 +234,13 @@ def test_offline_it_says_what_to_download(tmp_path, write_jsonl, capsys):
 def test_a_gpu_gives_the_same_verdicts(ready):
     turns = hf_ssn.CoherenceScorer(device="cuda").diagnose(chat(LOOPING))["turns"]
     assert turns == [pytest.approx(turn, abs=1e-3) for turn in ready.diagnose(chat(LOOPING))["turns"]]
+
+
+def test_a_score_is_the_same_in_any_batch_when_threads_share_the_work_unevenly(ready):
+    chats, threads = [CANCELLING, LOOPING, WORD_FOR_WORD, CHECKLIST, CODING], torch.get_num_threads()
+    torch.set_num_threads(7)
+    try:
+        together, alone = ready.score_turns(chats), [ready.score_turns([own])[0] for own in chats]
+    finally:
+        torch.set_num_threads(threads)
+    assert together == [pytest.approx(own, abs=2e-6) for own in alone]

@@ -25,9 +25,9 @@ from hf_ssn.recipes.language_models import lora_config
 from hf_ssn.recipes.settings import defaults
 
 RECIPE = defaults(CAUSAL, "small")
-GRPO_CONTEXT = 2
-"""TRL reads a context again for each sample, so long ones would waste its time."""
-GRPO_TOKENS = 16
+GRPO_CONTEXT = 1
+"""TRL reads a context again for each sample, so long ones would waste its time. The reward reads none."""
+GRPO_TOKENS = RECIPE["adversarial"]["sample_tokens"]
 """The classifier judges openings too, so GRPO need not pay for whole replies either."""
 GRPO_PROMPTS = 8000
 GRPO_RATE = 2e-3
@@ -75,6 +75,8 @@ def recipe_trainer(
 
 def grpo_trainer(model: Any, tokenizer: Any, stages: Path, training: Dataset, folder: Path, **changes: Any) -> Trainer:
     """The reward is the pre-trained discriminator's probability of the requested act."""
+    if changes["bf16"]:
+        model.bfloat16()  # TRL samples outside autocast. The adapters stay in float32.
     critic, critic_tokenizer = on_best_device(*load_model(stages / "pretraining/model", hf_ssn.TokenDiscriminator))
     examples, rng = ActExamples(training, GRPO_CONTEXT), random.Random(0)
     drawn = (examples[rng.randrange(len(examples))].prompt for _ in range(min(GRPO_PROMPTS, len(examples))))
