@@ -25,9 +25,9 @@ from hf_ssn.recipes.language_models import lora_config
 from hf_ssn.recipes.settings import defaults
 
 RECIPE = defaults(CAUSAL, "small")
-GRPO_CONTEXT = 1
-"""TRL reads a context again for each sample, so long ones would waste its time. The reward reads none."""
-GRPO_TOKENS = RECIPE["adversarial"]["sample_tokens"]
+GRPO_CONTEXT = 2
+"""TRL reads a context again for each sample, so long ones would waste its time."""
+GRPO_TOKENS = 16
 """The classifier judges openings too, so GRPO need not pay for whole replies either."""
 GRPO_PROMPTS = 8000
 GRPO_RATE = 2e-3
