@@ -16,6 +16,7 @@ from pathlib import Path
 import torch
 
 from hf_ssn.data_scripts.io.writing import check_output, whole_or_nothing
+from hf_ssn.modeling.devices import CPU_HAS_BFLOAT16
 from hf_ssn.modeling.errors import InputError
 
 ROOT = Path(__file__).parents[1]
@@ -46,6 +47,13 @@ def machine(threads: int) -> str:
     if torch.cuda.is_initialized():
         hardware.append(torch.cuda.get_device_name())
     return f"{', '.join(hardware)}, torch {torch.__version__}"
+
+
+def hardware_kind() -> str:
+    """A subject for ratios that depend on the instructions, which a processor's name need not tell."""
+    if torch.cuda.is_initialized():
+        return "GPU"
+    return torch.backends.cpu.get_cpu_capability() + (" with bfloat16" if CPU_HAS_BFLOAT16 else "")
 
 
 def with_section(text: str, heading: str, body: str) -> str:

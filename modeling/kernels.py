@@ -5,7 +5,7 @@ on every call. These functions give the large ones to oneDNN, and are `F.linear`
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -98,6 +98,11 @@ def multiplier(weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor],
     if weight.is_contiguous() or not WIDE or weight.dtype != torch.float32:
         weight = _laid_out(weight)
     return lambda inputs: _onednn(inputs, weight, bias)
+
+
+def tile_multiplier(weight: Tensor, bias: Tensor) -> Callable[[Tensor], Tensor]:
+    """A `multiplier` for hundreds of rows at a time."""
+    return multiplier(weight, bias) if WIDE else partial(F.linear, weight=weight, bias=bias)
 
 
 def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -1,9 +1,10 @@
 """A BERT's forward pass for many short texts on a CPU, without gradients.
 
-Its products take most of a scorer's time. Here they see no padding, and go to oneDNN with their weights laid out once.
+Its products take most of a scorer's time. Here they see no padding, and with AVX-512 they go to oneDNN.
 
 They may be rounded to bfloat16, which doubles their rate. Rounding would magnify any difference in the last bit, so a
 text's arithmetic never depends on its batch: every product has `TILE` rows, and attention reads a text at its length.
+Products in int8 would be faster on AVX2, but they move some scores by tenths.
 """
 
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedModel
 
-from .kernels import PlainGELU, multiplier, rounding_pays
+from .kernels import PlainGELU, rounding_pays, tile_multiplier
 
 TILE = 256
 TOKENS_PER_PASS = 4 * TILE
@@ -44,7 +45,7 @@ class Layer:
     def __init__(self, layer: nn.Module, heads: int, dtype: torch.dtype) -> None:
         def product(*names: str) -> Any:
             pairs = (part(name).parameters() for name in names)
-            return multiplier(*(torch.cat(own).to(dtype) for own in zip(*pairs, strict=True)))
+            return tile_multiplier(*(torch.cat(own).to(dtype) for own in zip(*pairs, strict=True)))
 
         part = layer.get_submodule
         self.views = product(*(f"attention.self.{name}" for name in ("query", "key", "value")))

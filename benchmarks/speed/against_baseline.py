@@ -114,7 +114,7 @@ def main(words: list[str] | None = None) -> None:
     results["setting"] = f"{hardware}, torch {torch.__version__}"
     text = markdown(results)
     print(json.dumps(results, indent=2) if args.json else f"{results['setting']}\n\n{text}")
-    recorder.write(text)
+    recorder.write(text, recording.hardware_kind())
 
 
 if __name__ == "__main__":

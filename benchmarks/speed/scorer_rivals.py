@@ -19,14 +19,16 @@ from hf_ssn.data_scripts.corpora.ratings import read_ratings
 from hf_ssn.evaluation.statistics import spearman
 from hf_ssn.evaluation.tables import escaped, figure, table
 from hf_ssn.modeling import claims, language, sentences, wording
+from hf_ssn.modeling.devices import has_bfloat16
 from hf_ssn.modeling.scorer import Scorer
 from hf_ssn.modeling.speakers import spoken_by
 
 ROUNDS = 3
 PROMPTED_TURNS = 8
 """In each round."""
-HEADER = ["Chats", "Words a turn", "Ready", "Plain", "Ratio", "Largest difference"]
-HEADER += ["Plain in bfloat16", "Ratio to that", "Prompted", "Ratio to prompted"]
+HEADER = ["Chats", "Words a turn", "Ready", "Plain", "Ratio", "Largest difference", "Prompted", "Ratio to prompted"]
+HALVED = ["Plain in bfloat16", "Ratio to that"]
+"""Only where the hardware has it. Elsewhere it is slow, and nobody would use it."""
 
 
 def speeds(source: str, characters: int, scorers: dict[str, Scorer], judge: PromptedChatModel) -> list[str]:
@@ -47,10 +49,11 @@ def speeds(source: str, characters: int, scorers: dict[str, Scorer], judge: Prom
             judge(some)
         difference = max(difference, np.abs(np.subtract(scores[0], scores[1])).max())
         words += [len(texts[-1].split()) for texts in turns]
-    ready, plain, halved, prompted = (1 / clocks[name] for name in (*scorers, "prompted"))
+    ready, plain, *halved, prompted = (1 / clocks[name] for name in (*scorers, "prompted"))
     cells = [f"{fmean(words):.0f}", f"{ready:.0f}", f"{plain:.0f}", f"{ready / plain:.2f}", f"{difference:.0e}"]
-    cells += [f"{halved:.0f}", f"{ready / halved:.2f}"]
-    return [escaped(Path(source).name), *cells, f"{prompted:.2f}", f"{ready / prompted:.0f}"]
+    cells += [f"{prompted:.2f}", f"{ready / prompted:.0f}"]
+    cells += [cell for rate in halved for cell in (f"{rate:.0f}", f"{ready / rate:.2f}")]
+    return [escaped(Path(source).name), *cells]
 
 
 def agreement(paths: Sequence[str], count: int, scorers: Sequence[Scorer], judge: PromptedChatModel) -> str:
@@ -78,14 +81,16 @@ def main(words: list[str] | None = None) -> None:
     args, recorder = recording.parse(parser, "speed.scorer_rivals", words)
     ready, judge = hf_ssn.CoherenceScorer(), PromptedChatModel(args.prompted)
     scorers = {"ready": ready, "plain": in_plain_transformers(ready, torch.float32)}
-    scorers["halved"] = in_plain_transformers(ready, torch.bfloat16)
+    if has_bfloat16():
+        scorers["halved"] = in_plain_transformers(ready, torch.bfloat16)
     for call in (judge, *(scorer.score_replies for scorer in scorers.values())):
         call([["Hello.", "Hi."]])  # Untimed: the first call prepares kernels.
-    parts = [table("Turns a second", HEADER, [speeds(own, args.characters, scorers, judge) for own in args.sources])]
+    rows = [speeds(own, args.characters, scorers, judge) for own in args.sources]
+    parts = [table("Turns a second", HEADER + HALVED if has_bfloat16() else HEADER, rows)]
     if args.ratings:
         parts.append(agreement(args.ratings, args.rated, [ready, scorers["plain"]], judge))
     print(text := "\n".join(parts))
-    recorder.write(text)
+    recorder.write(text, recording.hardware_kind())
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import torch
 
 from benchmarks.speed import likelihood, scorer_rivals
 from benchmarks.speed.parts.scorers import PromptedChatModel
-from hf_ssn.modeling.devices import CPU_HAS_BFLOAT16
+from hf_ssn.modeling.devices import CPU_HAS_BFLOAT16, has_bfloat16
 
 
 def test_plain_transformers_gives_the_ready_scores(ready, chat_folder, corpus_file, write_jsonl, capsys, read_table):
@@ -16,9 +16,9 @@ def test_plain_transformers_gives_the_ready_scores(ready, chat_folder, corpus_fi
         list(map(str, [corpus_file, "--prompted", chat_folder, "--characters", 2000, "--ratings", ratings]))
     )
     text = capsys.readouterr().out
-    assert float(read_table(text, "Turns a second")["corpus.jsonl"]["Largest difference"]) < (
-        0.03 if CPU_HAS_BFLOAT16 else 1e-4
-    )
+    row = read_table(text, "Turns a second")["corpus.jsonl"]
+    assert float(row["Largest difference"]) < (0.03 if CPU_HAS_BFLOAT16 else 1e-4)
+    assert ("Plain in bfloat16" in row) == has_bfloat16()
     assert [row["Replies"] for row in read_table(text, "Spearman").values()] == ["12"]
 
 
