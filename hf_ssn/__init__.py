@@ -54,6 +54,8 @@ __all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("hf-ssn")
     if name not in _MODULES:
         raise AttributeError(f"module 'hf_ssn' has no attribute {name!r}")
     return getattr(import_module(f"hf_ssn.{_MODULES[name]}"), name)

@@ -44,3 +44,9 @@ def test_a_pipeline_runs_whichever_import_comes_first_and_loads_nothing_else(imp
 @pytest.mark.parametrize("imports", ["import hf_ssn, gymnasium", "import gymnasium, hf_ssn"])
 def test_the_environment_is_registered_whichever_import_comes_first(imports):
     assert "torch" not in loaded_by(f"{imports}\nassert 'hf_ssn/MovieBooking-v0' in gymnasium.registry")
+
+
+def test_the_version_is_the_changelogs_newest_and_loads_no_library():
+    changelog = (Path(__file__).parents[1] / "CHANGELOG.md").read_text(encoding="utf-8")
+    newest = changelog.split("\n## ")[1].split()[0]
+    assert "torch" not in loaded_by(f"import hf_ssn; assert hf_ssn.__version__ == {newest!r}")
