@@ -46,7 +46,7 @@ def _onednn_works(dtype: torch.dtype) -> bool:
 def _suits_onednn(weight: Tensor) -> bool:
     known = weight.dtype == torch.float32 or (weight.dtype == torch.bfloat16 and CPU_HAS_BFLOAT16)
     plain = weight.is_cpu and known and not torch.is_autocast_enabled("cpu")
-    is_allowed = USE_ONEDNN and not torch.compiler.is_compiling() and torch.backends.mkldnn.enabled
+    is_allowed = USE_ONEDNN and not torch.compiler.is_compiling() and bool(torch.backends.mkldnn.enabled)
     return plain and is_allowed and _onednn_works(weight.dtype)
 
 

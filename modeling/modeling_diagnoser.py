@@ -81,6 +81,8 @@ class DiagnosingSSN(ScoringModel):
     min_context = 1
     parts = ("score", "matching")
     knows_speakers = True
+    may_round = False
+    """Whether a CPU's products are in bfloat16. That flips a few near ties, so it must be asked for."""
     _supports_sdpa = True
 
     def __init__(self, config: DiagnosingSSNConfig, backbone: PreTrainedModel | None = None) -> None:
@@ -125,7 +127,7 @@ class DiagnosingSSN(ScoringModel):
         """Unit vectors [sentences, width], and [sentences, time, 2]: the logits of a token's weight and of its flaw."""
         order = attention_mask.sum(dim=1).argsort(descending=True, stable=True)
         sums, tokens = [], []
-        for states, mask in hidden_states(self.backbone, input_ids[order], attention_mask[order], may_round=True):
+        for states, mask in hidden_states(self.backbone, input_ids[order], attention_mask[order], self.may_round):
             sums.append((states.float() * mask[..., None]).sum(dim=1))
             tokens.append(F.pad(self.token_head(states).float(), (0, 0, 0, input_ids.shape[1] - mask.shape[1])))
         back = order.argsort()

@@ -27,47 +27,53 @@ ROUNDS = 3
 PROMPTED_TURNS = 8
 """In each round."""
 HEADER = ["Chats", "Words a turn", "Ready", "Plain", "Ratio", "Largest difference", "Prompted", "Ratio to prompted"]
-HALVED = ["Plain in bfloat16", "Ratio to that"]
+ROUNDED = ["Ready in bfloat16", "Plain in bfloat16", "Their ratio", "Largest move"]
 """Only where the hardware has it. Elsewhere it is slow, and nobody would use it."""
 
 
 def speeds(source: str, characters: int, scorers: dict[str, Scorer], judge: PromptedChatModel) -> list[str]:
     """The sides take turns on the same chats, about this many characters of them in each round."""
-    rows, clocks, words, difference = iter(hf_ssn.load_dialogues(source)["train"]), Clocks(), [], 0.0
+    rows, clocks, words = iter(hf_ssn.load_dialogues(source)["train"]), Clocks(), []
+    scores: dict[str, list[float]] = defaultdict(list)
     for _ in range(ROUNDS):
         chats: list[Sequence[str]] = []
         while sum(len(text) for chat in chats for text in chat) < characters and (row := next(rows, None)):
             chats.append(spoken_by(row["utterances"], row["speakers"]))
-        turns, scores = [chat[: turn + 1] for chat in chats for turn in range(1, len(chat))], []
+        turns = [chat[: turn + 1] for chat in chats for turn in range(1, len(chat))]
         for name, scorer in scorers.items():
             for cached in (sentences._sentences, wording.wording, language._counts, claims.claims):
                 cached.cache_clear()
             gc.collect()  # Or a pass over all that was ever imported falls to either side by chance.
             with clocks.timing(name, len(turns)):
-                scores.append([own.parts.get("score", 0) for chat in scorer.stream(chats) for own in chat])
+                scores[name] += [own.parts.get("score") or 0 for chat in scorer.stream(chats) for own in chat]
         with clocks.timing("prompted", len(some := random.Random(0).sample(turns, min(PROMPTED_TURNS, len(turns))))):
             judge(some)
-        difference = max(difference, np.abs(np.subtract(scores[0], scores[1])).max())
         words += [len(texts[-1].split()) for texts in turns]
-    ready, plain, *halved, prompted = (1 / clocks[name] for name in (*scorers, "prompted"))
-    cells = [f"{fmean(words):.0f}", f"{ready:.0f}", f"{plain:.0f}", f"{ready / plain:.2f}", f"{difference:.0e}"]
-    cells += [f"{prompted:.2f}", f"{ready / prompted:.0f}"]
-    cells += [cell for rate in halved for cell in (f"{rate:.0f}", f"{ready / rate:.2f}")]
+
+    def pair(own: str, rival: str, compared: str) -> list[str]:
+        difference = np.abs(np.subtract(scores["ready"], scores[compared])).max()
+        rates = f"{1 / clocks[own]:.0f}", f"{1 / clocks[rival]:.0f}"
+        return [*rates, f"{clocks[rival] / clocks[own]:.2f}", f"{difference:.0e}"]
+
+    cells = [f"{fmean(words):.0f}", *pair("ready", "plain", compared="plain")]
+    cells += [f"{1 / clocks['prompted']:.2f}", f"{clocks['prompted'] / clocks['ready']:.0f}"]
+    if "rounded" in scorers:
+        cells += pair("rounded", "plain_rounded", compared="rounded")
     return [escaped(Path(source).name), *cells]
 
 
-def agreement(paths: Sequence[str], count: int, scorers: Sequence[Scorer], judge: PromptedChatModel) -> str:
+def agreement(paths: Sequence[str], count: int, scorer: Scorer, judge: PromptedChatModel) -> str:
     groups, rows = defaultdict(list), []
     for item in (item for path in paths for item in read_ratings(path) if not item.whole):
         groups[item.group].append(item)
     for name, items in groups.items():
         items = random.Random(0).sample(items, min(count, len(items)))
         chats, ratings = [item.utterances for item in items], np.array([item.rating for item in items])
-        each = *([score or 0.0 for score in scorer.score_replies(chats)] for scorer in scorers), judge(chats)
+        each = [score or 0.0 for score in scorer.score_replies(chats)], judge(chats)
         rows.append(
             [escaped(name), str(len(items)), *(figure({"": spearman(np.array(own), ratings)}, "") for own in each)]
         )
-    header = ["Ratings", "Replies", "Ready", "Plain", "Prompted"]
+    header = ["Ratings", "Replies", "Ready", "Prompted"]
     return table("Spearman's correlation with people's ratings", header, rows)
 
 
@@ -82,13 +88,15 @@ def main(words: list[str] | None = None) -> None:
     ready, judge = hf_ssn.CoherenceScorer(), PromptedChatModel(args.prompted)
     scorers = {"ready": ready, "plain": in_plain_transformers(ready, torch.float32)}
     if has_bfloat16():
-        scorers["halved"] = in_plain_transformers(ready, torch.bfloat16)
-    for call in (judge, *(scorer.score_replies for scorer in scorers.values())):
-        call([["Hello.", "Hi."]])  # Untimed: the first call prepares kernels.
+        scorers["rounded"] = hf_ssn.CoherenceScorer(bf16=True)
+        scorers["plain_rounded"] = in_plain_transformers(ready, torch.bfloat16)
+    judge(greeting := [["Hello.", "Hi."]])  # Untimed: a first call prepares kernels.
+    for scorer in scorers.values():
+        scorer.score_replies(greeting)
     rows = [speeds(own, args.characters, scorers, judge) for own in args.sources]
-    parts = [table("Turns a second", HEADER + HALVED if has_bfloat16() else HEADER, rows)]
+    parts = [table("Turns a second", HEADER + ROUNDED if has_bfloat16() else HEADER, rows)]
     if args.ratings:
-        parts.append(agreement(args.ratings, args.rated, [ready, scorers["plain"]], judge))
+        parts.append(agreement(args.ratings, args.rated, ready, judge))
     print(text := "\n".join(parts))
     recorder.write(text, recording.hardware_kind())
 

@@ -141,6 +141,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--baseline", type=Path, metavar="FILE", help="the lines of an earlier run, to compare with by id"
     )
     score.add_argument("--part", choices=PARTS, default=PARTS[0], help="matching is the fit of the topic alone")
+    score.add_argument("--bf16", action="store_true", help="faster on a CPU that has bfloat16; moves scores slightly")
     score.add_argument(
         "--output", type=Path, metavar="FILE", help="write every record with its score, or else the kept ones"
     )

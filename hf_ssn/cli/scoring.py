@@ -104,10 +104,14 @@ def _judge(args: Namespace, summary: Summary) -> None:
         )
 
 
+def _job(args: Namespace, workers: Workers) -> Job:
+    return Job(CoherenceScorer(args.model, workers.device, bf16=args.bf16), args.part, args.speaker)
+
+
 def score(args: Namespace) -> Iterator[str]:
     workers = Workers()
     if workers.number:
-        workers.serve(Job(CoherenceScorer(args.model, workers.device), args.part, args.speaker).diagnose)
+        workers.serve(_job(args, workers).diagnose)
         return
     _check(args)
     with ExitStack() as stack:
@@ -116,7 +120,7 @@ def score(args: Namespace) -> Iterator[str]:
             check_subset_output(builder, args.output)
         store = Store(stack.enter_context(temporary_database()))
         groupings = [Grouping(builder, name, store.database, f"by{number}") for number, name in enumerate(args.by)]
-        job = Job(CoherenceScorer(args.model, workers.device), args.part, args.speaker)
+        job = _job(args, workers)
         job.check(builder)
         earlier = args.baseline and load_baseline(store, args.baseline, job.version)
         total = sum(1 for _ in tqdm(builder.read(), "Reading", leave=False, unit="")) if sys.stderr.isatty() else None

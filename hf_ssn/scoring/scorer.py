@@ -13,9 +13,10 @@ import torch
 from transformers import PreTrainedConfig
 
 from hf_ssn.modeling.adapter import READY
-from hf_ssn.modeling.devices import best_device
+from hf_ssn.modeling.devices import CPU_HAS_BFLOAT16, best_device
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model
+from hf_ssn.modeling.modeling_diagnoser import DiagnosingSSN
 from hf_ssn.modeling.scorer import Scorer, ScoringModel
 
 NOT_OF_THE_SCORES = {"auto_map", "architectures", "provenance", "encoder_config"}
@@ -28,6 +29,7 @@ class CoherenceScorer(Scorer):
         model: The folder or the Hub id of a trained scorer. By default, the one that comes with the package.
         device: By default, a GPU if there is one.
         revision: The branch, tag or commit of a model on the Hub.
+        bf16: Multiply in bfloat16 on a CPU that has it, which is faster and moves scores slightly.
 
     Example:
         CoherenceScorer().diagnose(["Is the shop open?", "Until six."])
@@ -39,12 +41,17 @@ class CoherenceScorer(Scorer):
         device: str | torch.device | None = None,
         *,
         revision: str | None = None,
+        bf16: bool = False,
     ) -> None:
         if revision and (model is None or Path(model).exists()):
             raise InputError("Only a model on the Hub has a revision.")
         path = READY if model is None else f"{model}@{revision}" if revision else model
         loaded, tokenizer = load_model(path, ScoringModel)
+        if bf16 and not isinstance(loaded, DiagnosingSSN):
+            raise InputError(f"bf16 is only for {DiagnosingSSN.description}.")
         super().__init__(loaded.to(device or best_device()), tokenizer)
+        if bf16 and CPU_HAS_BFLOAT16 and loaded.device.type == "cpu":
+            loaded.may_round = True
 
     @cached_property
     def version(self) -> str:
@@ -54,7 +61,8 @@ class CoherenceScorer(Scorer):
         digest = hashlib.sha256(json.dumps({key: getattr(config, key) for key in sorted(own)}).encode())
         for _, weight in sorted(self.model.named_parameters()):
             digest.update(weight.detach().float().cpu().contiguous().numpy().data)
-        return f"{version('hf-ssn')}+{digest.hexdigest()[:8]}"
+        rounding = ".bf16" if getattr(self.model, "may_round", False) else ""
+        return f"{version('hf-ssn')}+{digest.hexdigest()[:8]}{rounding}"
 
     def score_batch(
         self, batch: Mapping[str, Sequence[Any]], columns: Any = None, speaker: str | None = None

@@ -178,8 +178,35 @@ def test_map_refuses_rows_that_are_not_dialogues(batch):
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="PyTorch has no oneDNN")
 @pytest.mark.parametrize("model", ["v2/diagnoser", "v2/coherence"])
-def test_no_kernel_is_compiled_and_kept_for_an_activation_s_shape(model, capfd):
+def test_no_kernel_is_compiled_and_kept_for_each_shape_of_an_activation(model, capfd):
     scorer = hf_ssn.CoherenceScorer(STORED / model, device="cpu")
     with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON):
-        scorer.diagnose([own["utterances"] for own in demo_dialogues(3)])
-    assert "eltwise" not in capfd.readouterr().out
+        for count in (1, 3, 20):
+            scorer.diagnose([own["utterances"] for own in demo_dialogues(count)])
+    shapes = {line.split(",")[-2] for line in capfd.readouterr().out.splitlines() if ",eltwise," in line}
+    assert len(shapes) <= 1
+
+
+def test_products_are_rounded_only_when_asked_and_the_version_says_so(ready, monkeypatch, write_jsonl, capsys):
+    chat = ["Is the shop open on Sundays?", "Only until noon, I think.", "Shall we go early, then?", "I like pears."]
+    source = write_jsonl([{"utterances": chat}], "chats.jsonl")
+
+    def result(*options):
+        main(["score", str(source), *options])
+        return json.loads(capsys.readouterr().out)
+
+    monkeypatch.setattr("hf_ssn.scoring.scorer.best_device", lambda: "cpu")
+    monkeypatch.setattr("hf_ssn.scoring.scorer.CPU_HAS_BFLOAT16", False)
+    exact = result("--bf16")
+    monkeypatch.setattr("hf_ssn.scoring.scorer.CPU_HAS_BFLOAT16", True)
+    monkeypatch.setattr("hf_ssn.modeling.packed_bert.rounding_pays", lambda weight: True)
+    assert result() == exact
+    rounded = result("--bf16")
+    assert rounded["scorer"] == exact["scorer"] + ".bf16"
+    assert rounded["turn_scores"] != exact["turn_scores"]
+    assert rounded["turn_scores"][1:] == pytest.approx(exact["turn_scores"][1:], abs=0.02)
+
+
+def test_a_scorer_that_cannot_round_says_so():
+    with pytest.raises(ValueError, match="only for the ready scorer"):
+        hf_ssn.CoherenceScorer(STORED / "v2/coherence", bf16=True)

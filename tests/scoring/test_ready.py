@@ -236,11 +236,13 @@ def test_a_gpu_gives_the_same_verdicts(ready):
     assert turns == [pytest.approx(turn, abs=1e-3) for turn in ready.diagnose(chat(LOOPING))["turns"]]
 
 
-def test_a_score_is_the_same_in_any_batch_when_threads_share_the_work_unevenly(ready):
+@pytest.mark.parametrize("bf16", [False, True])
+def test_a_score_is_the_same_in_any_batch_when_threads_share_the_work_unevenly(ready, bf16):
+    scorer = hf_ssn.CoherenceScorer(device="cpu", bf16=True) if bf16 else ready
     chats, threads = [CANCELLING, LOOPING, WORD_FOR_WORD, CHECKLIST, CODING], torch.get_num_threads()
     torch.set_num_threads(7)
     try:
-        together, alone = ready.score_turns(chats), [ready.score_turns([own])[0] for own in chats]
+        together, alone = scorer.score_turns(chats), [scorer.score_turns([own])[0] for own in chats]
     finally:
         torch.set_num_threads(threads)
     assert together == [pytest.approx(own, abs=2e-6) for own in alone]

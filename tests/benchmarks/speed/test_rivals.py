@@ -5,20 +5,23 @@ import torch
 
 from benchmarks.speed import likelihood, scorer_rivals
 from benchmarks.speed.parts.scorers import PromptedChatModel
-from hf_ssn.modeling.devices import CPU_HAS_BFLOAT16, has_bfloat16
 
 
-def test_plain_transformers_gives_the_ready_scores(ready, chat_folder, corpus_file, write_jsonl, capsys, read_table):
+@pytest.mark.parametrize("bf16", [False, True])
+def test_plain_transformers_gives_the_ready_scores(
+    ready, chat_folder, corpus_file, write_jsonl, capsys, read_table, monkeypatch, bf16
+):
+    monkeypatch.setattr(scorer_rivals, "has_bfloat16", lambda: bf16)
     ratings = write_jsonl(
         [{"context": ["Tea?"], "reply": "Yes" + ", yes" * n, "rating": n} for n in range(12)], "r.jsonl"
     )
     scorer_rivals.main(
-        list(map(str, [corpus_file, "--prompted", chat_folder, "--characters", 2000, "--ratings", ratings]))
+        list(map(str, [corpus_file, "--prompted", chat_folder, "--characters", 1000, "--ratings", ratings]))
     )
     text = capsys.readouterr().out
     row = read_table(text, "Turns a second")["corpus.jsonl"]
-    assert float(row["Largest difference"]) < (0.03 if CPU_HAS_BFLOAT16 else 1e-4)
-    assert ("Plain in bfloat16" in row) == has_bfloat16()
+    assert float(row["Largest difference"]) < 1e-4
+    assert ("Plain in bfloat16" in row) == bf16
     assert [row["Replies"] for row in read_table(text, "Spearman").values()] == ["12"]
 
 

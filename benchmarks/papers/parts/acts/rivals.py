@@ -62,7 +62,8 @@ def recipe_trainer(
     model: Any, tokenizer: Any, stages: Path, training: Dataset, folder: Path, **changes: Any
 ) -> Trainer:
     """That of the recipe's adversarial stage. This and `grpo_trainer` train until they are stopped."""
-    critic, settings = stages / "pretraining/model", RECIPE["adversarial"] | UNTIL_STOPPED | {"logging_steps": 20}
+    critic = stages / "pretraining/model"
+    settings: dict[str, Any] = RECIPE["adversarial"] | UNTIL_STOPPED | {"logging_steps": 20}
     return hf_ssn.DialogueGANTrainer(
         model,
         hf_ssn.DialogueGANArguments(str(folder), use_cpu=best_device() == "cpu", **settings | changes),
