@@ -151,6 +151,7 @@ def test_a_fixed_judge_is_pretrained_and_then_left(domain):
     assert weights[1].equal(weights[2])
 
 
+@pytest.mark.slow
 def test_an_agent_learns_to_beat_the_rule_policy(domain):
     agent, _ = trained(domain, 150, agent="ddq")
     learned, rule = (metrics(play(domain, 200, policy, Random(0))) for policy in (greedy(agent.network), rule_policy))

@@ -61,6 +61,7 @@ def test_advantages_stop_at_the_end_of_a_dialogue():
     )
 
 
+@pytest.mark.slow
 def test_it_beats_the_rule_policy_on_the_papers_real_experience(remembering):
     agent = agent_of(remembering, epochs=60)
     for _ in range(60):

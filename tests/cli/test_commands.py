@@ -226,7 +226,7 @@ def test_best_of_n_gives_the_act_more_often_than_one_sample(run, models):
     replier, judge = pipeline("dialogue-reply", str(models / "generator")), fit_judge(load_dialogues("demo")["train"])
     inputs, loose = (
         [{"context": ["Hello there."], "act": act} for act in ACTS * 15],
-        {"do_sample": True, "temperature": 2.0},
+        {"do_sample": True, "temperature": 4.0},  # Or one sample has the act so often that little can be gained.
     )
     hits = []
     for options in ({}, {"best_of": 8, "rerank_by": [models / "discriminator", models / "ssn"]}):

@@ -23,6 +23,7 @@ def train(ready, write_jsonl, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("options", "kept"), [([], True), (["--learning-rate", "0.01"], False)])
+@pytest.mark.slow
 def test_the_adaptation_is_kept_only_if_held_out_dialogues_gain(train, ready, tmp_path, options, kept):
     assert train(demo_dialogues(50), *options) == 0
     model = hf_ssn.CoherenceScorer(tmp_path / "run/ssn", device="cpu").model

@@ -138,6 +138,7 @@ def test_one_command_tags_and_trains(lessons, learned, corpus_file, encoder_fold
 
 
 @pytest.mark.parametrize("stage", ["pretraining", "likelihood", "adversarial"])
+@pytest.mark.slow
 def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(corpus_file, tmp_path, monkeypatch, stage):
     save = Trainer._save_optimizer_and_scheduler
 

@@ -138,6 +138,7 @@ def test_no_verdict_is_used_for_other_text_or_other_options(score, stopped, chat
     assert (score("chats.jsonl")[2]["score"], score.judged) == (0.99, 8)
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_output_of_one(write_jsonl, tmp_path, capsys):
     words = ["score", str(STORED / "v2/diagnoser"), str(write_jsonl(demo_dialogues(170))), "--output"]
     with socket.create_server(("127.0.0.1", 0)) as free:
