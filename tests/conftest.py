@@ -332,7 +332,7 @@ def download(arguments):
     code = f"from huggingface_hub import snapshot_download as get; print(get({arguments}))"
     result = subprocess.run([sys.executable, "-c", code], env=OUTSIDE, capture_output=True, text=True)
     if result.returncode:
-        pytest.skip(f"Cannot download {arguments}")
+        pytest.fail(f"Cannot download {arguments}: {result.stderr[-500:]}")
     return Path(result.stdout.strip())
 
 

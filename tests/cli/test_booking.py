@@ -101,10 +101,13 @@ def test_a_policy_with_a_history_plays_the_environment_that_has_one(tmp_path, ca
         policy.act(gymnasium.make("hf_ssn/MovieBooking-v0").reset(seed=0)[0])
 
 
-def test_a_stopped_run_of_format_1_ends_as_it_would_have(tmp_path, capsys):
-    stored = Path(__file__).parents[1] / "checkpoints/v1/booking"
+@pytest.mark.parametrize(
+    ("version", "agent", "options"), [("v1", "dqn", []), ("v2", "d3q", ["--learner", "ppo", "--world-hidden-size", 8])]
+)
+def test_a_stored_stopped_run_ends_as_it_would_have(tmp_path, capsys, version, agent, options):
+    stored = Path(__file__).parents[1] / "checkpoints" / version / "booking"
     shutil.unpack_archive(stored / "run.tar.xz", tmp_path, filter="data")
-    assert booking("dqn", tmp_path) == 0
+    assert booking(agent, tmp_path, *options) == 0
     found, unbroken = json.loads(capsys.readouterr().out), json.loads((stored / "unbroken.json").read_text())
     assert {name: found[name] for name in unbroken} == pytest.approx(unbroken, rel=1e-3)
 

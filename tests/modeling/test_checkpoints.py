@@ -8,8 +8,10 @@ from torch.testing import assert_close
 from transformers import AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
 import hf_ssn
+from hf_ssn.modeling.chat_template import prompt_ids
 from hf_ssn.modeling.configuration import FORMAT_VERSION
 from hf_ssn.modeling.encoding import encode_prompts, encode_replies
+from hf_ssn.modeling.loading import load_model
 from hf_ssn.modeling.modeling_discriminator import encode_conditions
 from hf_ssn.modeling.modeling_history_discriminator import encode_histories
 from hf_ssn.modeling.prompts import Prompt
@@ -76,19 +78,33 @@ def test_an_adapted_scorer_of_format_2_gives_its_stored_verdicts():
     assert found["turns"] == [pytest.approx(turn, abs=1e-4) for turn in stored["turns"]]
 
 
+def test_the_ready_scorer_of_format_2_gives_its_stored_verdicts(ready):
+    stored = list(map(json.loads, (STORED / "v2/ready.jsonl").read_text(encoding="utf-8").splitlines()))
+    for chat, found in zip(stored, ready.diagnose([chat["messages"] for chat in stored]), strict=True):
+        assert found["score"] == pytest.approx(chat["score"], abs=1e-3)
+        assert [turn["score"] for turn in found["turns"]] == pytest.approx(chat["turn_scores"], abs=1e-3)
+        assert [turn["fault"] for turn in found["turns"]] == chat["turn_faults"]
+
+
 def outputs_of_format_2():
     policy, world, history = (
         AutoModel.from_pretrained(STORED / "v2" / n) for n in ("policy", "world-model", "history")
     )
     features, tokenizer = (torch.arange(12) % 3).float()[None], AutoTokenizer.from_pretrained(STORED / "v2/history")
+    prompt = Prompt.parse({"context": CONTEXT[:3], "act": "question"})
+    chat, chat_tokenizer = load_model(STORED / "v2/chat")
+    seq2seq, seq2seq_tokenizer = load_model(STORED / "v2/encoder-decoder")
+    inputs = encode_prompts(seq2seq_tokenizer, seq2seq.config, [prompt])
     return {
+        "chat": chat(torch.tensor([prompt_ids(chat_tokenizer, chat.config, prompt)])).logits[0, -1, :4].tolist(),
+        "encoder-decoder": seq2seq(**inputs, labels=torch.tensor([[40, 50, 2]])).loss.item(),
         "policy": policy(features)[0].tolist(),
         "world-model": torch.cat([head.flatten() for head in world(features, torch.tensor([2])).values()]).tolist(),
         "history": history(**encode_histories(tokenizer, history.config, [CONTEXT])).logits.item(),
     }
 
 
-def test_the_slot_networks_and_the_matching_discriminator_of_format_2_give_their_stored_outputs():
+def test_the_other_checkpoints_of_format_2_give_their_stored_outputs():
     stored = json.loads((STORED / "v2/outputs.json").read_text())
     for name, found in outputs_of_format_2().items():
         assert found == pytest.approx(stored[name], abs=1e-4)

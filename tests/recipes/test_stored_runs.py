@@ -10,22 +10,44 @@ from safetensors.torch import load_file
 from hf_ssn.cli.main import main
 from hf_ssn.training.base import DialogueTrainer
 
-STORED = Path(__file__).parents[1] / "checkpoints/v1/runs"
-RUNS = json.loads((STORED / "runs.json").read_text())
+STORED = Path(__file__).parents[1] / "checkpoints"
+RUNS = {
+    (version, name): run
+    for version in ("v1", "v2")
+    for name, run in json.loads((STORED / version / "runs/runs.json").read_text()).items()
+}
 
 
-@pytest.mark.parametrize("name", RUNS)
-def test_a_stopped_run_of_format_1_resumes_to_the_weights_of_an_unbroken_one(tmp_path, monkeypatch, name):
-    monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "runs"))
-    run, steps, training_step = RUNS[name], [], DialogueTrainer.training_step
+@pytest.fixture
+def resume(tmp_path, monkeypatch):
+    """Repeat a stored run's command, after `edit` has had its data file. Returns each step's stage and number."""
+    monkeypatch.setattr("hf_ssn.evaluation.generators.CAUSAL_REPLIES", 4)
+    for module in ("recipes.adaptation", "scoring.scorer"):
+        monkeypatch.setattr(f"hf_ssn.{module}.READY", Path("diagnoser"))
+    steps, training_step = [], DialogueTrainer.training_step
 
     def counted(self, *args, **kwargs):
         steps.append((Path(self.args.output_dir).name, self.state.global_step))
         return training_step(self, *args, **kwargs)
 
+    def resume(version, name, edit=lambda path: None):
+        if version == "v1":
+            shutil.copytree(STORED / "v1/runs", tmp_path / "runs")
+        else:
+            shutil.unpack_archive(STORED / version / "runs/runs.tar.xz", tmp_path / "runs", filter="data")
+        monkeypatch.chdir(tmp_path / "runs")
+        edit(Path("chats.jsonl"))
+        assert main([*RUNS[version, name]["command"].split(), "--output-dir", name]) == 0
+        return steps
+
     monkeypatch.setattr(DialogueTrainer, "training_step", counted)
-    assert main([*run["command"].split(), "--output-dir", name]) == 0
-    assert steps[:2] == [(run["stopped_in"], 2), (run["stopped_in"], 3)]
+    return resume
+
+
+@pytest.mark.parametrize(("version", "name"), RUNS)
+def test_a_stopped_run_resumes_to_the_weights_of_an_unbroken_one(resume, version, name):
+    run = RUNS[version, name]
+    assert resume(version, name)[:2] == [(run["stopped_in"], 2), (run["stopped_in"], 3)]
     [trained] = Path(name).glob(f"training/*/{run['stopped_in']}/model")
     for folder, expected in run["absolute_weight_sums"].items():
         weights = load_file(trained / folder / "model.safetensors").values()
