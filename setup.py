@@ -6,7 +6,7 @@ TOP_LEVEL = find_packages(include=["modeling*", "data_scripts*"])
 
 setup(
     name="hf-ssn",
-    version="0.2.0",
+    version="0.3.0",
     description="Dialogue coherence scoring and act-controlled replies for transformers",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -23,16 +23,19 @@ setup(
     },
     install_requires=[
         "accelerate>=1.15",
+        "babel>=2.17",
         "charset-normalizer>=3.5.3",
         "datasets>=5.2",
         "defusedxml>=0.7.1",  # openpyxl uses it, when it is there, to refuse XML entities.
         "evaluate>=0.4.6",
+        "filelock>=3.20",
         "huggingface-hub>=1.33",
         "jinja2>=3.1.6",
         "numpy>=2.4.6",
         "openpyxl>=3.1.5",
         "pandas>=3.1.2",
         "peft>=0.22",
+        "py3langid>=0.4",
         "pyarrow>=27",
         "pydantic>=2.14",
         "python-dateutil>=4",

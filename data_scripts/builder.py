@@ -1,24 +1,25 @@
-"""The one `datasets` builder: the schema, a record of what was skipped, and a cache that follows content."""
+"""A source's dialogues, as a stream or as a table, with a record of what was skipped."""
 
 import hashlib
 import json
 import logging
+import mmap
 import pickle
 import tempfile
+import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
-from datasets import ArrowBasedBuilder, Dataset, DatasetInfo, Split, SplitGenerator
+from datasets import Dataset, DatasetInfo, Split
+from datasets.fingerprint import generate_random_fingerprint
 
 from hf_ssn.data_scripts.assembly.assembler import assemble
 from hf_ssn.data_scripts.io.columns import plain
 from hf_ssn.data_scripts.notes import Notes
 from hf_ssn.data_scripts.reading.base import Call, Format, Message, Thread
-from hf_ssn.data_scripts.reading.containers import CONTAINERS
 from hf_ssn.data_scripts.reading.parts import Part, Source
 from hf_ssn.data_scripts.schema import DAILYDIALOG_ACTS, OPTIONAL_FEATURES, Dialogue, dialogue_features
 from hf_ssn.data_scripts.splits import assign_split, split_key
@@ -27,14 +28,12 @@ from hf_ssn.modeling.errors import InputError
 logger = logging.getLogger(__name__)
 
 BATCH_CHARACTERS = 1_000_000
-SKIPPED = "skipped.jsonl"
-PACKAGE = Path(__file__).parents[1]
-READERS = sorted([*PACKAGE.glob("data_scripts/**/*.py"), PACKAGE / "modeling/messages.py"])
 
 
-def _file_digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+def _stamp(path: Path) -> tuple[int, ...]:
+    """It differs once the file has been written to or replaced."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def batches_of(dialogues: Iterable[Dialogue], limit: int, a_dialogue: int, a_turn: int) -> Iterator[list[Dialogue]]:
@@ -50,8 +49,8 @@ def batches_of(dialogues: Iterable[Dialogue], limit: int, a_dialogue: int, a_tur
         yield batch
 
 
-class DialogueBuilder(ArrowBasedBuilder):
-    """Builds one table in the source's order, with each dialogue's split as a column.
+class DialogueBuilder:
+    """Reads a source in its own order. It keeps no cache, which would be a copy of users' text that outlives its file.
 
     Attributes:
         source: Its parts, and the user's options.
@@ -64,20 +63,20 @@ class DialogueBuilder(ArrowBasedBuilder):
         self._reasons: Counter[str] = Counter()
         self._log: IO[str] | None = None
         source.on_skip = self.skip
-        # `datasets` keys its cache on paths, and would serve stale rows after a file or a reader has changed.
-        names = [(part.name, part.title, part.labels) for part in source.parts]
-        digest = hashlib.sha256(ascii((format.name, source.given, source.split_seed, unread, names)).encode())
-        for content in self._content():
-            digest.update(content)
-        super().__init__(dataset_name="hf_ssn", config_name=digest.hexdigest()[:32])
+        self._stamps = {file.origin: _stamp(file.origin) for file in source.files}
 
-    def _content(self) -> Iterator[bytes]:
-        """What tells this source from any other."""
-        files = [file for file in self.source.files if file.suffix in CONTAINERS] or self.source.files
-        yield from map(_file_digest, [*READERS, *dict.fromkeys(file.origin for file in files)])
-        for part in self.source.parts:
-            if part.container == "memory":
-                yield from (ascii(record.value).encode() for record in part.records())
+    def check_unchanged(self) -> None:
+        """Refuse to pair what two readings have found, if a file has changed between them."""
+        if any(_stamp(path) != stamp for path, stamp in self._stamps.items()):
+            raise InputError(f"{self.source.name} changed while it was scored. Repeat the command, or score a copy.")
+
+    def _source_digest(self) -> str:
+        """Equal for the same files and options, however a version of this package reads them."""
+        digest = hashlib.sha256(ascii((self.source.given, self.source.split_seed)).encode())
+        for path in dict.fromkeys(part.file.origin for part in self.source.parts if part.file) or self._stamps:
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest() if self._stamps else ""
 
     def _items(self, parts: Sequence[Part]) -> Iterator[Message | Thread | Call]:
         for part in parts:
@@ -99,20 +98,17 @@ class DialogueBuilder(ArrowBasedBuilder):
         if self._log:
             self._log.write(json.dumps([place, reason]) + "\n")
 
-    def build(self) -> Dataset:
-        self.download_and_prepare()
-        self._warn(Notes.read(self.info).skipped)
-        return self.as_dataset(Split.TRAIN)
-
     def skipped(self) -> Iterator[tuple[str, str]]:
         """The place and the reason of all that `build` skipped."""
-        with Path(self.cache_dir, SKIPPED).open(encoding="utf-8") as log:
-            yield from (tuple(json.loads(line)) for line in log)
+        if self._log:
+            self._log.seek(0)
+            yield from (tuple(json.loads(line)) for line in self._log)
 
     def stream(self) -> Iterator[Dialogue]:
-        """The dialogues one by one, with no table and no cache."""
+        """The dialogues one by one, with no table."""
         yield from self._read_all()
-        self._warn(self.tally())
+        if tally := self.tally():
+            logger.warning(f"{tally} `hf-ssn data` says where.")
 
     def _read_all(self) -> Iterator[Dialogue]:
         self._reasons.clear()
@@ -135,10 +131,6 @@ class DialogueBuilder(ArrowBasedBuilder):
         counts = "; ".join(f"{reason} ({count:,})" for reason, count in self._reasons.most_common())
         return counts and f"Skipped: {counts}."
 
-    def _warn(self, tally: str) -> None:
-        if tally:
-            logger.warning(f"{tally} `hf-ssn data` says where.")
-
     def _label_map(self, found: set[str]) -> list[str]:
         if (
             found == set(DAILYDIALOG_ACTS) and not self.source.declared_acts
@@ -146,46 +138,43 @@ class DialogueBuilder(ArrowBasedBuilder):
             return DAILYDIALOG_ACTS
         return [*self.source.declared_acts, *sorted(found.difference(self.source.declared_acts))]
 
-    def _info(self) -> DatasetInfo:
-        return DatasetInfo()  # The features depend on the acts: `_split_generators` sets them, and the cache has them.
+    def build(self) -> Dataset:
+        """One table, with each dialogue's split as a column. It is mapped from a temporary file that has no name."""
+        self._log = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
+        weakref.finalize(self, self._log.close)
+        with tempfile.TemporaryFile() as spool, tempfile.TemporaryFile() as file:
+            count, info = self._spool(spool)
+            spool.seek(0)
+            with pa.ipc.new_stream(file, info.features.arrow_schema) as writer:
+                for _ in range(count):
+                    writer.write_table(self._table(pickle.load(spool), info))
+            file.flush()
+            table = pa.ipc.open_stream(pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))).read_all()
+        return Dataset(table, info, Split.TRAIN, fingerprint=generate_random_fingerprint())
 
-    def _split_generators(self, dl_manager: Any) -> list[SplitGenerator]:
-        # Reading here, into a spool, finds the acts before the first table is written. It also raises a reader's errors
-        # as they are, where `datasets` would hide those from `_generate_tables`. `_output_dir` is a temporary folder
-        # that becomes the cache only if all goes well.
-        Path(self._output_dir).chmod(0o700)  # It holds the text of files that others may not be allowed to read.
-        spool = tempfile.TemporaryFile(dir=self._output_dir)  # noqa: SIM115
+    def _spool(self, spool: IO[bytes]) -> tuple[int, DatasetInfo]:
+        """Write the dialogues in batches, as the table's features are known only once all the acts are."""
         acts: set[Any] = set()
         keys: set[str] = set()
         count = 0
-        with ExitStack() as on_error, Path(self._output_dir, SKIPPED).open("w", encoding="utf-8") as log:
-            on_error.callback(spool.close)  # Windows cannot delete the folder while the spool is open.
-            self._log = log
-            for batch in batches_of(self._read_all(), BATCH_CHARACTERS, a_dialogue=100, a_turn=0):
-                acts.update(*(dialogue["acts"] for dialogue in batch))
-                keys.update(*batch)
-                for dialogue in batch:
-                    dialogue.pop("trace", None)
-                pickle.dump(batch, spool)
-                count += 1
-            on_error.pop_all()
-        self._log = None
-        names = self._label_map(acts - {None})
-        self.info.features = dialogue_features(names, keys & OPTIONAL_FEATURES.keys())
+        for batch in batches_of(self.stream(), BATCH_CHARACTERS, a_dialogue=100, a_turn=0):
+            acts.update(*(dialogue["acts"] for dialogue in batch))
+            keys.update(*batch)
+            for dialogue in batch:
+                dialogue.pop("trace", None)
+            pickle.dump(batch, spool)
+            count += 1
+        info = DatasetInfo(features=dialogue_features(self._label_map(acts - {None}), keys & OPTIONAL_FEATURES.keys()))
         meta_features = [*self.source.declared_meta, *self.source.given.get("meta", [])]
         split_columns = {role: names for role, names in self.source.given.items() if role in ("split", "group")}
-        Notes(meta_features, self.source.split_seed, self.tally(), split_columns).write(self.info)
-        return [SplitGenerator(Split.TRAIN, gen_kwargs={"spool": spool, "count": count, "names": tuple(names)})]
+        Notes(meta_features, self.source.split_seed, self.tally(), split_columns, self._source_digest()).write(info)
+        return count, info
 
-    def _generate_tables(self, spool: IO[bytes], count: int, names: Sequence[str]) -> Iterator[tuple[int, pa.Table]]:
-        labels, seed = {name: number for number, name in enumerate(names)}, self.source.split_seed
-        with spool:
-            spool.seek(0)
-            for key in range(count):
-                rows = pickle.load(spool)
-                for row in rows:
-                    row["acts"] = [labels.get(act, -1) for act in row["acts"]]
-                    row["meta"] = json.dumps(row["meta"])
-                    row["split"] = row["split"] or assign_split(split_key(row), seed)
-                    row.setdefault("references", [[]] * len(row["acts"]))
-                yield key, pa.Table.from_pylist(rows, self.info.features.arrow_schema)
+    def _table(self, rows: list[dict[str, Any]], info: DatasetInfo) -> pa.Table:
+        labels = {name: number for number, name in enumerate(info.features["acts"].feature.names)}
+        for row in rows:
+            row["acts"] = [labels.get(act, -1) for act in row["acts"]]
+            row["meta"] = json.dumps(row["meta"])
+            row["split"] = row["split"] or assign_split(split_key(row), self.source.split_seed)
+            row.setdefault("references", [[]] * len(row["acts"]))
+        return pa.Table.from_pylist(rows, info.features.arrow_schema)

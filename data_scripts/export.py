@@ -93,8 +93,8 @@ def check_export_name(path: Path) -> None:
         raise InputError(f"{path}: the output's name must end in {' or '.join(WRITERS)}.")
 
 
-def export(dialogues: Dataset, path: Path, kind: str = "dialogues") -> None:
+def export(dialogues: Dataset, path: Path, kind: str = "dialogues", overwrite: bool = False) -> None:
     """Write dialogues that have a `split` column."""
     check_export_name(path)
-    with whole_or_nothing(path) as partial:
+    with whole_or_nothing(path, overwrite) as partial:
         WRITERS[path.suffix.lower()](dialogues, kind, partial)

@@ -20,12 +20,13 @@ from hf_ssn.data_scripts.detection.sources import detect
 from hf_ssn.data_scripts.io.columns import parse_columns
 from hf_ssn.data_scripts.io.files import Copy, File, files_in
 from hf_ssn.data_scripts.notes import Notes
+from hf_ssn.data_scripts.private import private
 from hf_ssn.data_scripts.reading import parts
 from hf_ssn.data_scripts.reading.containers import CONTAINERS, memory_part
 from hf_ssn.data_scripts.schema import SPLITS
 from hf_ssn.data_scripts.splits import split_in_name, splits_by_name
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.hub import NOT_ASKED, hub_reason, is_mistyped, open_repo
+from hf_ssn.modeling.hub import NOT_ASKED, hub_reason, is_mistyped
 
 logger = logging.getLogger(__name__)
 
@@ -92,12 +93,18 @@ def _memory_parts(source: parts.Source, splits: Mapping[str, Rows]) -> list[part
 
 
 def find_builder(
-    source: Source | Copy, columns: Columns = None, split_seed: int = 0, format: str | None = None
+    source: Source | Copy,
+    columns: Columns = None,
+    split_seed: int = 0,
+    format: str | None = None,
+    only_splits: bool = False,
 ) -> DialogueBuilder:
-    """The arguments are those of `load_dialogues`."""
+    """The arguments are those of `load_dialogues`, which reads `only_splits` where files are named after them."""
     name = str(source) if isinstance(source, str | PathLike) else f"The {type(source).__name__}"
     unread: list[tuple[str, str]] = []
-    opened = parts.Source(name, parse_columns(columns), split_seed, on_skip=lambda *what: unread.append(what))
+    opened = parts.Source(
+        name, parse_columns(columns), split_seed, only_splits, on_skip=lambda *what: unread.append(what)
+    )
     if isinstance(source, Copy):
         opened.name, opened.files = source.name, source.files()
         found = detect(opened, [], format)
@@ -118,24 +125,9 @@ def find_builder(
     return DialogueBuilder(opened, found, unread)
 
 
-class Dialogues(DatasetDict):
-    """An empty split is left out of what is saved or pushed, as `datasets` could not load it again."""
-
-    def _filled(self) -> DatasetDict:
-        return DatasetDict({split: own for split, own in self.items() if len(own)})
-
-    def save_to_disk(self, *args: Any, **options: Any) -> None:
-        self._filled().save_to_disk(*args, **options)
-
-    def push_to_hub(self, repo_id: str, *args: Any, private: bool | None = None, **options: Any) -> Any:
-        """As in `datasets`, but the repository must be private unless `private` is False."""
-        repo = open_repo(repo_id, private, options.get("token"), repo_type="dataset")
-        return self._filled().push_to_hub(repo.id, *args, **options)
-
-
 def by_split(dialogues: Dataset) -> DatasetDict:
     splits, table = dialogues.with_format("arrow")["split"][:], dialogues.remove_columns("split")
-    return Dialogues({split: table.select(np.flatnonzero(pc.equal(splits, split))) for split in SPLITS})
+    return private(DatasetDict({split: table.select(np.flatnonzero(pc.equal(splits, split))) for split in SPLITS}))
 
 
 def load_dialogues(
@@ -156,7 +148,7 @@ def load_dialogues(
     Raises:
         ValueError: The source cannot be read. The message names the file, the place and the cause.
     """
-    builder = find_builder(source, columns, split_seed, format)
+    builder = find_builder(source, columns, split_seed, format, only_splits=True)
     dialogues = builder.build()
     if corpus := downloads.CORPORA.get(builder.format.name):
         dialogues.info.citation, dialogues.info.license = f"files in the form of {corpus.credit}", corpus.licence

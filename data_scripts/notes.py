@@ -14,12 +14,14 @@ class Notes:
         split_seed: That with which the dialogues were split.
         split_columns: The `split` and `group` columns that the user named or turned off.
         skipped: How many things were skipped, and why.
+        source_digest: Of the files and the options, or "" for dialogues that came from no file.
     """
 
     meta_features: list[str] = field(default_factory=list)
     split_seed: int = 0
     skipped: str = ""
     split_columns: dict[str, list[str]] = field(default_factory=dict)
+    source_digest: str = ""
 
     def write(self, info: DatasetInfo) -> None:
         info.description = json.dumps(asdict(self))

@@ -153,7 +153,7 @@ def write_any_as_parquet(chosen: Sequence[Chosen], output: IO[bytes]) -> None:
         for rows in batches():
             schema = pa.unify_schemas([schema, pa.schema(pa.array(rows).type)], promote_options="permissive")
         _write_groups((pa.RecordBatch.from_pylist(rows, schema) for rows in batches()), schema, output)
-    except pa.ArrowException as error:
+    except (pa.ArrowException, UnicodeEncodeError) as error:
         raise InputError(f"The records do not fit one Parquet table ({error}). Name a .jsonl output.") from None
 
 

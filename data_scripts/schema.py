@@ -94,7 +94,7 @@ def trace_of(dialogue: Dialogue) -> Trace:
 def spoken_in(dialogue: Dialogue) -> list[str]:
     """Its utterances, which know their speakers and those speakers' roles."""
     roles = trace_of(dialogue).roles or [""] * len(dialogue["speakers"])
-    return spoken_by(dialogue["utterances"], map(with_role, dialogue["speakers"], roles))
+    return spoken_by(dialogue["utterances"], map(with_role, dialogue["speakers"], roles), dialogue.get("system", ""))
 
 
 def is_missing(value: Any) -> bool:

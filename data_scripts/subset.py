@@ -97,6 +97,7 @@ def _as_messages(dialogue: Dialogue) -> dict[str, Any]:
 
 def beside_dialogues(builder: DialogueBuilder, values: Iterable[Any]) -> Iterator[tuple[Any, Dialogue]]:
     """Read the source again, with a value for each of its dialogues."""
+    builder.check_unchanged()
     for value, dialogue in zip_longest(values, builder.read()):
         if value is None or dialogue is None:
             raise InputError(f"{builder.source.name} changed while it was scored. Score a copy of it.")
@@ -108,28 +109,32 @@ def writes_messages(builder: DialogueBuilder, path: Path) -> bool:
     return _writer(builder, path) is None
 
 
-def write_messages(dialogues: Iterable[tuple[Dialogue, dict[str, Any]]], path: Path) -> None:
+def write_messages(
+    builder: DialogueBuilder, dialogues: Iterable[tuple[Dialogue, dict[str, Any]]], path: Path, overwrite: bool
+) -> None:
     """Each with further keys."""
-    with whole_or_nothing(path) as partial, partial.open("w", encoding="utf-8", newline="\n") as output:
+    with whole_or_nothing(path, overwrite) as partial, partial.open("w", encoding="utf-8", newline="\n") as output:
         for dialogue, more in dialogues:
             print(json.dumps(_as_messages(dialogue) | more, ensure_ascii=False), file=output)
+        builder.check_unchanged()
 
 
-def write_records(builder: DialogueBuilder, chosen: Sequence[Chosen], path: Path) -> None:
+def write_records(builder: DialogueBuilder, chosen: Sequence[Chosen], path: Path, overwrite: bool) -> None:
     write = _writer(builder, path)
     assert write
-    with whole_or_nothing(path) as partial, partial.open("wb") as output:
+    with whole_or_nothing(path, overwrite) as partial, partial.open("wb") as output:
         write(chosen, output)
+        builder.check_unchanged()
 
 
-def write_subset(builder: DialogueBuilder, kept: Iterable[bool], path: Path) -> None:
+def write_subset(builder: DialogueBuilder, kept: Iterable[bool], path: Path, overwrite: bool = False) -> None:
     """`kept` has an entry for each dialogue."""
     dialogues = (dialogue for keep, dialogue in beside_dialogues(builder, kept) if keep)
     if writes_messages(builder, path):
-        write_messages(((dialogue, {}) for dialogue in dialogues), path)
+        write_messages(builder, ((dialogue, {}) for dialogue in dialogues), path, overwrite)
         return
     chosen = [Chosen(part) for part in builder.source.parts]
     for dialogue in dialogues:
         for part, number in dialogue["trace"].records:
             chosen[part].keep(number)
-    write_records(builder, chosen, path)
+    write_records(builder, chosen, path, overwrite)

@@ -14,6 +14,7 @@ from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 from .errors import InputError
 from .hub import hub_reason
+from .integrity import check_ending
 
 READY = Path(__file__).with_name("ready")
 """The folder of the scorer that comes with the package."""
@@ -66,6 +67,8 @@ def save_adapter(weights: Mapping[str, Tensor], folder: Path) -> None:
 
 def whole_weights(folder: str | PathLike[str]) -> dict[str, Tensor]:
     weights, stored = _base_weights(folder), load_file(Path(folder, ADAPTER))
+    for path in (_backbone_of(folder) / "model.safetensors", Path(folder, ADAPTER)):
+        check_ending(path)
     for name, change in stored.items():
         if not name.endswith(SCALE):
             weights[name] = weights.get(name, 0) + change * stored.get(name + SCALE, 1)

@@ -103,6 +103,7 @@ def _text(config: PreTrainedConfig, repo_id: str | None) -> str:
     provenance = config.provenance
     if hasattr(config, "card"):
         kind, needs = config.card, "After `import hf_ssn`, it needs no `trust_remote_code`."
+        needs += " Without that package, a scorer needs `py3langid` and `babel`." * ("coherence" in kind.snippet)
     else:
         kind, needs = CAUSAL_CARD if config.acts else CHAT_CARD, "It needs only transformers."
     place = f'MODEL = "{repo_id}"' if repo_id else 'MODEL = "."  # The folder of this card.'

@@ -10,7 +10,7 @@ from transformers import GenerationConfig, PreTrainedConfig, PreTrainedModel, Pr
 from .chat_template import chat_template, end_of_turn, prompt_ids
 from .encoding import decode_replies, pad
 from .errors import InputError
-from .hub import is_hub_id
+from .hub import is_hub_id, keep_private
 from .prefix_tree import TreeReader, end_ids
 from .prompts import Prompt
 
@@ -73,6 +73,8 @@ def _prepare(
     positions = getattr(config.get_text_config(), "max_position_embeddings", None) or torch.inf
     if positions < 2 * max_utterance_tokens:
         raise InputError(f"The model has {positions} positions, so max_utterance_tokens may be at most half of that.")
+    keep_private(model)
+    keep_private(tokenizer)
     tokenizer.pad_token, tokenizer.padding_side = tokenizer.pad_token or tokenizer.eos_token, "left"
     config.update(
         {

@@ -6,22 +6,26 @@
     When is the next one?
 
 Whoever speaks first is A. So a dialogue reads the same whichever side replies, and one pass trains both. Only the
-reply's header names an act, as callers do not know those of earlier turns.
+reply's header names an act, as callers do not know those of earlier turns. A line of a message that would pass for a
+header gets a space before it.
 """
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from jinja2 import TemplateError
 from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
 from .encoding import CHARACTERS_PER_TOKEN, act_id
 from .errors import InputError, first_line
+from .messages import open_reasoning
 from .prompts import Prompt
 
 TEMPLATE = """\
@@ -31,6 +35,10 @@ TEMPLATE = """\
     {%- elif content -%}
         {{- content | selectattr("text", "defined") | map(attribute="text") | join(" ") | trim -}}
     {%- endif -%}
+{%- endmacro -%}
+{%- macro quoted(content) -%}
+    {{- ("\\n" ~ text(content)) | replace("\\nA:", "\\n A:") | replace("\\nB:", "\\n B:")
+        | replace("\\nA (", "\\n A (") | replace("\\nB (", "\\n B (") -}}
 {%- endmacro -%}
 {%- set asked = (act or "") | trim | lower -%}
 {%- if asked and asked not in acts -%}
@@ -42,10 +50,10 @@ TEMPLATE = """\
 {%- set first = namespace(role=none) -%}
 {%- for message in messages if text(message.content) -%}
     {%- if message.role in ["system", "developer"] -%}
-        {{- text(message.content) ~ "\\n\\n" -}}
+        {{- quoted(message.content)[1:] ~ "\\n\\n" -}}
     {%- elif message.role not in ["tool", "function"] -%}
         {%- set first.role = first.role or message.role -%}
-        {{- ("A" if message.role == first.role else "B") ~ ":\\n" ~ text(message.content) ~ "\\n" -}}
+        {{- ("A" if message.role == first.role else "B") ~ ":" ~ quoted(message.content) ~ "\\n" -}}
     {%- endif -%}
 {%- endfor -%}
 {%- if add_generation_prompt -%}
@@ -53,6 +61,9 @@ TEMPLATE = """\
 {%- endif -%}
 """
 HEADER = "B:\n"
+BEFORE_A_HEADER = re.compile(r"\n(?=[AB](:| \())")
+CUT = "\ufdd0"
+"""A noncharacter, which marks where a prompt is cut into pieces that are tokenized apart."""
 
 
 def chat_template(tokenizer: PreTrainedTokenizerBase, acts: Sequence[str], meta_values: Mapping[str, Any]) -> str:
@@ -105,28 +116,60 @@ def _rendered(tokenizer: PreTrainedTokenizerBase, system: str, turns: list[dict[
         raise InputError(f"The model's chat template refuses a dialogue: {first_line(error)}.") from None
 
 
+_DELIMITERS: WeakKeyDictionary[PreTrainedTokenizerBase, tuple[Any, re.Pattern[str], list[str]]] = WeakKeyDictionary()
+
+
+def _delimiters(tokenizer: PreTrainedTokenizerBase) -> tuple[re.Pattern[str], list[str]]:
+    """A pattern of the control tokens, and any plain text with which the template goes from a turn to the next."""
+    state = len(tokenizer), tokenizer.chat_template
+    if tokenizer not in _DELIMITERS or _DELIMITERS[tokenizer][0] != state:
+        added = (token.content for token in tokenizer.added_tokens_decoder.values())
+        tokens = re.compile("|".join(re.escape(token) for token in added if len(token.strip()) > 1) or "(?!)")
+        probe = [{"role": role, "content": CUT} for role in ("user", "assistant", "user")]
+        between = _rendered(tokenizer, "", probe).split(CUT)[1:-1]
+        plain = [text for text in between if not tokens.search(text) and re.search(r"\w", text)]
+        _DELIMITERS[tokenizer] = state, tokens, plain
+    return _DELIMITERS[tokenizer][1:]
+
+
+def _as_text(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig, text: str) -> str:
+    """A message's text, in which nothing can end its turn or start another."""
+    tokens, plain = _delimiters(tokenizer)
+    if config.acts:  # A stored generator's template may not do this itself.
+        text = BEFORE_A_HEADER.sub("\n ", text)
+    for delimiter in plain:
+        last = len(delimiter.rstrip()) - 1
+        text = text.replace(delimiter, f"{delimiter[:last]} {delimiter[last:]}")
+    return tokens.sub(lambda token: f"{token[0][0]}{CUT}{token[0][1:]}", text)
+
+
+def _ids(tokenizer: PreTrainedTokenizerBase, text: str) -> list[int]:
+    return list(chain.from_iterable(tokenizer(text.split(CUT), add_special_tokens=False, verbose=False)["input_ids"]))
+
+
 def prompt_ids(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig, prompt: Prompt) -> list[int]:
     """What `apply_chat_template` gives. Past the config's limits, a system message keeps at most half of the tokens.
 
     Then the oldest turns go, in powers of two so that neighbouring prompts still start alike, and then the last one's
-    start.
+    start. Control tokens in a message are read as plain text, and reasoning that the template opens is closed.
     """
     limit = config.max_context_tokens
     characters = limit * CHARACTERS_PER_TOKEN
     turns = [
-        {"role": "assistant" if own else "user", "content": text[-characters:]}
+        {"role": "assistant" if own else "user", "content": _as_text(tokenizer, config, text[-characters:])}
         for text, own in zip(prompt.context, prompt.floor, strict=True)
     ][-config.context_window :]
-    system = prompt.system[:characters]
+    system = _as_text(tokenizer, config, prompt.system[:characters])
     act = config.acts[act_id(config, prompt.act)] if config.acts and prompt.act is not None else None
     dropped = 0
     while True:
         text = _rendered(tokenizer, system, turns[dropped:], act=act, meta=dict(prompt.meta))
-        ids = tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
+        ids = _ids(tokenizer, text + (closing := open_reasoning(text)) + "\n\n" * bool(closing))
         if len(ids) <= limit:
             return ids
-        own = tokenizer(system, add_special_tokens=False, verbose=False)["input_ids"]
-        if len(own) > limit // 2 and len(cut := tokenizer.decode(own[: limit // 2])) < len(system):
+        own = _ids(tokenizer, system)
+        cut = _as_text(tokenizer, config, tokenizer.decode(own[: limit // 2]))
+        if len(own) > limit // 2 and len(cut) < len(system):
             system = cut
             continue
         if dropped >= len(turns) - 1:

@@ -1,10 +1,12 @@
 """Repositories on the Hub, which are private unless the user asks for a public one."""
 
 import re
+from functools import partial
 from http import HTTPStatus
+from inspect import signature
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RepositoryNotFoundError
@@ -102,3 +104,34 @@ class PushesPrivately(PushToHubMixin):
         """As in transformers, but the repository must be private unless `private` is False."""
         repo = open_repo(repo_id, private, options.get("token"))
         return super().push_to_hub(repo.id, private=repo.private, **options)
+
+
+Pushable = TypeVar("Pushable")
+
+
+def keep_private(own: Pushable) -> Pushable:
+    """Make a tokenizer or a model of transformers' own push as `PushesPrivately` does, in place.
+
+    Its class stays, since a checkpoint names that, and must load without this package.
+    """
+    if isinstance(own, PushToHubMixin) and not isinstance(own, PushesPrivately):
+        vars(own).update(push_to_hub=partial(_push, own), save_pretrained=partial(_save, own))
+        if hasattr(own, "train_new_from_iterator"):
+            vars(own).update(train_new_from_iterator=partial(_retrained, own))
+    return own
+
+
+def _push(own: Any, repo_id: str, *, private: bool | None = None, **options: Any) -> Any:
+    repo = open_repo(repo_id, private, options.get("token"))
+    return type(own).push_to_hub(own, repo.id, private=repo.private, **options)
+
+
+def _save(own: Any, save_directory: str | PathLike[str], *args: Any, **options: Any) -> Any:
+    save = partial(type(own).save_pretrained, own, save_directory, *args)
+    if signature(type(own).save_pretrained).bind(*save.args, **options).arguments.get("push_to_hub"):
+        options["repo_id"] = repo_of_folder(Path(save_directory), options).id
+    return save(**options)
+
+
+def _retrained(own: Any, *args: Any, **options: Any) -> Any:
+    return keep_private(type(own).train_new_from_iterator(own, *args, **options))

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 from transformers import (
     AutoConfig,
     AutoModel,
@@ -17,10 +16,12 @@ from transformers import (
     PreTrainedTokenizerBase,
 )
 
+from .adapter import is_adapter
 from .causal import is_causal
 from .devices import best_device
 from .errors import InputError
-from .hub import hub_reason, located
+from .hub import hub_reason, keep_private, located
+from .integrity import check_weights
 from .layers import Generator
 
 
@@ -54,16 +55,24 @@ def load_model(
     if Path(path).is_dir() and not Path(path, "config.json").exists():
         inner = ", ".join(str(config.parent) for config in sorted(Path(path).glob("*/config.json")))
         raise InputError(f"{path}: there is no config.json here." + (f" Models within it: {inner}." if inner else ""))
+    for name in ("tokenizer.json", "tokenizer_config.json"):
+        if Path(path).is_dir() and not is_adapter(path) and not Path(path, name).exists():
+            raise InputError(f"{path}: cannot load a model from here. Its tokenizer's {name} is missing.")
     try:
         where = located(path, needs_owner=True) | options
         causal = is_causal(AutoConfig.from_pretrained(**where))
         loader = AutoModelForCausalLM if causal else AutoModel
-        model, info = loader.from_pretrained(**where, output_loading_info=True)
+        model, info = loader.from_pretrained(**where, output_loading_info=True, use_kernels=False)
         if causal and info["missing_keys"]:
             raise InputError(f"The checkpoint lacks weights, such as {min(info['missing_keys'])}")
+        if causal:  # This package's own classes check themselves.
+            check_weights(model, where["pretrained_model_name_or_path"], where.get("revision"))
         if kind is None or issubclass(Generator if causal else type(model), kind):
-            return model, AutoTokenizer.from_pretrained(**where)
-    except (OSError, ValueError, SafetensorError) as error:
+            tokenizer = AutoTokenizer.from_pretrained(**where)
+            if not tokenizer.special_tokens_map:
+                raise InputError("Its tokenizer_config.json is missing or damaged")
+            return keep_private(model), keep_private(tokenizer)
+    except Exception as error:  # Each file's reader has errors of its own for a damaged one.
         raise _unloadable(path, error) from error
     raise InputError(f"{path}: expected {kind.description}, but the model is {type(model).__name__}.")
 
@@ -84,7 +93,8 @@ def load_encoder(name: str, generates: bool = False) -> tuple[PreTrainedModel, P
     attention = None if generates or best_device() != "cpu" else "eager"
     try:
         kind = language_model_class(pretrained_config(name)) if generates else AutoModel
-        model = kind.from_pretrained(**located(name), dtype=torch.float32, attn_implementation=attention)
+        options = {"dtype": torch.float32, "attn_implementation": attention, "use_kernels": False}
+        model = kind.from_pretrained(**located(name), **options)
         return model, AutoTokenizer.from_pretrained(**located(name))
-    except (OSError, ValueError, SafetensorError) as error:
+    except Exception as error:  # As above.
         raise InputError(f"{name}: cannot load a pretrained model from here. {hub_reason(error)}.") from error

@@ -27,6 +27,7 @@ REASONING = re.compile(
     re.DOTALL,
 )
 END_OF_REASONING = re.compile(r"(?<![ `'\"])</think>|(?<=[.!?] )</think>|</think>(?=\n)")
+OPEN_REASONING = re.compile(r"<(think|thinking|thought|reasoning)>\s*\Z|\[THINK\]\s*\Z")
 LATER_REASONING = re.compile(r"^<(think|thinking)>((?!<\1>).)*?</\1>\s*", re.DOTALL | re.MULTILINE)
 TOOL_USE = re.compile(
     r"(?<![`'\"])<(tool_call|tool_response|function_calls)>((?!<\1>).)*?</\1>|<functioncall> ?\{.*", re.DOTALL
@@ -78,14 +79,10 @@ def owes_a_reply(speaker: str) -> bool:
 
 
 def checked_text(value: Any, what: str) -> str:
-    """`value` itself, if it is text that can be stored and tokenized."""
+    """`value` as text that can be stored and tokenized. Half an emoji, as JavaScript cuts text, becomes U+FFFD."""
     if not isinstance(value, str):
         raise InputError(f"{what} must be a string, not {reprlib.repr(value)}.")
-    try:
-        value.encode()
-    except UnicodeEncodeError as error:
-        raise InputError(f"{what} holds half of a surrogate pair at character {error.start + 1}.") from None
-    return value
+    return value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def without_reasoning(text: str) -> str:
@@ -98,6 +95,17 @@ def without_reasoning(text: str) -> str:
         start = block.end()
     answer = LATER_REASONING.sub("", text[start:])
     return text if answer == text else answer.removesuffix("<|return|>").strip()
+
+
+def open_reasoning(prompt: str) -> str:
+    """The mark that would close the reasoning which a prompt ends by opening, or "" if it opens none."""
+    mark = opening[0].strip() if (opening := OPEN_REASONING.search(prompt)) else ""
+    return mark and f"{mark[0]}/{mark[1:]}"
+
+
+def closes_unopened_reasoning(text: str) -> bool:
+    end = END_OF_REASONING.search(text)
+    return end is not None and "<think>" not in text[: end.start()]
 
 
 def _is_notice(speaker: str | None, text: str) -> bool:

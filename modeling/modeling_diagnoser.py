@@ -19,7 +19,6 @@ from .configuration import VersionedConfig
 from .encoding import to_device
 from .judge import Evidence, Judge, encode_cases, evidence
 from .kernels import use_plain_gelu
-from .language import is_foreign
 from .links import Head, Linker, Texts, contrast_losses
 from .messages import is_blank
 from .scorer import Dialogues, ScoringModel
@@ -80,7 +79,7 @@ class DiagnosingSSN(ScoringModel):
     description = "the ready scorer, or one adapted from it"
     min_context = 1
     parts = ("score", "matching")
-    knows_speakers = True
+    knows_speakers = reads_only_english = True
     may_round = False
     """Whether a CPU's products are in bfloat16. That flips a few near ties, so it must be asked for."""
     _supports_sdpa = True
@@ -200,13 +199,9 @@ class DiagnosingSSN(ScoringModel):
     def dialogue_score(self, scores: Iterable[Score]) -> Score:
         return soft_minimum(scores, self.config.dialogue_temperature)
 
-    def _by_rule(self, tokenizer: PreTrainedTokenizerBase, texts: Sequence[str]) -> Verdict | None:
-        if NOTHING.fullmatch(texts[-1]):
-            return Verdict(dict.fromkeys(self.parts, 0.0), NO_REPLY)
-        return Verdict(is_foreign=True) if is_foreign(tokenizer, texts[-1 - self.max_context :]) else None
-
     def verdicts(self, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues) -> list[Verdict]:
-        ruled = [self._by_rule(tokenizer, texts) for texts in dialogues]
+        silence = Verdict(dict.fromkeys(self.parts, 0.0), NO_REPLY)
+        ruled = [silence if NOTHING.fullmatch(texts[-1]) else None for texts in dialogues]
         judged = []
         if rest := [texts for texts, verdict in zip(dialogues, ruled, strict=True) if not verdict]:
             found = self.gather_evidence(tokenizer, rest)

@@ -11,7 +11,7 @@ from transformers import Pipeline, PreTrainedModel
 
 from .devices import best_device
 from .errors import InputError
-from .hub import PushesPrivately, repo_of_folder
+from .hub import PushesPrivately, keep_private, repo_of_folder
 from .prompts import Prompt
 
 EXPORTED = ("id", "turn", "split")
@@ -59,6 +59,8 @@ class DialoguePipeline(PushesPrivately, Pipeline):
         if kwargs.get("device") is None and best_device() == "cpu" and not getattr(model, "hf_device_map", None):
             kwargs["device"] = model.device  # transformers would take Apple's GPU.
         super().__init__(model.eval(), *args, batch_size=batch_size, **kwargs)
+        keep_private(self.model)
+        keep_private(self.tokenizer)
         if self.tokenizer is not None and self.tokenizer.pad_token is None:
             self.tokenizer.pad_token = self.tokenizer.eos_token  # Nothing uses it, but the base class batches only so.
 

@@ -26,7 +26,8 @@ class Prompt:
 
     def as_chat(self, reply: str) -> list[str]:
         """As `answered`, where the replier is the assistant and everyone else the user."""
-        return spoken_by([*self.context, reply], ("assistant" if own else "user" for own in (*self.floor, True)))
+        roles = ("assistant" if own else "user" for own in (*self.floor, True))
+        return spoken_by([*self.context, reply], roles, self.system)
 
     @classmethod
     def parse(cls, record: Mapping[str, Any]) -> "Prompt":
@@ -72,7 +73,8 @@ def utterances_of(messages: Any) -> list[str | None]:
     if not isinstance(messages, list | tuple):
         raise InputError(f"Expected a list of strings or of messages, not {reprlib.repr(messages)}.")
     if any(isinstance(message, Mapping) for message in messages):
-        return [turn and Utterance(turn[1], turn[0]) for turn in map(spoken_turn, messages)]
+        turns, system = list(map(spoken_turn, messages)), _system_in(messages)
+        return [turn and Utterance(turn[1], turn[0], system) for turn in turns]
     return [without_reasoning(checked_text(text, "An utterance")) for text in messages]
 
 

@@ -14,6 +14,7 @@ from transformers.dynamic_module_utils import get_relative_import_files
 from .cards import Card, write_card
 from .errors import InputError
 from .hub import PushesPrivately, is_hub_id, repo_of_folder
+from .integrity import check_weights
 from .staging import staged
 
 
@@ -83,6 +84,7 @@ class SavedModel(PushesPrivately, PreTrainedModel):
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
         path, wants_info = pretrained_model_name_or_path, kwargs.pop("output_loading_info", False)
+        kwargs.setdefault("use_kernels", False)  # transformers would download code for a GPU.
         try:
             model, info = super().from_pretrained(path, *args, output_loading_info=True, **kwargs)
         except SafetensorError as error:
@@ -92,6 +94,7 @@ class SavedModel(PushesPrivately, PreTrainedModel):
                 f"{path}: the checkpoint lacks {len(missing)} of the weights of {cls.__name__}, such as {missing[0]}. "
                 "To start those at random, pass ignore_mismatched_sizes=True."
             )
+        check_weights(model, path, kwargs.get("revision"))
         return (model, info) if wants_info else model
 
     @classmethod

@@ -1,5 +1,6 @@
 """Coherence scores for text: the scorer, its pipeline, and what it asks of a model."""
 
+import math
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import tee
@@ -11,13 +12,13 @@ from transformers import PreTrainedTokenizerBase
 
 from .encoding import Turn
 from .errors import InputError
-from .language import is_foreign
+from .language import Language, languages_of
 from .layers import DialogueModel
 from .messages import checked_text, is_blank, without_reasoning
 from .pipelines import DialoguePipeline
 from .prompts import Prompt, utterances_of
-from .speakers import side_of, speakers_of, spoken_by, turns_by
-from .verdicts import FOREIGN, NO_REPLY, Score, Verdict, mean_score
+from .speakers import by_user, check_speaker, side_of, speakers_of, spoken_by, turns_by
+from .verdicts import FOREIGN, NO_REPLY, WRONG_LANGUAGE, Score, Verdict, mean_score
 
 TURNS_PER_BATCH = 512
 
@@ -27,7 +28,8 @@ Dialogues = Sequence[Sequence[str]]
 class Scorer:
     """Judges how well replies follow their contexts. A dialogue is a list of utterances, oldest first.
 
-    A blank reply scores 0. Any other has no score if the model cannot read its context.
+    A reply that is blank, or that leaves the user's language unasked, scores 0. Any other has no score if the model
+    cannot read it or its context.
     """
 
     def __init__(self, model: "ScoringModel", tokenizer: PreTrainedTokenizerBase) -> None:
@@ -38,26 +40,44 @@ class Scorer:
         if part not in self.model.parts:
             raise InputError(f"This scorer's parts are {' and '.join(self.model.parts)}, and it has no {part!r}.")
 
+    def _by_rule(self, texts: Sequence[str], language: Language) -> Verdict | None:
+        """The verdict on the last utterance, unless it takes the model."""
+        if texts and is_blank(texts[-1]):
+            return self._silence
+        if language in (Language.WRONG, Language.GARBLED):
+            return self._silence._replace(fault=WRONG_LANGUAGE if language is Language.WRONG else "garbled")
+        if language is Language.FOREIGN and self.model.reads_only_english:
+            return Verdict(is_foreign=True)
+        return None if self.model.can_judge(texts) else Verdict()
+
     @torch.no_grad()
+    def _judge(self, dialogues: Dialogues, languages: Sequence[Language]) -> list[Verdict]:
+        ruled = [self._by_rule(texts, language) for texts, language in zip(dialogues, languages, strict=True)]
+        rest, judged = [texts for texts, verdict in zip(dialogues, ruled, strict=True) if verdict is None], []
+        for start in range(0, len(rest), TURNS_PER_BATCH):
+            judged += self.model.verdicts(self.tokenizer, rest[start : start + TURNS_PER_BATCH])
+        if any(math.isnan(score) for verdict in judged for score in verdict.parts.values()):
+            raise InputError("The scorer gives scores that are not numbers, so its weights or its config are damaged.")
+        by_model = iter(judged)
+        return [verdict or next(by_model) for verdict in ruled]
+
     def judge_replies(self, dialogues: Dialogues) -> list[Verdict]:
         """The verdict on each dialogue's last utterance."""
-        verdicts = [self._silence if texts and is_blank(texts[-1]) else Verdict() for texts in dialogues]
-        rows = [row for row, texts in enumerate(dialogues) if not verdicts[row].fault and self.model.can_judge(texts)]
-        for start in range(0, len(rows), TURNS_PER_BATCH):
-            batch = rows[start : start + TURNS_PER_BATCH]
-            for row, verdict in zip(
-                batch, self.model.verdicts(self.tokenizer, [dialogues[row] for row in batch]), strict=True
-            ):
-                verdicts[row] = verdict
-        return verdicts
+        languages = []
+        for texts in dialogues:
+            speakers = speakers_of(texts)
+            found = languages_of(texts, by_user(speakers, replier=speakers[-1] if speakers else None))
+            languages.append([Language.READABLE, *found][-1])
+        return self._judge(dialogues, languages)
 
     def judge_turns(self, dialogues: Dialogues) -> list[list[Verdict]]:
         """The verdict on every utterance of each dialogue, as a reply to those before it."""
-        window, prefixes = self.model.max_context, []
+        window, prefixes, languages = self.model.max_context, [], list[Language]()
         for texts in dialogues:
-            spoken = spoken_by(texts, speakers_of(texts))
+            spoken = spoken_by(texts, speakers := speakers_of(texts))
             prefixes += [spoken[max(0, turn - window) : turn + 1] for turn in range(1, len(texts))]
-        verdicts = iter(self.judge_replies(prefixes))
+            languages += list(languages_of(spoken, by_user(speakers)))[1:]
+        verdicts = iter(self._judge(prefixes, languages))
         return [[next(verdicts) if turn else Verdict() for turn in range(len(texts))] for texts in dialogues]
 
     def stream(self, dialogues: Iterable[Sequence[str]]) -> Iterator[list[Verdict]]:
@@ -81,25 +101,20 @@ class Scorer:
         self.check_part(part)
         return self.score_parts(dialogues)[part]
 
-    def rewards(self, dialogues: Dialogues) -> list[Score]:
-        """As `score_replies`, but a policy cannot escape its score by leaving the language that the model reads."""
-        return [
-            0.0 if own.is_foreign and not is_foreign(self.tokenizer, texts[:-1]) else own.parts.get("score")
-            for texts, own in zip(dialogues, self.judge_replies(dialogues), strict=True)
-        ]
-
     def score_turns(self, dialogues: Dialogues, part: str = "score") -> list[list[Score]]:
         """The score of every utterance of each dialogue. The first has none."""
         self.check_part(part)
         return [[verdict.parts.get(part) for verdict in verdicts] for verdicts in self.judge_turns(dialogues)]
 
-    def counted_turns(self, speakers: Sequence[str], speaker: str | None = None) -> list[int]:
-        """Those on which a dialogue is judged. By default a bot's, if one replies and the model knows speakers."""
+    def counted_turns(self, texts: Sequence[str], speaker: str | None = None) -> list[int]:
+        """The turns on which a dialogue is judged: by default the bot's, and none if it has only greeted."""
+        speakers = speakers_of(texts)
         if speaker is not None:
             return turns_by(speakers, speaker)
         bots = [turn for turn, own in enumerate(speakers) if side_of(own) == "bot"] or turns_by(speakers, "bot")
-        replies = any(turn > place for place, turn in enumerate(bots))
-        return bots if replies and self.model.knows_speakers else list(range(len(speakers)))
+        if bots and not any(turn > place for place, turn in enumerate(bots)):
+            return [turn for turn in bots if is_blank(texts[turn])]
+        return bots if bots and self.model.knows_speakers else list(range(len(speakers)))
 
     def diagnose_chats(
         self, chats: Iterable[Sequence[str]], part: str = "score", speaker: str | None = None
@@ -118,17 +133,21 @@ class Scorer:
                     verdicts[turn] = self._silence
                 elif turn < first_reply:
                     verdicts[turn] = Verdict()
-            scores = [verdicts[turn].parts.get(part) for turn in self.counted_turns(speakers, speaker)]
-            # A few words that pass for English must not give a foreign chat a score.
+            counted = [verdicts[turn] for turn in self.counted_turns(texts, speaker)]
+            score = self.model.dialogue_score(verdict.parts.get(part) for verdict in counted)
+            # A few words that pass for English must not give a foreign chat a score, but a known fault does.
             foreign = sum(own.is_foreign - (bool(own.parts) and own.fault != NO_REPLY) for own in verdicts) > 0
-            whole = {"score": None} | FOREIGN if foreign else {"score": self.model.dialogue_score(scores)}
+            foreign &= all(verdict.fault != WRONG_LANGUAGE for verdict in counted)
+            foreign |= score is None and any(verdict.is_foreign for verdict in counted)
+            whole = {"score": None} | FOREIGN if foreign else {"score": score}
             yield whole | {"turns": [verdict.reported(part) for verdict in verdicts]}
 
     def diagnose_each(
         self, dialogues: Sequence[Sequence[str | None]], part: str = "score", speaker: str | None = None
     ) -> list[dict[str, Any]]:
         """As `diagnose`, of dialogues that have None for each message in which nobody speaks."""
-        chats = ([text for text in own if text is not None] for own in dialogues)
+        chats = [[text for text in own if text is not None] for own in dialogues]
+        check_speaker(map(speakers_of, chats), speaker)
         results = list(self.diagnose_chats(chats, part, speaker))
         for texts, result in zip(dialogues, results, strict=True):
             spoken = iter(result["turns"])
@@ -213,6 +232,7 @@ class ScoringModel(DialogueModel):
     min_context: ClassVar[int]
     parts: ClassVar[tuple[str, ...]]
     knows_speakers: ClassVar[bool] = False
+    reads_only_english: ClassVar[bool] = False
 
     @property
     def max_context(self) -> int:

@@ -1,26 +1,36 @@
 """Who speaks. An utterance knows its speaker, and so keeps it through any slicing and joining of dialogues."""
 
 import re
+import reprlib
 from collections.abc import Iterable, Sequence
 from typing import Self
 
+from .errors import InputError
 from .messages import kind_of_role
 
 EVERYONE = "all"
+LISTED_SPEAKERS = 30
 ROLE_AFTER_NAME = re.compile(r" \((\w[\w -]*)\)\Z")
 
 
 class Utterance(str):
-    speaker: str
+    """`system` is the system message under which it was said."""
 
-    def __new__(cls, text: str, speaker: str = "") -> Self:
+    speaker: str
+    system: str
+
+    def __new__(cls, text: str, speaker: str = "", system: str = "") -> Self:
         utterance = super().__new__(cls, text)
-        utterance.speaker = speaker
+        utterance.speaker, utterance.system = speaker, system or getattr(text, "system", "")
         return utterance
 
 
-def spoken_by(texts: Iterable[str], speakers: Iterable[object]) -> list[str]:
-    return [Utterance(text, str(speaker)) for text, speaker in zip(texts, speakers, strict=True)]
+def spoken_by(texts: Iterable[str], speakers: Iterable[object], system: str = "") -> list[str]:
+    return [Utterance(text, str(speaker), system) for text, speaker in zip(texts, speakers, strict=True)]
+
+
+def system_of(texts: Iterable[str]) -> str:
+    return "\n\n".join(dict.fromkeys(text.system for text in texts if isinstance(text, Utterance) and text.system))
 
 
 def speakers_of(texts: Sequence[str]) -> list[str]:
@@ -46,6 +56,16 @@ def last_bot(speakers: Iterable[str]) -> str | None:
     return next((speaker for speaker in reversed(list(speakers)) if side_of(speaker) == "bot"), None)
 
 
+def by_user(speakers: Sequence[str], replier: str | None = None) -> list[bool]:
+    """Whether each turn is a user's. Where no role tells, users are all but the `replier`, or else whoever opens."""
+    sides = list(map(side_of, speakers))
+    if "user" in sides:
+        return [side == "user" for side in sides]
+    if "bot" in sides:
+        return [side != "bot" for side in sides]
+    return [speaker == speakers[0] if replier is None else speaker != replier for speaker in speakers]
+
+
 def turns_by(speakers: Sequence[str], wanted: str) -> list[int]:
     """Those of a name, of a role, or of `EVERYONE`. Where none is a bot, whoever talks to a user stands for one."""
     sides, wanted = list(map(side_of, speakers)), wanted.strip().casefold()
@@ -54,3 +74,17 @@ def turns_by(speakers: Sequence[str], wanted: str) -> list[int]:
     names = ({EVERYONE, own.casefold(), ROLE_AFTER_NAME.sub("", own).casefold()} for own in speakers)
     named = [turn for turn, own in enumerate(names) if wanted in own]
     return named or [turn for turn, side in enumerate(sides) if side and side == kind_of_role(wanted)]
+
+
+def check_speaker(chats: Iterable[Sequence[str]], wanted: str | None) -> None:
+    """Refuse a name that none of these chats' speakers has. Where chats have roles, a side may have said nothing."""
+    if wanted is None:
+        return
+    seen: dict[str, None] = {}
+    for speakers in chats:
+        if turns_by(speakers, wanted) or (kind_of_role(wanted) in ("user", "bot") and any(map(side_of, speakers))):
+            return
+        seen |= dict.fromkeys(speakers) if len(seen) < LISTED_SPEAKERS else {}
+    if seen:
+        known = ", ".join(map(reprlib.repr, [*list(seen)[:LISTED_SPEAKERS], EVERYONE]))
+        raise InputError(f"No turn is by {wanted!r}. The speakers are: {known}.")

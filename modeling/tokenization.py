@@ -6,6 +6,7 @@ from itertools import chain
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 from transformers import PreTrainedTokenizerFast
 
+from .hub import keep_private
 from .vocabulary import as_dialogues, without_private_tokens
 
 PAD, BOS, EOS = SPECIAL_TOKENS = ["<pad>", "<s>", "</s>"]  # In the order of the configs' default ids.
@@ -72,7 +73,7 @@ def _for_transformers(tokenizer: Tokenizer, word_level: bool) -> PreTrainedToken
     tokenizer.post_processor = processors.TemplateProcessing(
         single=f"$A {EOS}", pair=f"$A {EOS} $B {EOS}", special_tokens=[(EOS, tokenizer.token_to_id(EOS))]
     )
-    return PreTrainedTokenizerFast(
+    wrapped = PreTrainedTokenizerFast(
         tokenizer_object=tokenizer,
         pad_token=PAD,
         bos_token=BOS,
@@ -81,3 +82,4 @@ def _for_transformers(tokenizer: Tokenizer, word_level: bool) -> PreTrainedToken
         split_special_tokens=True,  # A user who types "</s>" has written text, not ended the utterance.
         model_input_names=["input_ids", "attention_mask"],
     )
+    return keep_private(wrapped)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 Score = float | None
 """From 0 to 1, where higher is more coherent. What cannot be judged has None."""
 
-NO_REPLY = "no_reply"
+NO_REPLY, WRONG_LANGUAGE = "no_reply", "wrong_language"
 FOREIGN = {"unscored": "language"}
 """What a result has besides, if it lacks a score because the text is not English."""
 

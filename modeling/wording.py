@@ -8,11 +8,19 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from .claims import contradicts
-from .language import ENGLISH
 from .sentences import prose, sentences
 from .speakers import side_of
 
 WORD = re.compile(r"\w+")
+COMMON_WORDS = frozenset(
+    """about after again all and any are ask at back be because been before but by can could did didn does doesn
+    don for from get give go going good got great had has have he hello help her here him his how if into it its
+    just know like ll look love make many mean means more much my need new nice not now of off one only or other
+    our out please really right said say see she should some sorry still sure tell than thank thanks that the
+    their them then there these they thing think this those time to today too try up us use very want way we
+    well were what when where which who why with word work would yeah yes you your""".split()
+)
+"""Stored weights were trained with exactly these."""
 ASKS_YES_OR_NO = re.compile(
     r"(?i)(?:^|, )\W{0,9}(?:(?:and|but|so|well|oh|ok|okay) )?"
     r"(?:am|is|are|was|were|do|does|did|have|has|can|could|will|would|shall|should|may)(?:n ?' ?t)? "
@@ -50,7 +58,7 @@ class Wording(NamedTuple):
 
 
 def _is_content(word: str) -> bool:
-    return word.isdigit() or (len(word) > 2 and word not in ENGLISH)
+    return word.isdigit() or (len(word) > 2 and word not in COMMON_WORDS)
 
 
 def _repeated_share(items: Sequence[object]) -> float:

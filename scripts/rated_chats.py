@@ -40,7 +40,7 @@ def read_rated_chats(folder: Path, name: str) -> list[RatedChat]:
             rated = {turn: message for turn, message in enumerate(messages) if turn and "label" in message}
             chats.append(
                 RatedChat(
-                    spoken_by(*([message[key] for message in messages] for key in ("content", "role"))),
+                    spoken_by([own["content"] for own in messages], [own["role"] for own in messages]),
                     record.get("rating", np.nan),
                     {turn: message["label"] for turn, message in rated.items()},
                     {turn for turn, message in rated.items() if message["majority"] == "X"},

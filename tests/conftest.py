@@ -114,7 +114,7 @@ def read():
     """A source's dialogues in its own order, with acts by name."""
 
     def read(source, columns=None, format=None):
-        table = find_builder(source, columns, format=format).build()
+        table = find_builder(source, columns, format=format, only_splits=True).build()
         return [row | {"acts": named_acts(row["acts"], act_names(table))} for row in table]
 
     return read
@@ -125,7 +125,7 @@ def skipped():
     """What a source skips: each place without its folder, and the reason."""
 
     def skipped(source, columns=None, format=None):
-        (builder := find_builder(source, columns, format=format)).build()
+        (builder := find_builder(source, columns, format=format, only_splits=True)).build()
         return {place.rpartition("/")[2]: reason for place, reason in builder.skipped()}
 
     return skipped

@@ -41,7 +41,13 @@ def speeds(source: str, characters: int, scorers: dict[str, Scorer], judge: Prom
             chats.append(spoken_by(row["utterances"], row["speakers"]))
         turns = [chat[: turn + 1] for chat in chats for turn in range(1, len(chat))]
         for name, scorer in scorers.items():
-            for cached in (sentences._sentences, wording.wording, language._counts, claims.claims):
+            for cached in (
+                sentences._sentences,
+                wording.wording,
+                language._read,
+                language._named_languages,
+                claims.claims,
+            ):
                 cached.cache_clear()
             gc.collect()  # Or a pass over all that was ever imported falls to either side by chance.
             with clocks.timing(name, len(turns)):

@@ -45,14 +45,14 @@ def _is_side_file(match: Match, lead: Match) -> bool:
     return match.error is None or is_other_prose or (_is_export(lead) and _ending(match) != _ending(lead))
 
 
-def _in_splits(found: list[Match]) -> list[Match]:
-    """If files or sheets are named after splits, only those."""
+def _in_splits(found: list[Match], only_splits: bool) -> list[Match]:
+    """Give files or sheets the splits that they are named after. With `only_splits`, the others are then left out."""
     records = [match for match in found if match.part.container != "text"]
     if any(map(_is_export, found)) or not (splits := splits_by_name([match.part.title for match in records])):
         return found
     for match in records:
         match.part.split = splits.get(match.part.title)
-    return [match for match in records if match.part.split]
+    return [match for match in found if match.part.split or (match.format and not only_splits)]
 
 
 def _without_a_match(found: Sequence[Match], forced: Format | None) -> tuple[Format, list[Part]]:
@@ -132,7 +132,7 @@ def detect(source: Source, parts: Sequence[Part], name: str | None) -> Format:
             source.on_skip(file.name, UNREAD)
     if not found:
         raise InputError(f"{source.name}: expected files that end in {', '.join(CONTAINERS)}, or archives of them.")
-    entry, source.parts = _chosen(source, _in_splits(found), formats[0] if name else None)
+    entry, source.parts = _chosen(source, _in_splits(found, source.only_splits), formats[0] if name else None)
     read = set(map(id, source.parts))
     for match in found:
         if id(match.part) not in read:

@@ -45,6 +45,7 @@ class Source:
 
     Attributes:
         given: The columns that the user named for each role. An empty list turns a role off.
+        only_splits: Whether files beside those that are named after splits are left out, as they may repeat the test's.
         files: All of its files, side files too.
         parts: Those that are read.
         on_skip: Is told the place and the reason of whatever is left out.
@@ -57,6 +58,7 @@ class Source:
     name: str
     given: Found
     split_seed: int = 0
+    only_splits: bool = False
     files: Sequence[File] = ()
     parts: Sequence["Part"] = ()
     on_skip: Skip = ignore

@@ -47,6 +47,7 @@ ROLES = ("dialogue", "text", "response", "speaker", "act", "order", "id", "paren
 KINDS = ("dialogues", "triples", "examples")
 AGENTS = ("rule", "dqn", "ddq", "d3q", "d3q-ssn")
 PARTS = ("score", "matching", "order")
+MAX_UNSCORED = 0.1
 
 SOURCE = "a file, a folder, an archive, a Hub dataset, or one of the names demo, dailydialog and swda"
 COLUMNS = f"the columns whose names are not usual ones. The roles are {', '.join(ROLES)}"
@@ -135,10 +136,16 @@ def build_parser() -> argparse.ArgumentParser:
     )
     score.add_argument("--speaker", metavar="NAME", help="judge chats on this name's or role's turns, or on all")
     score.add_argument(
-        "--fail-under", type=float, metavar="X", help="exit 1 if the mean score is lower, or there is none"
+        "--fail-under", type=float, metavar="X", help="exit 1 if the mean score is lower, or too many have none"
     )
     score.add_argument(
-        "--baseline", type=Path, metavar="FILE", help="the lines of an earlier run, to compare with by id"
+        "--baseline", type=Path, metavar="FILE", help="the lines of an earlier run; exit 1 if this one is worse"
+    )
+    score.add_argument(
+        "--max-unscored",
+        type=float,
+        metavar="SHARE",
+        help=f"the share of the chats, or of the baseline's, that may have no score; default: {MAX_UNSCORED}",
     )
     score.add_argument("--part", choices=PARTS, default=PARTS[0], help="matching is the fit of the topic alone")
     score.add_argument("--bf16", action="store_true", help="faster on a CPU that has bfloat16; moves scores slightly")

@@ -19,10 +19,10 @@ def data(args: Namespace) -> Iterator[str]:
         check_output(args.source, args.output, args.overwrite)
     elif args.export or args.overwrite:
         raise InputError(f"{'--export' if args.export else '--overwrite'} needs --output FILE.")
-    builder = find_builder(args.source, args.columns, args.split_seed, args.format)
+    builder = find_builder(args.source, args.columns, args.split_seed, args.format, only_splits=True)
     dialogues = builder.build()
     if args.output:
-        export(dialogues, args.output, args.export or "dialogues")
+        export(dialogues, args.output, args.export or "dialogues", args.overwrite)
     skipped = skipped_by_reason(builder.skipped(), None if args.all_skipped else SKIPPED_SHOWN)
     shown = {"format": builder.format.name, "first_dialogues": preview(dialogues)}
     yield json.dumps({**shown, **summary(by_split(dialogues)), "skipped": skipped}, indent=2, ensure_ascii=False)

@@ -34,7 +34,7 @@ def _on_labels(args: Namespace) -> dict[str, Any]:
         builder = find_builder(source, columns, format=args.format)
         labelled = read_labels(builder, column, args.broken)
         job = Job(CoherenceScorer(args.model), speaker=args.speaker)
-        job.check(builder)
+        job.check(builder.read())
     return label_metrics(job, labelled)
 
 
@@ -47,7 +47,7 @@ def _side_by_side(args: Namespace) -> str:
     reading = {"columns": parse_columns(args.columns), "split_seed": args.split_seed, "format": args.format}
     comparison = compare_runs(args.models, args.data, **options, **reading)
     if args.report:
-        comparison.save(args.report)
+        comparison.save(args.report, args.overwrite)
     return str(comparison) if args.on_terminal else json.dumps(comparison.runs, indent=2, ensure_ascii=False)
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import traceback
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import closing, redirect_stderr, redirect_stdout
@@ -10,7 +11,7 @@ from io import TextIOWrapper
 from typing import Any
 
 from hf_ssn.cli.arguments import COMMANDS, build_parser
-from hf_ssn.cli.streams import CheckFailed, OutlivesItsReader, discard, send
+from hf_ssn.cli.streams import CheckFailed, EscapingFormatter, OutlivesItsReader, discard, escaped, send
 
 
 def parse_settings(words: Sequence[str]) -> dict[str, Any]:
@@ -47,6 +48,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("hf-ssn: interrupted.", file=OutlivesItsReader(sys.stderr))
         return 130
+    except Exception:  # Python would exit 1, which is the code of a failed gate.
+        print(escaped(traceback.format_exc()), end="", file=OutlivesItsReader(sys.stderr))
+        return 2
 
 
 def _run(args: Namespace) -> int:
@@ -56,7 +60,8 @@ def _run(args: Namespace) -> int:
     from hf_ssn.training.processes import is_main_process
 
     command = getattr(import_module(f"hf_ssn.cli.{COMMANDS[args.command].module}"), args.command)
-    logging.basicConfig(format="%(message)s")
+    (handler := logging.StreamHandler()).setFormatter(EscapingFormatter())
+    logging.basicConfig(handlers=[handler])
     logging.getLogger("hf_ssn").setLevel(logging.INFO if is_main_process() else logging.ERROR)
     transformers.logging.disable_progress_bar()  # Those of loading and saving, which take no time at these sizes.
     # A file or a check that is asked for is made even if nobody reads the lines, as in `hf-ssn score ... | head`.
@@ -68,11 +73,11 @@ def _run(args: Namespace) -> int:
         # Trainer prints its logs.
         with redirect_stdout(messages), redirect_stderr(messages), closing(command(args)) as lines:
             for line in lines:
-                send(f"{line}\n", results)
+                send(f"{escaped(line)}\n", results)
     except BrokenPipeError:
         discard(sys.stdout)
         return 141
     except (InputError, OSError, CheckFailed) as error:
-        print(f"hf-ssn: {error}", file=messages)
+        print(escaped(f"hf-ssn: {error}"), file=messages)
         return 1 if isinstance(error, CheckFailed) else 2
     return 0

@@ -1,7 +1,9 @@
 """How a command meets the shell: input from a pipe, a reader that leaves early as `head` does, and a failed check."""
 
 import errno
+import logging
 import os
+import re
 import shutil
 import signal
 import sys
@@ -9,6 +11,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
+
+CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+"""What a terminal takes for a command, or reorders the text by."""
 
 
 class CheckFailed(Exception):
@@ -47,6 +52,16 @@ def readable(source: str) -> Iterator[Any]:
         shutil.copyfileobj(sys.stdin.buffer, copy)
         copy.flush()
         yield Copy(path, "standard input")
+
+
+def escaped(text: str) -> str:
+    """Write control characters as JSON's escapes, so that a line of JSON keeps its value."""
+    return CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+class EscapingFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return escaped(super().format(record))
 
 
 def send(text: str, stream: TextIO) -> None:

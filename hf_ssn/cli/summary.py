@@ -40,6 +40,8 @@ def _worst(excerpt: Excerpt, quotes: bool) -> Iterator[str]:
 def summary_lines(summary: Summary, scorer: str, quotes: bool) -> Iterator[str]:
     """`quotes`: whether to show users' text, which does not belong in a CI's log."""
     yield f"Scored {summary.judged:,} of {summary.dialogues:,} dialogues, with the scorer {scorer}."
+    if summary.unscored:
+        yield f"  Not judged    {summary.causes}"
     if not summary.judged:
         return
     yield f"  Mean score    {_with_interval(summary.mean, '.3f')}"

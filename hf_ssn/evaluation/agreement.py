@@ -26,7 +26,7 @@ def _asked(item: Rated, judge: Scorer) -> list[tuple[tuple[str, str], ...]]:
     """The replies on which it is judged, each after its context, as texts with their speakers."""
     speakers = speakers_of(item.utterances)
     turns = tuple(zip(item.utterances, speakers, strict=True))
-    return [turns[: turn + 1] for turn in judge.counted_turns(speakers) if turn and item.whole] or [turns]
+    return [turns[: turn + 1] for turn in judge.counted_turns(item.utterances) if turn and item.whole] or [turns]
 
 
 def _rated_values(scorer: ScoreFunction, rated: Sequence[Rated], judge: Scorer) -> dict[str, np.ndarray]:

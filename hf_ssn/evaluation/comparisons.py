@@ -67,7 +67,7 @@ def write_comparison(contexts: Sequence[str], replies: Mapping[str, Sequence[str
         item = f"x{batch}-{number}"  # No spreadsheet takes this for a number or a date.
         systems[item] = rng.sample(list(replies), len(replies))
         rows.append([item, contexts[row], *(replies[name][row] for name in systems[item])])
-    with whole_or_nothing(sheet) as new_sheet, whole_or_nothing(key) as new_key:
+    with whole_or_nothing(sheet, overwrite=False) as new_sheet, whole_or_nothing(key, overwrite=False) as new_key:
         new_sheet.write_bytes(workbook_bytes(_workbook(rows, ascii_uppercase[: len(replies)])))
         new_key.write_text(json.dumps({"format_version": KEY_FORMAT, "items": systems}), encoding="utf-8")
 

@@ -98,9 +98,9 @@ class Comparison:
         )
         return grid(["Run", "Seeds", "Reward", *self.measures], rows)
 
-    def save(self, path: Place) -> None:
+    def save(self, path: Place, overwrite: bool = True) -> None:
         """As one HTML page, with the table, a plot and the samples."""
-        write_page(self.runs, self.measures, self.samples, Path(path))
+        write_page(self.runs, self.measures, self.samples, Path(path), overwrite)
 
 
 def compare_runs(

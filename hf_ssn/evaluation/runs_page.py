@@ -27,10 +27,12 @@ def _panel(runs: Runs, measure: str) -> dict[str, Any]:
     return {"start": start, "end": end, "places": places}
 
 
-def write_page(runs: Runs, measures: Sequence[str], samples: Sequence[dict[str, Any]], path: Path) -> None:
+def write_page(
+    runs: Runs, measures: Sequence[str], samples: Sequence[dict[str, Any]], path: Path, overwrite: bool
+) -> None:
     loader = FileSystemLoader(Path(__file__).with_name("templates"))
     page = Environment(loader=loader, autoescape=True, undefined=StrictUndefined).get_template("runs.html")
     panels = {measure: _panel(runs, measure) for measure in measures}
-    with whole_or_nothing(path) as partial:
+    with whole_or_nothing(path, overwrite) as partial:
         html = page.render(runs=runs, panels=panels, samples=samples, figure=figure)
         partial.write_text(html, encoding="utf-8", errors="replace")

@@ -8,7 +8,7 @@ import evaluate
 
 from hf_ssn.modeling.messages import without_reasoning
 from hf_ssn.modeling.prompts import Prompt
-from hf_ssn.modeling.speakers import Utterance, speakers_of
+from hf_ssn.modeling.speakers import Utterance, speakers_of, system_of
 from hf_ssn.modeling.verdicts import mean_score
 from hf_ssn.scoring.scorer import CoherenceScorer
 
@@ -24,9 +24,9 @@ Returns:
 
 
 def _texts(context: Any) -> list[list[str]]:
-    """Each utterance's text and speaker, as the metric's table can hold them, and last a blank by the replier."""
+    """Each utterance's text, speaker and system message, as the metric's table holds them, and last the replier's."""
     texts = Prompt.parse({"context": context}).answered("")
-    return [[str(text), speaker] for text, speaker in zip(texts, speakers_of(texts), strict=True)]
+    return [[str(text), speaker, system_of([text])] for text, speaker in zip(texts, speakers_of(texts), strict=True)]
 
 
 class Coherence(evaluate.Metric):

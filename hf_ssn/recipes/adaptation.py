@@ -10,7 +10,7 @@ from hf_ssn.data_scripts.corruptions.base import Chat
 from hf_ssn.evaluation.faults import separation, spread
 from hf_ssn.modeling.adapter import READY
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.language import is_foreign
+from hf_ssn.modeling.language import Language, languages_of
 from hf_ssn.modeling.loading import load_model
 from hf_ssn.recipes.holding_out import RatedSettings, training_and_held_out
 from hf_ssn.recipes.run import Run
@@ -52,7 +52,8 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     if len(chats) < FEWEST_HELD_OUT // 2 or not len(training):
         raise InputError("Too little data to adapt to: most of the dialogues are copies of others, or of one group.")
     model, tokenizer = load_model(READY)
-    if sum(is_foreign(tokenizer, chat.utterances) for chat in chats) > len(chats) / 2:
+    languages = [own for chat in chats for own in languages_of(chat.utterances, [True] * len(chat.utterances))]
+    if languages.count(Language.FOREIGN) > len(languages) / 2:
         raise InputError("The ready scorer reads English, and these chats are not. Pass a multilingual --encoder.")
     if model.device.type == "cpu":
         model.backbone.set_attn_implementation("eager")  # As in `load_encoder`.

@@ -26,6 +26,7 @@ from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.run import Run
 from hf_ssn.recipes.settings import Recipe, Settings, apply
 from hf_ssn.recipes.unused import Unused, refuse_unused
+from hf_ssn.training.saving.checkpoints import check_state
 
 logger = logging.getLogger(__name__)
 
@@ -60,6 +61,7 @@ def _learn(run: Run, agent: Agent) -> list[dict[str, Any]]:
     settings, checkpoint = agent.settings, run.folder / "epochs/checkpoint.pt"
     curve, logs, warned = [], [], False
     if checkpoint.exists():
+        check_state(checkpoint)
         saved = torch.load(checkpoint, weights_only=True)
         agent.load_state_dict(saved["agent"])
         curve = saved["curve"]

@@ -11,6 +11,7 @@ from transformers import TrainingArguments
 
 from hf_ssn.data_scripts.acts import all_acts, with_learned
 from hf_ssn.data_scripts.loading import data_digest
+from hf_ssn.data_scripts.notes import Notes
 from hf_ssn.data_scripts.schema import without_blank_turns
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.acts import ACTS
@@ -91,19 +92,29 @@ def _as_format_1_read_it(data: DatasetDict, load_ungrouped: Callable[[], Dataset
     return [data, _spoken(data)]
 
 
+def _run(recipe: Recipe, settings: Settings, data: DatasetDict, output_dir: Path, overwrite: bool) -> Run:
+    source_digest = Notes.read(data["train"].info).source_digest
+    return Run(recipe, settings, data_digest(data), output_dir, overwrite, source_digest)
+
+
 def _as_started(
     run: Run, data: DatasetDict, load_ungrouped: Callable[[], DatasetDict] | None
 ) -> tuple[Run, DatasetDict]:
     """The run and its data, or as format 1 would have had them, if that is what the folder holds."""
-    if run.recipe.form or not run.started or run.started_alike or (run.finished and run.overwrite):
+    is_unchanged = run.started_alike and not run.reads_differently
+    if run.recipe.form or not run.started or is_unchanged or (run.finished and run.overwrite):
         return run, data
     settings = {
         name: {key: value for key, value in own.items() if f"{name}.{key}" not in SINCE_FORMAT_2}
         for name, own in run.settings.items()
     }
-    for earlier in _as_format_1_read_it(data, load_ungrouped):
-        stored = Run(run.recipe, settings, data_digest(earlier), run.output_dir, run.overwrite)
-        if stored.started_alike:
+    readings = [
+        (_run(run.recipe, settings, earlier, run.output_dir, run.overwrite), earlier)
+        for earlier in _as_format_1_read_it(data, load_ungrouped)
+    ]
+    for stored, earlier in sorted(readings, key=lambda reading: reading[0].reads_differently):
+        if stored.started_alike and not (stored.reads_differently and run.started_alike):
+            stored.source_digest = run.source_digest
             training = earlier["train"]  # Format 1 learned every side.
             everyone = with_learned(training, np.ones(len(all_acts(training)), dtype=bool))
             return stored, DatasetDict({**earlier, "train": everyone}) if run.recipe is ACTS else earlier
@@ -131,14 +142,14 @@ def prepare(
     if not len(data["train"]):
         raise InputError("No dialogue of the data is in the training split.")
     for recipe, settings, made in reversed(forms):  # noqa: B007
-        run, own = _as_started(Run(recipe, settings, data_digest(data), output_dir, overwrite), data, load_ungrouped)
+        run, own = _as_started(_run(recipe, settings, data, output_dir, overwrite), data, load_ungrouped)
         if goes_on := run.started_alike and not (run.finished and overwrite):
             break
     data, settings = own, run.settings
     if recipe is COHERENCE and _suit(ADAPTATION, made) and not goes_on:
         recipe = ADAPTATION
         settings, made = _settings(recipe, size, name, in_file, changes)
-        run = Run(recipe, settings, data_digest(data), output_dir, overwrite)
+        run = _run(recipe, settings, data, output_dir, overwrite)
     refuse_unused(made, run.unused)
     for section, kind in recipe.sections.items():
         if section in run.unused:

@@ -64,7 +64,18 @@ def _recorded(settings: Settings) -> Settings:
 
 
 class Run:
-    def __init__(self, recipe: Recipe, settings: Settings, data_digest: str, output_dir: Path, overwrite: bool) -> None:
+    """`data_digest` is of the dialogues as they are read, and `source_digest` of the files that they are read from."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        settings: Settings,
+        data_digest: str,
+        output_dir: Path,
+        overwrite: bool,
+        source_digest: str | None = None,
+    ) -> None:
+        self.source_digest = source_digest
         self.recipe, self.settings, self.output_dir, self.overwrite = recipe, settings, output_dir, overwrite
         self.folder = output_dir / "training" / recipe.name
         self.places = Places(output_dir, self.folder)
@@ -82,18 +93,36 @@ class Run:
     def started(self) -> bool:
         return (self.folder / "settings.json").is_file()
 
+    def _stored(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads((self.folder / "settings.json").read_text())) if self.started else {}
+        except json.JSONDecodeError:  # A kill cut it short, before anything trained.
+            return {}
+
+    @property
+    def reads_differently(self) -> bool:
+        """Whether a stopped run's source now gives other dialogues, as it may after an upgrade.
+
+        Before 0.3.0 a run did not record its source, which is taken to be this one unless --overwrite is new.
+        """
+        stored = self._stored()
+        if self.finished or self.source_digest is None or stored.get("data") in (None, self.identity["data"]):
+            return False
+        if "source" not in stored:
+            return not self.overwrite or (self.folder / "overwritten").exists()
+        return bool(self.source_digest) and stored["source"] == self.source_digest
+
     @property
     def started_alike(self) -> bool:
         """Whether the folder holds a run on the same data, and of the same settings as far as they have had an effect.
 
         Those of a stage that has saved nothing have had none, so correcting them does not cost the stages before it.
         """
-        if not self.started:
+        if not (stored := self._stored()):
             return False
-        try:
-            stored = json.loads((self.folder / "settings.json").read_text())
-        except json.JSONDecodeError:  # A kill cut it short, before anything trained.
-            return False
+        stored.pop("source", None)
+        if self.reads_differently:
+            stored["data"] = self.identity["data"]
         unsaved = [stage for stage in self.recipe.trainers if not self.finished and not self._has_saved(stage)]
         idle = self.unused | dict.fromkeys(unsaved, "it has not begun")
         theirs, ours = (
@@ -136,6 +165,11 @@ class Run:
         claims = self.overwrite and not (resumes and (self.folder / "overwritten").exists())
         if resumes:
             logger.info(f"Resuming the run in {self.output_dir}.")
+            if self.reads_differently:
+                logger.warning(
+                    "The data now reads differently than when the run started. The run goes on from its weights, with "
+                    "the data as it reads now, in which a dialogue may have moved to another split."
+                )
             on_main_process(lambda: self.places.claim_copies(outputs))
             on_main_process(self._record_settings)
         elif not self.overwrite and (self.finished or self.places.taken(outputs)):
@@ -165,7 +199,7 @@ class Run:
 
     def _record_settings(self) -> None:
         with whole_or_nothing(self.folder / "settings.json") as partial:
-            partial.write_text(json.dumps(self.identity, indent=2, sort_keys=True))
+            partial.write_text(json.dumps(self.identity | {"source": self.source_digest}, indent=2, sort_keys=True))
 
     def arguments(self, stage: str, kind: type[TrainingArguments] | None = None, **fixed: Any) -> Any:
         """The training arguments of a stage."""

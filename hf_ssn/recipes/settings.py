@@ -20,9 +20,11 @@ EPOCHS = "num_train_epochs"
 NO_LIMIT = ("max_steps", -1)
 SET_BY_THE_RUN = frozenset({"output_dir", "resume_from_checkpoint"})
 POSITIVE = (
-    "train_batch_size",
-    "eval_batch_size",
+    "per_device_train_batch_size",
+    "per_device_eval_batch_size",
     "learning_rate",
+    "discriminator_learning_rate",
+    "score_samples",
     EPOCHS,
     "gradient_accumulation_steps",
     "samples",
@@ -125,7 +127,7 @@ def change(settings: Settings, sections: Sections, name: str, value: Any) -> Cha
         raise InputError(f"Unknown setting {name!r}.{_suggestion(key, {k for part in fields.values() for k in part})}")
     for part in targets:
         settings[part][key] = parsed(name, value, fields[part][key].type)
-        if key.endswith(POSITIVE) and settings[part][key] <= 0 and (key, settings[part][key]) != NO_LIMIT:
+        if key in POSITIVE and settings[part][key] <= 0 and (key, settings[part][key]) != NO_LIMIT:
             raise InputError(f"{name} must be above 0, not {value}.")
         if key == EPOCHS:
             settings[part].pop("max_steps", None)  # Trainer would ignore the epochs.

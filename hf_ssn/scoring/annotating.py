@@ -53,10 +53,10 @@ def _messages(builder: DialogueBuilder, store: Store) -> Iterator[tuple[Any, dic
         yield dialogue, more
 
 
-def write_annotated(builder: DialogueBuilder, store: Store, path: Path) -> None:
+def write_annotated(builder: DialogueBuilder, store: Store, path: Path, overwrite: bool = False) -> None:
     """A record that several dialogues share, as the root of a tree is, gets the values of the lowest."""
     if writes_messages(builder, path):
-        write_messages(_messages(builder, store), path)
+        write_messages(builder, _messages(builder, store), path, overwrite)
         return
     with temporary_database() as database:
         found, prefix, kinds = ByRecord(database, "found"), _prefix(builder), dict(OF_A_DIALOGUE)
@@ -72,4 +72,4 @@ def write_annotated(builder: DialogueBuilder, store: Store, path: Path) -> None:
             return {f"{prefix}_{key}": values.get(key) for key in kinds}
 
         added = Added(pa.schema({f"{prefix}_{key}": kind for key, kind in kinds.items()}), additions)
-        write_records(builder, [Chosen(part, added) for part in builder.source.parts], path)
+        write_records(builder, [Chosen(part, added) for part in builder.source.parts], path, overwrite)

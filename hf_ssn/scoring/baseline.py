@@ -82,3 +82,10 @@ def compare(store: Store, pass_mark: float) -> Comparison | None:
     if change is None or pass_change is None:
         return None
     return Comparison(pairs, sums[3] - pairs, (new - pairs, old - sums[3]), before, now, change, pass_change)
+
+
+def missing(store: Store) -> tuple[int, int, int]:
+    """Of the ids that have a score in the baseline: how many are gone, how many have lost it, and their number."""
+    joined = "FROM before LEFT JOIN now USING (id)"
+    [(size, present, scored)] = store.rows(f"{PAIRS} SELECT COUNT(*), COUNT(now.id), COUNT(now.score) {joined}")
+    return size - present, present - scored, size

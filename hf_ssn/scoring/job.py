@@ -7,11 +7,9 @@ from itertools import islice
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
-from hf_ssn.data_scripts.builder import DialogueBuilder, batches_of
-from hf_ssn.data_scripts.io.columns import listed
+from hf_ssn.data_scripts.builder import batches_of
 from hf_ssn.data_scripts.schema import Dialogue, spoken_in
-from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.speakers import EVERYONE, speakers_of, spoken_by, turns_by
+from hf_ssn.modeling.speakers import check_speaker, speakers_of, spoken_by
 from hf_ssn.scoring.journal import Journal
 from hf_ssn.scoring.results import Scored
 from hf_ssn.scoring.workers import Workers
@@ -21,10 +19,9 @@ if TYPE_CHECKING:
 
 BATCH_CHARACTERS, TURN_CHARACTERS = 50_000, 40
 """A batch is about two seconds of work on two cores, so that little is lost and a stop is quick."""
-LISTED_SPEAKERS = 31
 
-Chats = list[tuple[list[str], list[str]]]
-"""Each one's texts and speakers."""
+Chats = list[tuple[list[str], list[str], str]]
+"""Each one's texts, speakers and system message."""
 
 
 def _speakers(dialogue: Dialogue) -> list[str]:
@@ -46,19 +43,10 @@ class Job:
         part = "" if self.part == "score" else f" part={self.part}"
         return self.scorer.version + part + ("" if self.speaker is None else f" speaker={self.speaker.casefold()}")
 
-    def check(self, builder: DialogueBuilder) -> None:
+    def check(self, dialogues: Iterable[Dialogue]) -> None:
         """Refuse a part or a speaker that would give no score, before any work is done."""
         self.scorer.check_part(self.part)
-        if self.speaker is None:
-            return
-        seen: dict[str, None] = {}
-        for speakers in map(_speakers, builder.read()):
-            if turns_by(speakers, self.speaker):
-                return
-            seen |= dict.fromkeys(speakers) if len(seen) < LISTED_SPEAKERS else {}
-        if seen:
-            known = listed([*seen, EVERYONE])
-            raise InputError(f"{builder.source.name}: no turn is by {self.speaker!r}. The speakers are: {known}.")
+        check_speaker(map(_speakers, dialogues), self.speaker)
 
     def diagnose(self, chats: Chats) -> list[dict[str, Any]]:
         with self.turn:
@@ -70,12 +58,14 @@ class Job:
         batches = batches_of(dialogues, BATCH_CHARACTERS, a_dialogue=TURN_CHARACTERS, a_turn=TURN_CHARACTERS)
         workers = workers or Workers(shared=False)
         while together := list(islice(batches, workers.count)):
-            tasks = [[(own["utterances"], _speakers(own)) for own in batch] for batch in together]
+            tasks = [
+                [(own["utterances"], _speakers(own), own.get("system", "")) for own in batch] for batch in together
+            ]
             known = [found for task in tasks if journal and (found := journal.recall(task))]
             fresh = workers.map(self.diagnose, tasks[len(known) :])
             if journal:
                 for task, found in zip(tasks[len(known) :], fresh, strict=True):
                     journal.record(task, found)
-            for batch, task, found in zip(together, tasks, known + fresh, strict=True):
-                for dialogue, (_, speakers), diagnosis in zip(batch, task, found, strict=True):
-                    yield Scored.of(dialogue, diagnosis, self.scorer.counted_turns(speakers, self.speaker))
+            for batch, found in zip(together, known + fresh, strict=True):
+                for dialogue, diagnosis in zip(batch, found, strict=True):
+                    yield Scored.of(dialogue, diagnosis, self.scorer.counted_turns(spoken_in(dialogue), self.speaker))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,7 +10,9 @@ from typing import IO, Any
 
 import datasets
 
-from hf_ssn.data_scripts.builder import PACKAGE
+logger = logging.getLogger(__name__)
+
+MODELING = Path(__file__).parents[1] / "modeling"
 
 
 def _digest(value: Any) -> str:
@@ -17,7 +20,7 @@ def _digest(value: Any) -> str:
 
 
 class Journal:
-    """A line for each batch: a digest of its chats, and their verdicts. It holds none of their text.
+    """A line for each batch: its verdicts, and a digest of those and of its chats. It holds none of their text.
 
     Verdicts are used again only for the very same chats, so an edited source is scored from its first change on.
     """
@@ -30,9 +33,9 @@ class Journal:
         """The verdicts on the next batch, if it has them."""
         if self.has_more:
             start, line = self.file.tell(), self.file.readline()
-            with suppress(ValueError):  # A line that was cut short.
+            with suppress(ValueError, TypeError, RecursionError):  # A line that was cut short or damaged.
                 digest, verdicts = json.loads(line)
-                if digest == _digest(chats) and line.endswith(b"\n"):
+                if digest == _digest([chats, verdicts]) and line.endswith(b"\n"):
                     return verdicts
             self.file.truncate(start)
             self.has_more = False
@@ -40,7 +43,7 @@ class Journal:
 
     def record(self, chats: Any, verdicts: Any) -> None:
         try:
-            self.file.write(f"{json.dumps([_digest(chats), verdicts])}\n".encode())
+            self.file.write(f"{json.dumps([_digest([chats, verdicts]), verdicts])}\n".encode())
             self.file.flush()
         except OSError as error:
             with suppress(OSError):  # Closing tries to write the rest.
@@ -51,11 +54,17 @@ class Journal:
 
 
 @contextmanager
-def journal_of(*job: str) -> Iterator[Journal]:
-    """That of the job with this source and these settings. It is deleted once the job has ended well."""
-    code = [path.read_text(encoding="utf-8") for path in sorted(PACKAGE.glob("modeling/*.py"))]
+def journal_of(*job: str) -> Iterator[Journal | None]:
+    """Open the progress of the job with this source and these settings. It is deleted once the job has ended well."""
+    code = [path.read_text(encoding="utf-8") for path in sorted(MODELING.glob("*.py"))]
     path = Path(datasets.config.HF_DATASETS_CACHE, "hf_ssn_jobs", _digest([job, code]))
-    path.parent.mkdir(0o700, parents=True, exist_ok=True)
-    with path.open("a+b") as file:
+    try:
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        file = path.open("a+b")
+    except OSError as error:
+        logger.info(f"If this job is stopped, it will start again: {path.parent} cannot be written ({error.strerror}).")
+        yield None
+        return
+    with file:
         yield Journal(file)
     path.unlink(missing_ok=True)

@@ -42,6 +42,7 @@ def scored_columns(
     except InputError as error:
         raise InputError(f"{error} {USAGE}") from None
     job = Job(scorer, speaker=speaker)
+    job.check(dialogues)
     for scored in job.run(dialogues):
         records = scored.dialogue["trace"].records
         if len(set(records)) != 1 or results[records[0][1]]:

@@ -22,8 +22,8 @@ def _templates() -> Environment:
     return templates
 
 
-def write_report(summary: Summary, source: str, scorer: str, path: Path) -> None:
+def write_report(summary: Summary, source: str, scorer: str, path: Path, overwrite: bool = False) -> None:
     page = _templates().get_template("report.html")
     html = page.render(summary=summary, source=source, scorer=scorer, today=datetime.date.today())
-    with whole_or_nothing(path) as partial:
+    with whole_or_nothing(path, overwrite) as partial:
         partial.write_text(html, encoding="utf-8", errors="replace")

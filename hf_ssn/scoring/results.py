@@ -54,6 +54,14 @@ class Scored(NamedTuple):
         turns = list(judged_turns(spoken_in(dialogue), diagnosis, counted))
         return cls(dialogue, _rounded(diagnosis["score"]), FOREIGN.items() <= diagnosis.items(), turns)
 
+    @property
+    def unscored(self) -> str | None:
+        """Why it has no score, if it has none: "language", "no_reply" or "too_short"."""
+        if self.score is not None:
+            return None
+        has_reply = len({turn.speaker for turn in self.turns}) > 1 and any(turn.counts for turn in self.turns[1:])
+        return "language" if self.is_foreign else "too_short" if has_reply else "no_reply"
+
     def result(self, scorer: str) -> dict[str, Any]:
         """The dialogue's line, whose turns are counted as the user's own record counts them."""
         trace, silence = trace_of(self.dialogue), Turn("", "", None, None, False, False)

@@ -1,7 +1,8 @@
 """The coherence score as a reward function for TRL's trainers."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from os import PathLike
@@ -10,12 +11,14 @@ from weakref import WeakKeyDictionary
 
 from accelerate import PartialState
 from accelerate.state import is_initialized
+from accelerate.utils import gather_object
 from transformers.integrations import deepspeed
 
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.messages import closes_unopened_reasoning, open_reasoning
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.speakers import Utterance, last_bot, speakers_of
-from hf_ssn.modeling.verdicts import Score
+from hf_ssn.modeling.verdicts import Score, mean_score
 from hf_ssn.scoring.scorer import CoherenceScorer
 
 logger = logging.getLogger(__name__)
@@ -39,18 +42,53 @@ def _spoken(turns: Any, role: str) -> Sequence[str]:
     return Prompt.parse({"context": messages}).context
 
 
-def _answered(context: Sequence[str], reply: str) -> list[str]:
+def _answered(prompt: Any, reply: str) -> list[str]:
     """The reply is the assistant's, even after one of its own messages, such as the words before a tool call."""
+    context = _spoken(prompt, "user")
+    if context and not context[-1] and open_reasoning(_last_text(prompt)):
+        context = context[:-1]  # The prompt's last message only begins the reply.
     return [*context, Utterance(reply, bot) if (bot := last_bot(speakers_of(context))) else reply]
+
+
+def _last_text(turns: Any) -> str:
+    """The text with which a prompt or a completion ends, unless it is a user's message."""
+    last = turns[-1] if isinstance(turns, list | tuple) and turns else turns
+    if isinstance(last, Mapping):
+        last = last.get("content") if last.get("role") == "assistant" else ""
+    return last if isinstance(last, str) else ""
+
+
+def _ends_in_reasoning(prompts: Sequence[Any], completions: Sequence[Any], ids: Sequence[Any] | None) -> list[bool]:
+    """Whether each completion stops inside reasoning that was opened before it.
+
+    TRL does not pass on what a chat template adds to a prompt. That shows where a completion closes reasoning that it
+    has not opened, and then those that have reached the limit on tokens without doing so were cut off.
+    """
+    texts = list(map(_last_text, completions))
+    lengths, template_opens = list(map(len, ids or texts)), any(map(closes_unopened_reasoning, texts))
+    found = []
+    for prompt, text, length in zip(prompts, texts, lengths, strict=True):
+        closing = open_reasoning(_last_text(prompt)) or ("</think>" * (template_opens and length == max(lengths)))
+        found.append(bool(text and closing) and closing not in text)
+    return found
+
+
+def _with_group_means(prompts: Sequence[Any], scores: list[Score], is_shared: bool) -> list[Score]:
+    """Beside a second reward, TRL counts None as 0. A prompt's completions may be in several processes."""
+    rows = list(zip(map(repr, prompts), scores, strict=True))
+    groups = defaultdict(list)
+    for prompt, score in gather_object(rows) if is_shared else rows:
+        groups[prompt].append(score)
+    return [mean_score(groups[prompt]) if score is None else score for prompt, score in rows]
 
 
 class CoherenceReward:
     """Gives each completion its coherence score, from 0 to 1. It is no `nn.Module`, which TRL would take for a model.
 
     A prompt is a list of messages or of strings, or one string, which counts as one utterance. A completion is a string
-    or a list of messages. A blank one gets 0, as does one that leaves English where the scorer reads nothing else. One
-    that cannot be judged, such as a tool call, gets None, which TRL leaves out. A pickled reward holds only the path,
-    and loads the model again when it is first called.
+    or a list of messages. One that is blank, is cut off inside its reasoning, or leaves the user's language gets 0. One
+    that cannot be judged, such as a tool call, gets the mean of the others for its prompt, so that it neither gains nor
+    loses, and None if there are none. A pickled reward holds only the path, and loads the model at its first call.
 
     Args:
         model: The folder or the Hub id of a trained scorer. By default, the one that comes with the package.
@@ -87,16 +125,19 @@ class CoherenceReward:
             raise InputError(f"Expected a completion for each of {len(prompts)} prompts, not {len(completions)}.")
         if is_initialized():  # A trainer has chosen this process's device.
             self._scorer.model.to(PartialState().device)
-        replies = [_spoken(completion or "", "assistant") for completion in completions]
-        dialogues = [
-            _answered(_spoken(prompt, "user"), " ".join(reply)) if reply else []
-            for prompt, reply in zip(prompts, replies, strict=True)
+        unfinished = _ends_in_reasoning(prompts, completions, columns.get("completion_ids"))
+        replies = [
+            _spoken("" if is_cut else completion or "", "assistant")
+            for completion, is_cut in zip(completions, unfinished, strict=True)
         ]
-        scores = self._scorer.rewards(dialogues)
+        dialogues = [
+            _answered(prompt, " ".join(reply)) if reply else [] for prompt, reply in zip(prompts, replies, strict=True)
+        ]
+        scores = self._scorer.score_replies(dialogues)
         if None in scores and not any(scores):
             logger.warning(
                 f"No completion of this batch that has text could be judged. This scorer needs a prompt of "
                 f"{self._scorer.model.min_context} or more messages, where a string is one, and the "
                 "ready one needs English."
             )
-        return scores
+        return _with_group_means(prompts, scores, is_initialized() and columns.get("trainer_state") is not None)

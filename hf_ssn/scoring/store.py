@@ -10,7 +10,9 @@ from hf_ssn.modeling.verdicts import Score
 from hf_ssn.scoring.results import Scored, Turn, weakest_of
 
 TABLES = """
-CREATE TABLE dialogues (number INTEGER PRIMARY KEY, id, place, score, fault, weakest, length, is_foreign, result);
+CREATE TABLE dialogues (
+    number INTEGER PRIMARY KEY, id, place, score, fault, weakest, length, is_foreign, unscored, result
+);
 CREATE TABLE turns (number, turn, speaker, text, score, fault, is_foreign, counts, PRIMARY KEY (number, turn));
 CREATE TABLE members (breakdown, number, value, is_day);
 """
@@ -43,8 +45,8 @@ class Store:
         number, turns, weakest = self.size, scored.turns, weakest_of(scored.turns)
         fault = None if weakest is None else turns[weakest].fault
         names = (result[key].encode(errors="replace").decode() for key in ("id", "place"))  # A file's may be no text.
-        row = number, *names, scored.score, fault, weakest, len(turns), scored.is_foreign, json.dumps(result)
-        self.database.execute("INSERT INTO dialogues VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        row = number, *names, scored.score, fault, weakest, len(turns), scored.is_foreign, scored.unscored
+        self.database.execute("INSERT INTO dialogues VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, json.dumps(result)))
         rows = ((number, place, *turn) for place, turn in enumerate(turns))
         self.database.executemany("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
         members = ((breakdown, number, *group) for breakdown, group in enumerate(groups))

@@ -23,8 +23,11 @@ FAULT_MEANINGS = {
     "generic": "A stock phrase, an error or padding, where an answer was due",
     "garbled": "Is not a sentence",
     "contradiction": "Denies what its speaker has said",
+    "wrong_language": "Leaves the user's language unasked",
     "no_reply": "Is blank",
 }
+CAUSES = {"no_reply": "with no reply", "language": "not in English", "too_short": "too short for this scorer"}
+"""Why a dialogue may have no score."""
 
 
 class Fault(NamedTuple):
@@ -46,14 +49,14 @@ class Summary:
     """The shares are of the dialogues that are `judged`, and only the turns that count have their faults counted.
 
     Attributes:
-        foreign: How many have no score because they are not in English.
+        unscored: How many have no score for each of the `CAUSES`, the commonest first.
         spread: How many score in each of `BINS` equal ranges.
         worst: The lowest of all. `examples` adds the lowest of each fault that those show too little of.
     """
 
     dialogues: int
     judged: int
-    foreign: int
+    unscored: dict[str, int]
     mean: Figure | None
     pass_mark: float
     passing: Figure | None
@@ -64,6 +67,11 @@ class Summary:
     worst: list[Excerpt]
     examples: list[Excerpt]
     comparison: Comparison | None = None
+
+    @property
+    def causes(self) -> str:
+        """As in "19 with no reply, 2 not in English"."""
+        return ", ".join(f"{count:,} {CAUSES[cause]}" for cause, count in self.unscored.items())
 
 
 def _excerpt(store: Store, entry: Entry) -> Excerpt:
@@ -77,7 +85,7 @@ def summarise(store: Store, groupings: Sequence[Grouping] = (), pass_mark: float
     [(faulty, passing, *sums)] = store.rows(
         f"SELECT COUNT(fault), TOTAL(score >= ?), {sums_of('score')} {judged}", mark
     )
-    [(foreign,)] = store.rows("SELECT COUNT(*) FROM dialogues WHERE is_foreign")
+    unscored = store.rows("SELECT unscored, COUNT(*) FROM dialogues WHERE score IS NULL GROUP BY 1 ORDER BY 2 DESC, 1")
     bins = dict(store.rows(f"SELECT MIN({BINS - 1}, CAST(score * {BINS} + 1e-9 AS INT)), COUNT(*) {judged} GROUP BY 1"))
     faults = store.rows(f"""
         SELECT fault, COUNT(*), COUNT(DISTINCT number) FROM turns
@@ -89,7 +97,7 @@ def summarise(store: Store, groupings: Sequence[Grouping] = (), pass_mark: float
     return Summary(
         dialogues=store.size,
         judged=whole.size,
-        foreign=foreign,
+        unscored=dict(unscored),
         mean=whole.mean(),
         pass_mark=mark,
         passing=share(int(passing), whole.size),

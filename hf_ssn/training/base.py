@@ -14,6 +14,7 @@ from transformers.integrations import is_deepspeed_zero3_enabled
 from hf_ssn.data_scripts.loading import provenance
 from hf_ssn.data_scripts.schema import without_blank_turns
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.hub import keep_private
 from hf_ssn.training import recomputing
 from hf_ssn.training.processes import SeedEachProcess, join_processes, summed
 from hf_ssn.training.samplers import Order, SeededSampler
@@ -47,6 +48,7 @@ class DialogueTrainer(SavingTrainer):
         if model_init and any(kwargs.get("optimizers", ())):
             raise InputError("optimizers cannot be used with model_init, whose models have new weights.")
         self.args, self.processing_class, self.model_init = join_processes(args), processing_class, model_init
+        keep_private(processing_class)
         self._dialogues = train_dataset, eval_dataset
         self.provenance = {} if train_dataset is None else provenance(train_dataset)
         if model_init:
@@ -69,7 +71,10 @@ class DialogueTrainer(SavingTrainer):
         raise NotImplementedError
 
     def _with_rows(self, model: PreTrainedModel) -> nn.Module:
-        module = self.adopt(model)
+        module = self.adopt(keep_private(model))
+        for inner in (*model.modules(), *module.modules()):
+            if getattr(inner, "use_kernels", False):  # On a GPU, `train()` would download code from the Hub.
+                inner.use_kernels = False
         self.train_dataset: Any = self._rows(self._dialogues[0])
         try:
             self.eval_dataset: Any = self._rows(self._dialogues[1])

@@ -75,7 +75,7 @@ class Log:
                 for _ in map(self._unless_stopped, builder.stream()):
                     self.total += 1
                 self.skipped = builder.tally().replace(UNUSED_COLUMN, "a column with no role")
-                self.job.check(builder)
+                self.job.check(builder.read())
                 self.builder, self.state = builder, "scoring"
             for scored in self.job.run(islice(map(self._unless_stopped, builder.read()), self.store.size, None)):
                 with self._lock:

@@ -72,9 +72,10 @@ def dialogue_routes(job: Job, folder: Path) -> APIRouter:
     def diagnose(edited: Edited) -> dict[str, Any]:
         _check_turns(len(edited.turns))
         speakers = [checked_text(said.speaker, "A speaker").strip() for said in edited.turns]
-        chat = [utterance(said.text) for said in edited.turns], speakers
+        chat = [utterance(said.text) for said in edited.turns], speakers, ""
         [found] = replace(job, speaker=edited.speaker).diagnose([chat])
-        turns = list(judged_turns(spoken_by(*chat), found, job.scorer.counted_turns(speakers, edited.speaker)))
+        texts = spoken_by(*chat)
+        turns = list(judged_turns(texts, found, job.scorer.counted_turns(texts, edited.speaker)))
         whole = {"score": found["score"], "is_foreign": FOREIGN.items() <= found.items(), "weakest": weakest_of(turns)}
         return whole | {"turns": [turn._asdict() for turn in turns]}
 

@@ -1,7 +1,6 @@
 """`hf-ssn score` and the other commands' outputs, on the stored tiny scorers."""
 
 import json
-import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -118,12 +117,16 @@ def test_a_full_disk_gives_one_message(tmp_path, rows, name):
         book.active.append(row)
     book.save(tmp_path / "log.xlsx")
     command = ["score", SCORER, tmp_path / "log.xlsx", "--min-score", "0", "--output", tmp_path / "kept.xlsx"]
-    result = subprocess.run(
-        [sys.executable, "-m", "hf_ssn", *command],
-        capture_output=True,
-        text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
-    )
+    code = """
+import resource, sys
+from hf_ssn.cli.main import main
+from hf_ssn.modeling.language import languages_of
+
+list(languages_of(["Hello."], [True]))  # The identifier unpacks itself before the disk fills.
+resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+sys.exit(main())
+"""
+    result = subprocess.run([sys.executable, "-c", code, *command], capture_output=True, text=True)
     assert (result.returncode, "Traceback" in result.stderr) == (2, False)
     assert result.stderr.endswith(f"{name} was not written: File too large.\n")
     assert [path.name for path in tmp_path.iterdir()] == ["log.xlsx"]

@@ -108,7 +108,6 @@ def test_a_bad_array_is_refused_with_the_line(write, text, message):
         (b'{"messages": [{"role": "user", "content": 7}]}', '"content" must be a string'),
         (b'{"utterances": ["a", "b"], "acts": ["ask"]}', '"acts" has 1 entries for 2 utterances'),
         (b'{"utterances": ["a"], "split": "holdout"}', "A split must be one of"),
-        (b'{"utterances": ["\\ud83d"]}', "half of a surrogate pair"),
         (b'{"utterances": ["caf\xe9", "caf\xc3\xa9"]}', "Save the file as UTF-8"),
         pytest.param(b"[" * 100_000, "nested beyond", id="nested"),
         pytest.param(b"[" * 101 + b"]" * 101, "nested beyond", id="nested a little"),

@@ -1,7 +1,6 @@
 """Sources, splits and the cache."""
 
 import gzip
-import os
 
 import pytest
 from datasets import ClassLabel, Dataset, DatasetDict
@@ -19,22 +18,15 @@ def splits(rows):
     return [row["split"] for row in rows]
 
 
-def test_the_cache_follows_the_content_and_the_options(write_jsonl):
-    path = write_jsonl([{"utterances": ["tea"], "other": ["cake"]}])
-    first, status = find_builder(path).build(), path.stat()
-    assert find_builder(path).build().cache_files == first.cache_files
-    assert find_builder(path, "text=other").build()[0]["utterances"] == ["cake"]
-    write_jsonl([{"utterances": ["jam"], "other": ["cake"]}])
-    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert find_builder(path).build()[0]["utterances"] == ["jam"]
-
-
-def test_a_failed_load_leaves_no_cache(write):
-    builder = find_builder(write("bad.jsonl", LINE * 20_000 + "{"))
+def test_a_load_follows_the_content_and_leaves_no_copy_of_it(write_jsonl, write, tmp_path, monkeypatch):
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", elsewhere)
+    monkeypatch.setattr("tempfile.tempdir", str(elsewhere))
+    loaded = [find_builder(write_jsonl([{"utterances": [text]}])).build() for text in ("tea", "jam")]
+    assert [own.map(lambda row: row)[0]["utterances"] for own in loaded] == [["tea"], ["jam"]]
     with pytest.raises(ValueError, match="line 20001"):
-        builder.build()
-    left = [name for _, _, names in os.walk(os.path.dirname(builder.cache_dir)) for name in names]
-    assert [name for name in left if not name.endswith(".lock")] == []
+        find_builder(write("bad.jsonl", LINE * 20_000 + "{")).build()
+    assert list(elsewhere.iterdir()) == []
 
 
 def test_the_label_map_survives_a_split_that_lacks_a_class(write_jsonl, tmp_path):

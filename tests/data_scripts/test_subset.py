@@ -23,7 +23,7 @@ ROWS = [
 
 def subset(source, name="kept"):
     output = source.with_stem(name)
-    write_subset(find_builder(source), [True, False, True], output)
+    write_subset(find_builder(source, only_splits=True), [True, False, True], output)
     return output
 
 
@@ -124,7 +124,7 @@ def test_a_dataset_s_rows_come_out_whole_and_subtitles_as_messages(write, tmp_pa
     write_subset(find_builder(Dataset.from_list(records)), [False, True, False], tmp_path / "kept.jsonl")
     assert json.loads((tmp_path / "kept.jsonl").read_text()) == records[1]
     film = write("film.srt", "1\n00:00:01,000 --> 00:00:02,000\nIt came from the sea.\n")
-    write_subset(find_builder(film), [True], tmp_path / "kept.jsonl")
+    write_subset(find_builder(film), [True], tmp_path / "kept.jsonl", overwrite=True)
     assert json.loads((tmp_path / "kept.jsonl").read_text())["messages"] == [
         {"role": "user", "content": "It came from the sea.", "name": "A"}
     ]

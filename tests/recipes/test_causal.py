@@ -2,14 +2,16 @@
 
 import json
 import logging
+from unittest.mock import Mock
 
 import pytest
-from transformers import AutoTokenizer, Trainer
+from transformers import AutoTokenizer, Trainer, TrainingArguments
 
-from hf_ssn import load_dialogues
+from hf_ssn import GeneratorTrainer, load_dialogues
 from hf_ssn.cli.main import main
 from hf_ssn.data_scripts.acts import chat_turns
 from hf_ssn.data_scripts.corpora.demo import demo_dialogues
+from hf_ssn.modeling.loading import load_encoder
 from hf_ssn.recipes import launch
 from hf_ssn.recipes.language_models import GeneratorSettings
 from hf_ssn.training.gan.policies.causal import ChatCollator
@@ -172,3 +174,42 @@ def test_the_gru_is_trained_by_name_by_its_own_settings_and_at_the_paper_s_size(
     with caplog.at_level(logging.INFO):
         run, _ = launch.prepare("acts", lambda: load_dialogues(corpus_file), tmp_path, size, changes, False)
     assert (run.recipe.form, "backbone" in run.settings["start"]) == (form, False)
+
+
+@pytest.fixture
+def stopped(corpus_file, tmp_path, monkeypatch):
+    """The command of a run that was stopped in its first stage, on a copy of the corpus."""
+    (source := tmp_path / "chats.jsonl").write_bytes(corpus_file.read_bytes())
+    command = ["train", "acts", "--data", str(source), "--output-dir", str(tmp_path / "run"), *SHORT]
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "save_state", Mock(side_effect=KeyboardInterrupt))
+        assert main(command) == 130
+    return command
+
+
+def test_a_cut_optimizer_state_is_named_and_the_advice_works(stopped, tmp_path, capsys):
+    [state] = tmp_path.glob("run/training/acts/pretraining/*/optimizer.pt")
+    state.write_bytes(state.read_bytes()[:-100])
+    assert main(stopped) == 2
+    assert capsys.readouterr().err.endswith("cut short. Copy it again, or delete it to go on without its state.\n")
+    state.unlink()
+    assert main([*stopped, "--shared-samples", "false"]) == 0
+
+
+def test_a_stopped_run_takes_its_own_file_read_anew_and_no_other(stopped, tmp_path, monkeypatch, caplog, capsys):
+    content = (source := tmp_path / "chats.jsonl").read_text()
+    source.write_text(content.replace("coffee", "cocoa"))
+    assert main(stopped) == 2
+    assert "other settings or data" in capsys.readouterr().err
+    source.write_text(content)
+    monkeypatch.setattr("hf_ssn.data_scripts.schema._utterances", lambda texts: [f"{text}!" for text in texts])
+    assert main(stopped) == 0
+    assert "now reads differently" in caplog.text
+
+
+def test_no_kernel_is_asked_of_the_hub(causal, causal_folder, data, tmp_path):
+    assert not load_encoder(str(causal_folder), generates=True)[0].use_kernels
+    model, tokenizer = causal
+    args = TrainingArguments(tmp_path, use_cpu=True)
+    GeneratorTrainer(model, args, processing_class=tokenizer, train_dataset=data["train"])
+    assert not model.use_kernels

@@ -47,8 +47,22 @@ def resume(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("version", "name"), RUNS)
 def test_a_stopped_run_resumes_to_the_weights_of_an_unbroken_one(resume, version, name):
     run = RUNS[version, name]
+    tolerance = (
+        0.03 if name.startswith("chat") else 1e-3
+    )  # Their replies are noise, which the language rule now judges.
     assert resume(version, name)[:2] == [(run["stopped_in"], 2), (run["stopped_in"], 3)]
     [trained] = Path(name).glob(f"training/*/{run['stopped_in']}/model")
     for folder, expected in run["absolute_weight_sums"].items():
         weights = load_file(trained / folder / "model.safetensors").values()
-        assert sum(tensor.double().abs().sum().item() for tensor in weights) == pytest.approx(expected, abs=1e-3)
+        assert sum(tensor.double().abs().sum().item() for tensor in weights) == pytest.approx(expected, abs=tolerance)
+
+
+@pytest.mark.parametrize(
+    "stored", [("v1", "likelihood"), ("v1", "adversarial"), ("v1", "coherence"), ("v2", "causal-likelihood")]
+)
+def test_a_stopped_run_whose_data_now_reads_differently_goes_on_and_says_so(resume, caplog, stored):
+    def edit(path):  # The stored digest is now of text that the readers no longer give.
+        path.write_text(path.read_text().replace('"content":"What size', '"content":"<think>Hm.</think>Which size'))
+
+    assert resume(*stored, edit)[0] == (RUNS[stored]["stopped_in"], 2)
+    assert "now reads differently" in caplog.text

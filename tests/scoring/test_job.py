@@ -53,8 +53,13 @@ def test_a_table_s_roles_count_beside_its_names(score, write):
 def test_diagnose_chooses_turns_as_the_command_does(score):
     turns = [{"role": ("user", "assistant")[n % 2], "name": "JA"[n % 2], "content": t} for n, t in enumerate(TEXTS)]
     scorer = hf_ssn.CoherenceScorer(STORED / "v2/diagnoser")
-    found = [scorer.diagnose(turns, speaker=speaker)["score"] for speaker in (None, "j", "nobody")]
-    assert found == [pytest.approx(0.6), pytest.approx(0.2), None]
+    found = [scorer.diagnose(turns, speaker=speaker)["score"] for speaker in (None, "j")]
+    assert found == pytest.approx([0.6, 0.2])
+    assert scorer.diagnose(turns[:1], speaker="assistant")["score"] is None
+    with pytest.raises(ValueError, match=r"No turn is by 'asistant'. The speakers are: 'J \(user\)'"):
+        scorer.diagnose(turns, speaker="asistant")
+    with pytest.raises(ValueError, match="No turn is by 'asistant'"):
+        scorer.score_batch({"messages": [turns]}, speaker="asistant")
 
 
 @pytest.mark.parametrize(
@@ -129,6 +134,14 @@ def test_a_journal_that_was_cut_short_loses_one_batch(score, stopped, lost):
     _, whole, journal = stopped
     journal.write_bytes(journal.read_bytes()[:-lost])
     assert (score("chats.jsonl"), score.judged) == (whole, 4)
+
+
+@pytest.mark.parametrize("line", ["7", "[1, 2, 3]", "null", "[DIGEST, [{}]]", '[DIGEST, "text"]'])
+def test_a_journal_recovers_from_a_line_of_the_wrong_shape(score, stopped, line):
+    _, whole, journal = stopped
+    first, second, *_ = journal.read_text().splitlines()
+    journal.write_text(f"{first}\n{line.replace('DIGEST', json.dumps(json.loads(second)[0]))}\n")
+    assert (score("chats.jsonl"), score.judged) == (whole, 9)
 
 
 def test_no_verdict_is_used_for_other_text_or_other_options(score, stopped, chat, write_jsonl):

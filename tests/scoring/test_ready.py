@@ -124,7 +124,8 @@ def test_a_chat_is_judged_on_its_bot_s_turns(ready):
     result = ready.diagnose(chat([ASKED, GOOD, "asdkjh qwe zxcv"]))
     assert result["score"] == pytest.approx(result["turns"][1]["score"])
     assert ready.diagnose([ASKED, GOOD, "asdkjh qwe zxcv"])["score"] < 0.5
-    assert ready.counted_turns(["bot", "bot", "user"]) == [0, 1, 2]  # It has not replied.
+    greeting = [{"role": "assistant", "content": text} for text in ("Hello!", "How can I help?")]
+    assert ready.diagnose([*greeting, *chat([ASKED])])["score"] is None
 
 
 def test_a_speaker_s_run_is_scored_and_a_long_answer_is_read_to_its_middle(ready):

@@ -23,10 +23,10 @@ def test_strings_and_messages_get_the_same_reward_also_after_pickling(scorer_fol
     assert pickle.loads(pickled)(prompts=[CHAT] * 2, completions=replies) == values
 
 
-def test_what_cannot_be_judged_gets_none_and_a_whole_batch_of_it_is_reported(scorer_folder, caplog):
+def test_what_cannot_be_judged_gets_its_group_s_mean_and_a_whole_batch_of_it_is_reported(scorer_folder, caplog):
     call = [{"role": "assistant", "content": "", "tool_calls": [{"function": {"name": "brew"}}]}]
-    first, second = CoherenceReward(scorer_folder)(prompts=[CHAT] * 2, completions=[call, "Yes."])
-    assert (first, second > 0, caplog.text) == (None, True, "")
+    found = CoherenceReward(scorer_folder)(prompts=[CHAT] * 3 + ["Jam?"], completions=[call, "Yes.", "", call])
+    assert (found, found[1] > 0, caplog.text) == ([found[1] / 2, found[1], 0, None], True, "")
     papers = CoherenceReward(Path(__file__).parents[1] / "checkpoints/v1/ssn")
     assert papers(prompts=["Tea?"] * 2, completions=["Yes.", "No."]) == [None, None]
     assert "No completion of this batch that has text could be judged" in caplog.text
@@ -73,3 +73,18 @@ def test_the_scorer_loads_whole_under_zero_3(scorer_folder):
         assert deepspeed.is_deepspeed_zero3_enabled()
     finally:
         deepspeed.unset_hf_deepspeed_config()
+
+
+def test_a_group_s_mean_takes_in_the_other_processes_completions(scorer_folder, monkeypatch):
+    monkeypatch.setattr("hf_ssn.scoring.reward.is_initialized", lambda: True)
+    monkeypatch.setattr("hf_ssn.scoring.reward.gather_object", lambda rows: [*rows, (rows[0][0], 0.75)])
+    call = [{"role": "assistant", "tool_calls": [{"function": {"name": "brew"}}]}]
+    assert CoherenceReward(scorer_folder)([CHAT], [call], trainer_state=Mock()) == [0.75]
+
+
+@pytest.mark.parametrize("prompt", ["Tea?\n<think>\n", [*CHAT, {"role": "assistant", "content": "<think>"}], CHAT])
+def test_a_completion_that_is_cut_off_in_reasoning_which_its_prompt_opened_gets_0(scorer_folder, prompt):
+    reward, completions = CoherenceReward(scorer_folder), ["They offer tea, so I should", "Tea.\n</think>\nYes."]
+    cut, whole = reward([prompt] * 2, completions, completion_ids=[[1] * 9, [1] * 7])
+    assert cut == 0 < whole
+    assert reward([CHAT], completions[:1])[0] > 0

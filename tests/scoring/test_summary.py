@@ -37,8 +37,8 @@ def test_a_terminal_gets_a_summary_in_which_text_is_no_command(score, chat, writ
 
 @pytest.mark.parametrize(("bound", "status", "rate"), [(0.7, 0, "66.7%"), (0.71, 1, "33.3%")])
 def test_fail_under_goes_by_the_mean_and_quotes_nobody(score, chat, write_jsonl, bound, status, rate):
-    source = write_jsonl([chat("0.6 secret"), chat(0.7), chat(0.8), chat()])
-    assert len(score(source, "--fail-under", bound, "--report", "report.html", status=status)) == 4
+    source = write_jsonl([chat("0.6 secret"), chat(0.7), chat(0.8)])
+    assert len(score(source, "--fail-under", bound, "--report", "report.html", status=status)) == 3
     assert (f"Pass rate     {rate}" in score.err, "secret" in score.err) == (True, False)
     assert Path("report.html").exists()
 
@@ -54,7 +54,7 @@ def test_a_baseline_is_paired_by_id_and_runs_of_one_task_count_once(score, chat,
     score(write_jsonl(before))
     baseline = write("baseline.jsonl", score.out.encode("utf-16"))  # As PowerShell redirects it.
     now = [chat(0.7, id="c"), chat(0.9, id="a"), chat(0.7, id="a"), chat(0.52, id="2"), chat(1, id="new")]
-    score(write_jsonl(now), "--baseline", baseline)
+    score(write_jsonl(now), "--baseline", baseline, status=1)
     low, high = stats.ttest_rel([0.8, 0.52, 0.7], [0.9, 0.6, 0.8]).confidence_interval()
     assert "baseline: worse, on 3 ids" in score.err
     assert f"-0.093 ({low:+.3f} to {high:+.3f}), from 0.767 to 0.673" in score.err
@@ -64,7 +64,7 @@ def test_a_baseline_is_paired_by_id_and_runs_of_one_task_count_once(score, chat,
 def test_a_task_that_has_lost_its_score_no_longer_passes(score, chat, write_jsonl, write):
     score(write_jsonl([chat(0.9, id=n) for n in range(10)]))
     baseline = write("baseline.jsonl", score.out)
-    score(write_jsonl([chat(0.9, id=0), *(chat(id=n) for n in range(1, 10))]), "--baseline", baseline)
+    score(write_jsonl([chat(0.9, id=0), *(chat(id=n) for n in range(1, 10))]), "--baseline", baseline, status=1)
     assert all(text in score.err for text in ("baseline: worse", "Pass rate     -90.0%", "9 have lost their score"))
 
 

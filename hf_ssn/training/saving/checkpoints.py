@@ -1,9 +1,12 @@
 """Finding a trainer's checkpoints."""
 
 import json
+import zipfile
 from pathlib import Path
 
 from transformers import TrainerState
+
+from hf_ssn.modeling.errors import InputError
 
 
 def last_checkpoint(folder: Path) -> str | None:
@@ -15,3 +18,14 @@ def last_checkpoint(folder: Path) -> str | None:
         except json.JSONDecodeError:
             continue
     return steps[max(steps)] if steps else None
+
+
+def check_state(path: Path) -> None:
+    """Refuse a damaged file of `torch.save`, which is a zip with checksums."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            is_whole = archive.testzip() is None
+    except zipfile.BadZipFile:
+        is_whole = False
+    if not is_whole:
+        raise InputError(f"{path} is damaged or cut short. Copy it again, or delete it to go on without its state.")

@@ -13,6 +13,7 @@ from transformers.core_model_loading import convert_and_load_state_dict_in_model
 from transformers.modeling_utils import LoadStateDictConfig
 
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.integrity import check_ending
 
 
 def _as_in_memory(model: PreTrainedModel, saved: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -37,6 +38,8 @@ def restore_weights(model: nn.Module, checkpoint: Path, left_out: Collection[nn.
         saved = {name: weight for path in files for name, weight in load_file(path).items()}
     except SafetensorError as error:
         raise InputError(f"{checkpoint}: the file of weights is damaged or cut short ({error}).") from None
+    for path in files:
+        check_ending(path, dict(model.named_buffers()))
     if isinstance(model, PreTrainedModel):
         saved = _as_in_memory(model, saved)
     for prefix, module in model.named_modules():

@@ -10,7 +10,7 @@ from transformers.trainer import TRAINING_ARGS_NAME
 
 from hf_ssn.modeling.staging import staged
 from hf_ssn.training.processes import wait_for_all
-from hf_ssn.training.saving.checkpoints import last_checkpoint
+from hf_ssn.training.saving.checkpoints import check_state, last_checkpoint
 from hf_ssn.training.saving.pushing import PushingTrainer
 from hf_ssn.training.saving.restoring import restore_weights
 
@@ -31,6 +31,8 @@ class SavingTrainer(PushingTrainer):
             resume_from_checkpoint = last_checkpoint(Path(self.args.output_dir))
             if resume_from_checkpoint is None:
                 raise ValueError(f"{self.args.output_dir} has no whole checkpoint to resume from.")
+        for path in Path(str(resume_from_checkpoint)).glob("*.pt*") if resume_from_checkpoint else ():
+            check_state(path)
         return super().train(resume_from_checkpoint, *args, **kwargs)
 
     def _inner_training_loop(self, batch_size: int | None = None, *args: Any, **kwargs: Any) -> Any:

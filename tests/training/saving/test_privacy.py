@@ -1,8 +1,10 @@
 """Who can see a repository, and what of the user's is in the files that are saved and uploaded."""
 
+import copy
 import json
 import logging
 import os
+import pickle
 import shutil
 import stat
 from pathlib import Path
@@ -91,10 +93,59 @@ def test_a_repository_is_public_only_when_the_user_means_it(hub, routes, route, 
 
 
 def test_weights_do_not_follow_a_tokenizer_into_the_public_repository_that_it_made(hub, generator, tokenizer):
-    tokenizer.push_to_hub("mine")
+    tokenizer.push_to_hub("mine", private=False)
     with pytest.raises(InputError, match="is public"):
         generator.push_to_hub("mine")
     assert "model.safetensors" not in hub.repos["model", "someone/mine"]
+
+
+DERIVED = {
+    "whole": lambda data: data,
+    "split": lambda data: data["train"],
+    "filtered": lambda data: data.filter(lambda row: True),
+    "shuffled": lambda data: data["train"].shuffle().select(range(3)).map(lambda row: row).remove_columns("meta"),
+    "divided": lambda data: data["train"].train_test_split(0.5)["test"],
+    "streamed": lambda data: data["train"].remove_columns("meta").to_iterable_dataset().take(3),
+    "copied": lambda data: pickle.loads(pickle.dumps(copy.deepcopy(data)))["train"],
+}
+
+
+@pytest.mark.parametrize("name", DERIVED)
+def test_what_derives_from_loaded_dialogues_is_private(hub, data, name):
+    DERIVED[name](data).push_to_hub("mine")
+    assert (hub.private, any("parquet" in file for file in hub.repos["dataset", "someone/mine"])) == (
+        {"someone/mine"},
+        True,
+    )
+    hub.private.clear()
+    with pytest.raises(InputError, match="is public"):
+        DERIVED[name](data).push_to_hub("mine")
+    DERIVED[name](data).push_to_hub("open", private=False)
+    assert hub.private == set()
+
+
+HANDED = {
+    "learned tokenizer": lambda causal: hf_ssn.train_tokenizer(["Tea?"]),
+    "its successor": lambda causal: hf_ssn.train_tokenizer(["Tea?"]).train_new_from_iterator(["Jam?"], 300),
+    "causal generator": lambda causal: causal[0],
+    "its copy": lambda causal: pickle.loads(pickle.dumps(copy.deepcopy(causal[0]))),
+    "its tokenizer": lambda causal: causal[1],
+    "a pipeline's model": lambda causal: pipeline("dialogue-reply", str(STORED / "../v2/causal")).model,
+    "a pipeline's tokenizer": lambda causal: pipeline("dialogue-reply", str(STORED / "generator")).tokenizer,
+    "a scorer's tokenizer": lambda causal: hf_ssn.CoherenceScorer(STORED / "ssn").tokenizer,
+}
+
+
+@pytest.mark.parametrize("name", HANDED)
+def test_transformers_own_objects_are_private_once_this_package_hands_them_over(hub, causal, tmp_path, name):
+    own = HANDED[name](causal)
+    own.push_to_hub("pushed")
+    own.save_pretrained(tmp_path / "saved", push_to_hub=True)
+    own.push_to_hub("open", private=False)
+    assert hub.private == {"someone/pushed", "someone/saved"}
+    assert all(hub.repos["model", f"someone/{repo}"] for repo in ("pushed", "saved", "open"))
+    with pytest.raises(InputError, match="is public"):
+        own.push_to_hub("open")
 
 
 def test_a_dataset_follows_the_same_rule(hub):

@@ -42,7 +42,7 @@ class SSNReward(ModelReward):
             self.requires_grad_(False)
 
     def score(self, replies: Replies) -> Tensor:
-        scores = self.scorer.rewards(replies.dialogues)
+        scores = self.scorer.score_replies(replies.dialogues)
         return torch.tensor([UNJUDGED if score is None else score for score in scores], device=replies.ids.device)
 
     def loss(self, real: Replies, generated: Replies) -> Tensor:
