@@ -32,6 +32,7 @@ NAME = regex.compile(r"(?<=\w\W+)\p{Lu}[\p{L}\p{M}]+(?: \p{Ll}{1,5}(?= \p{Lu}))?
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 WORD = regex.compile(rf"[{UNSPACED}]{{1,2}}|\p{{L}}[\p{{L}}\p{{M}}'’-]*")
 LATIN_TEXT = regex.compile(r"\P{L}*\p{Latin}[\p{Latin}\P{L}]*")
+SENTENCE_IN_ANOTHER_SCRIPT = regex.compile(r"(?=.*\p{L}{2})\P{Latin}+[.!?。！？]\s*")
 CLAUSE_END = regex.compile(r"[,;、]")
 TRANSLATE = regex.compile(r"translat|tradu[cizk]|übersetz|vertal|terjemah|перев[ео]д|翻[译譯訳]|번역")
 OTHER_NAMES = {"mandarin": "zh", "中文": "zh", "farsi": "fa", "filipino": "tl", "英文": ENGLISH}
@@ -86,6 +87,11 @@ def _identify(text: str) -> np.ndarray:
     return np.log((probabilities + 1e-30) / (probabilities.max() + 1e-30))
 
 
+def _is_certain(odds: np.ndarray) -> bool:
+    """Whether a sentence has one likely language, or at least is clearly in no language of the Latin script."""
+    return bool(np.exp(odds).sum() < 1 / LEAST_PROBABILITY or odds[_in_latin_script()].max() < -PLAUSIBLE)
+
+
 @lru_cache(maxsize=4096)
 def _read(text: str) -> tuple[np.ndarray, list[np.ndarray]]:
     """The log-odds of a message, and of each sentence that is long enough, without code, quotations and names."""
@@ -96,6 +102,7 @@ def _read(text: str) -> tuple[np.ndarray, list[np.ndarray]]:
         sentence
         for sentence in sentences
         if any(len(WORD.findall(clause)) >= FEWEST_WORDS for clause in CLAUSE_END.split(sentence))
+        or SENTENCE_IN_ANOTHER_SCRIPT.fullmatch(sentence)
     )
     return _identify(" ".join(sentences)), list(map(_identify, telling))
 
@@ -134,7 +141,7 @@ def languages_of(texts: Sequence[str], by_user: Sequence[bool]) -> Iterator[Lang
     has_told = sent_mojibake = False
     for text, is_user in zip(texts, by_user, strict=True):
         whole, sentences = _read(text)
-        certain = [own for own in sentences if np.exp(own).sum() < 1 / LEAST_PROBABILITY]
+        certain = list(filter(_is_certain, sentences))
         is_garbled = MOJIBAKE.search(prose(text)) is not None
         if is_user:
             sent_mojibake |= is_garbled

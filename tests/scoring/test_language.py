@@ -25,6 +25,8 @@ def chat(*texts):
     [
         [ASKED, CHINESE],
         [ASKED, SPANISH],
+        [ASKED, "好的。"],
+        [ASKED, "Да, завтра."],
         [ASKED, "Ваш заказ уже отправлен."],
         [ASKED, f'"{SPANISH}"'],
         [ASKED, f"{ENGLISH} {SPANISH} Is there anything else?"],
