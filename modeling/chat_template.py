@@ -62,6 +62,7 @@ TEMPLATE = """\
 """
 HEADER = "B:\n"
 BEFORE_A_HEADER = re.compile(r"\n(?=[AB](:| \())")
+OPENING_HEADER = re.compile(r"\A\s*([AB])(?=( \(.*\))?:\n)")
 CUT = "\ufdd0"
 """A noncharacter, which marks where a prompt is cut into pieces that are tokenized apart."""
 
@@ -135,8 +136,9 @@ def _delimiters(tokenizer: PreTrainedTokenizerBase) -> tuple[re.Pattern[str], li
 def _as_text(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig, text: str) -> str:
     """A message's text, in which nothing can end its turn or start another."""
     tokens, plain = _delimiters(tokenizer)
-    if config.acts:  # A stored generator's template may not do this itself.
-        text = BEFORE_A_HEADER.sub("\n ", text)
+    text = text.replace(CUT, "")
+    if config.acts:  # A stored generator's template may not do this itself, and trims a space that opens the text.
+        text = OPENING_HEADER.sub(r"\1 ", BEFORE_A_HEADER.sub("\n ", text))
     for delimiter in plain:
         last = len(delimiter.rstrip()) - 1
         text = text.replace(delimiter, f"{delimiter[:last]} {delimiter[last:]}")
@@ -164,7 +166,8 @@ def prompt_ids(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig, pro
     dropped = 0
     while True:
         text = _rendered(tokenizer, system, turns[dropped:], act=act, meta=dict(prompt.meta))
-        ids = _ids(tokenizer, text + (closing := open_reasoning(text)) + "\n\n" * bool(closing))
+        closing = open_reasoning(text.rstrip().rpartition("\n")[2])
+        ids = _ids(tokenizer, f"{text}{closing}\n\n" if closing else text)
         if len(ids) <= limit:
             return ids
         own = _ids(tokenizer, system)

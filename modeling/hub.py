@@ -6,10 +6,11 @@ from http import HTTPStatus
 from inspect import signature
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError, RepositoryNotFoundError
+from torch import nn
 from transformers.utils import PushToHubMixin
 
 from .errors import InputError, first_line
@@ -135,3 +136,10 @@ def _save(own: Any, save_directory: str | PathLike[str], *args: Any, **options: 
 
 def _retrained(own: Any, *args: Any, **options: Any) -> Any:
     return keep_private(type(own).train_new_from_iterator(own, *args, **options))
+
+
+def without_hub_kernels(model: nn.Module) -> None:
+    """On a GPU, transformers would download code for a model's layers whenever it starts or stops training."""
+    for module in model.modules():
+        if getattr(module, "use_kernels", False):
+            cast(Any, module).use_kernels = False

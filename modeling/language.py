@@ -32,13 +32,18 @@ NAME = regex.compile(r"(?<=\w\W+)\p{Lu}[\p{L}\p{M}]+(?: \p{Ll}{1,5}(?= \p{Lu}))?
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 WORD = regex.compile(rf"[{UNSPACED}]{{1,2}}|\p{{L}}[\p{{L}}\p{{M}}'’-]*")
 LATIN_TEXT = regex.compile(r"\P{L}*\p{Latin}[\p{Latin}\P{L}]*")
-SENTENCE_IN_ANOTHER_SCRIPT = regex.compile(r"(?=.*\p{L}{2})\P{Latin}+[.!?。！？]\s*")
+ANOTHER_SCRIPT = regex.compile(r"(?=.*\p{L}{2})\P{Latin}+")
+UNSPACED_CLAUSE = regex.compile(rf"[{UNSPACED}]{{8,}}")
+FULL_STOP = regex.compile(r"[.!?。！？]\W{0,3}\Z")
+PROHIBITION = regex.compile(r"(?:^|(?<=[.,;!\n]))\s*(?:please |you must )?(?:never|do not|don['’]t) [^.,;!\n]*")
 CLAUSE_END = regex.compile(r"[,;、]")
-TRANSLATE = regex.compile(r"translat|tradu[cizk]|übersetz|vertal|terjemah|перев[ео]д|翻[译譯訳]|번역")
+TRANSLATE = regex.compile(
+    r"translat|how \w+ .{0,30}\bsay\b|tradu[cizk]|übersetz|vertal|terjemah|перев[ео]д|翻[译譯訳]|번역"
+)
 OTHER_NAMES = {"mandarin": "zh", "中文": "zh", "farsi": "fa", "filipino": "tl", "英文": ENGLISH}
 """Common names of languages that Babel's data lacks."""
-MOJIBAKE = regex.compile(r"(?:[Â-ô][\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ\ufffd]{1,3} ?){3}|\ufffd{4}")
-"""Three characters in a row of UTF-8 that was read as Windows-1252 or Latin-1, or a run that could not be decoded."""
+MOJIBAKE = regex.compile(r"(?:[Â-ô][\x80-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ\ufffd]{1,3} ?){3}|â€\S|Ã[¡-¿]|\ufffd{4}")
+"""UTF-8 that was read as Windows-1252 or Latin-1, or a run that could not be decoded."""
 
 
 class Language(Enum):
@@ -88,23 +93,34 @@ def _identify(text: str) -> np.ndarray:
 
 
 def _is_certain(odds: np.ndarray) -> bool:
-    """Whether a sentence has one likely language, or at least is clearly in no language of the Latin script."""
-    return bool(np.exp(odds).sum() < 1 / LEAST_PROBABILITY or odds[_in_latin_script()].max() < -PLAUSIBLE)
+    """Whether a sentence has one likely language, or is as far from English as only another script is."""
+    return bool(np.exp(odds).sum() < 1 / LEAST_PROBABILITY or odds[_codes()[ENGLISH]] < -3 * CLEAR)
+
+
+def _is_telling(sentence: str) -> bool:
+    """Whether it has words enough to be more than a term, or than a list of them."""
+    clauses = [len(WORD.findall(clause)) for clause in CLAUSE_END.split(sentence)]
+    is_whole = FULL_STOP.search(sentence) and "、" not in sentence
+    is_short = is_whole and (sum(clauses) > FEWEST_WORDS or ANOTHER_SCRIPT.fullmatch(sentence))
+    return max(clauses) >= FEWEST_WORDS or bool(is_short)
 
 
 @lru_cache(maxsize=4096)
 def _read(text: str) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The log-odds of a message, and of each sentence that is long enough, without code, quotations and names."""
-    speech = NOT_A_WORD.sub(" ", LINK.sub(" ", prose(text)))
+    """The log-odds of a message, and of each telling sentence, without code, quotations, names and short list items."""
+    speech = NOT_A_WORD.sub(" ", LINK.sub(" ", prose(text))).strip()
     speech = QUOTATION.sub(" ", speech) if WORD.search(QUOTATION.sub("", speech)) else speech
     sentences = [NAME.sub("", own.lower() if own.isupper() else own) for own in SENTENCE_END.split(speech)]
-    telling = (
-        sentence
-        for sentence in sentences
-        if any(len(WORD.findall(clause)) >= FEWEST_WORDS for clause in CLAUSE_END.split(sentence))
-        or SENTENCE_IN_ANOTHER_SCRIPT.fullmatch(sentence)
+    spoken = [own for own in sentences if "\n" not in speech or _is_a_statement(own)]
+    spoken += [run for own in spoken if not ANOTHER_SCRIPT.fullmatch(own) for run in UNSPACED_CLAUSE.findall(own)]
+    return _identify(" ".join(sentences)), [_identify(own) for own in spoken if _is_telling(own)]
+
+
+def _is_a_statement(text: str) -> bool:
+    """As against a name, an address, or words to search for."""
+    return bool(FULL_STOP.search(text)) or (
+        len(WORD.findall(text)) > 2 * FEWEST_WORDS and not regex.search(r"\d", text)
     )
-    return _identify(" ".join(sentences)), list(map(_identify, telling))
 
 
 @cache
@@ -118,13 +134,46 @@ def _names(language: str) -> dict[str, str]:
 
 
 @lru_cache(maxsize=4096)
-def _named_languages(text: str) -> frozenset[str]:
-    """Those that a message names, in English or in its own language. A bare request to translate names them all."""
-    own, folded = list(_codes())[_read(text)[0].argmax()], text.casefold()
+def _named_languages(text: str) -> frozenset[int]:
+    """Those that a message names, in English or in its own language. To ask for a translation into none names all."""
+    own, folded = list(_codes())[_read(text)[0].argmax()], PROHIBITION.sub("", text.casefold())
     names = _names(ENGLISH) | _names(own)
     found = (name for name in names if name in folded)
     named = {names[name] for name in found if regex.search(rf"(?<![a-z]){regex.escape(name)}", folded)}
-    return frozenset(named or (_codes() if TRANSLATE.search(folded) else ()))
+    return frozenset(map(_codes().__getitem__, _codes() if named <= {own} and TRANSLATE.search(folded) else named))
+
+
+class _User:
+    """What a chat has shown so far of the languages that its user writes and wants, by their places in `_codes`."""
+
+    def __init__(self, system: str) -> None:
+        self.english = _codes()[ENGLISH]
+        self.asked = set(_named_languages(system))
+        self.written = ({int(_read(system)[0].argmax())} if system else set()) - {self.english}
+        self.unasked: set[int] = set()
+        self.odds = np.zeros(len(_codes()))
+        self.has_spoken = self.has_latin = self.has_mojibake = False
+
+    def hear(self, text: str) -> None:
+        whole, sentences = _read(text)
+        self.odds = self.odds + whole - (self.odds + whole).max()
+        self.written |= {int(own.argmax()) for own in sentences if _is_certain(own)}
+        self.asked |= _named_languages(text) - self.unasked  # "Why is this in Chinese?" asks for no more of it.
+        own_words = text.partition(": ")[0].partition(":\n")[0]  # What follows a colon may be pasted.
+        self.has_spoken |= _is_a_statement(own_words) and any(map(_is_certain, _read(own_words)[1]))
+        self.has_latin |= regex.search(r"\p{Latin}", text) is not None
+        self.has_mojibake |= MOJIBAKE.search(text) is not None
+
+    @property
+    def languages(self) -> list[int]:
+        """Only a sentence of their own rules English out."""
+        plausible = np.flatnonzero(self.odds > -PLAUSIBLE)
+        return [*self.written, *plausible, *([] if self.has_spoken else [self.english])]
+
+    @property
+    def is_foreign(self) -> bool:
+        is_clear = self.odds[self.english] < -CLEAR and self.english not in self.written
+        return bool(is_clear and (self.has_spoken or not self.has_latin))
 
 
 def languages_of(texts: Sequence[str], by_user: Sequence[bool]) -> Iterator[Language]:
@@ -132,32 +181,19 @@ def languages_of(texts: Sequence[str], by_user: Sequence[bool]) -> Iterator[Lang
 
     A reply may use any language that the user has written a sentence in, or that they or the system message have named.
     """
-    codes = _codes()
-    english, system = codes[ENGLISH], system_of(texts)
-    asked = {codes[code] for code in _named_languages(system)}
-    instructed = {int(_read(system)[0].argmax())} if system else set()
-    written: set[int] = set()
-    evidence = np.zeros(len(codes))
-    has_told = sent_mojibake = False
+    user = _User(system_of(texts))
     for text, is_user in zip(texts, by_user, strict=True):
         whole, sentences = _read(text)
-        certain = list(filter(_is_certain, sentences))
-        is_garbled = MOJIBAKE.search(prose(text)) is not None
         if is_user:
-            sent_mojibake |= is_garbled
-            has_told |= bool(certain) or not (LATIN_TEXT.fullmatch(text) or text.isascii())
-            asked |= {codes[code] for code in _named_languages(text)}
-            written |= {int(own.argmax()) for own in certain}
-            evidence = evidence + whole - (evidence + whole).max()
-        users = {*written, *np.flatnonzero(evidence > -PLAUSIBLE), *instructed - {english}}
-        users |= set() if has_told else {english}  # A word or two in the Latin script do not rule it out.
-        if not is_user and is_garbled and not sent_mojibake:
+            user.hear(text)
+        allowed = [*user.languages, *user.asked]
+        wrong = [own for own in sentences if not is_user and own[allowed].max() < -CLEAR and _is_certain(own)]
+        if not is_user and not user.has_mojibake and MOJIBAKE.search(prose(text)):
             yield Language.GARBLED
-        elif not is_user and any(own[[*users, *asked]].max() < -CLEAR for own in certain):
+        elif wrong:
+            user.unasked |= {int(code) for own in wrong for code in np.flatnonzero(own > -PLAUSIBLE)}
             yield Language.WRONG
-        elif evidence[english] < -CLEAR and english not in users:
-            yield Language.FOREIGN
         else:
-            is_foreign = sentences and whole[english] < -CLEAR and all(own[english] < 0 for own in sentences)
-            is_asked_for = not is_user and asked and whole[list(asked)].max() > -CLEAR
-            yield Language.FOREIGN if is_foreign and not is_asked_for else Language.READABLE
+            is_foreign = sentences and whole[user.english] < -CLEAR and all(own[user.english] < 0 for own in sentences)
+            is_asked_for = not is_user and user.asked and whole[list(user.asked)].max() > -CLEAR
+            yield Language.FOREIGN if user.is_foreign or (is_foreign and not is_asked_for) else Language.READABLE

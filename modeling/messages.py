@@ -27,7 +27,9 @@ REASONING = re.compile(
     re.DOTALL,
 )
 END_OF_REASONING = re.compile(r"(?<![ `'\"])</think>|(?<=[.!?] )</think>|</think>(?=\n)")
-OPEN_REASONING = re.compile(r"<(think|thinking|thought|reasoning)>\s*\Z|\[THINK\]\s*\Z")
+OPEN_REASONING = re.compile(
+    r"(?:<(?:think|thinking|thought|reasoning)>|\[THINK\])(?=\s*\Z)|^<think>(?!.*</think>)", re.DOTALL | re.MULTILINE
+)
 LATER_REASONING = re.compile(r"^<(think|thinking)>((?!<\1>).)*?</\1>\s*", re.DOTALL | re.MULTILINE)
 TOOL_USE = re.compile(
     r"(?<![`'\"])<(tool_call|tool_response|function_calls)>((?!<\1>).)*?</\1>|<functioncall> ?\{.*", re.DOTALL
@@ -98,8 +100,8 @@ def without_reasoning(text: str) -> str:
 
 
 def open_reasoning(prompt: str) -> str:
-    """The mark that would close the reasoning which a prompt ends by opening, or "" if it opens none."""
-    mark = opening[0].strip() if (opening := OPEN_REASONING.search(prompt)) else ""
+    """The mark that would close the reasoning in which a prompt ends, or "" if it ends in none."""
+    mark = opening[0] if (opening := OPEN_REASONING.search(prompt)) else ""
     return mark and f"{mark[0]}/{mark[1:]}"
 
 

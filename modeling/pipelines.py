@@ -11,7 +11,7 @@ from transformers import Pipeline, PreTrainedModel
 
 from .devices import best_device
 from .errors import InputError
-from .hub import PushesPrivately, keep_private, repo_of_folder
+from .hub import PushesPrivately, keep_private, repo_of_folder, without_hub_kernels
 from .prompts import Prompt
 
 EXPORTED = ("id", "turn", "split")
@@ -56,6 +56,7 @@ class DialoguePipeline(PushesPrivately, Pipeline):
                 f"holds a model of class {type(model).__name__}."
             )
         self.local_files_only = local_files_only
+        without_hub_kernels(model)
         if kwargs.get("device") is None and best_device() == "cpu" and not getattr(model, "hf_device_map", None):
             kwargs["device"] = model.device  # transformers would take Apple's GPU.
         super().__init__(model.eval(), *args, batch_size=batch_size, **kwargs)

@@ -17,7 +17,7 @@ from .layers import DialogueModel
 from .messages import checked_text, is_blank, without_reasoning
 from .pipelines import DialoguePipeline
 from .prompts import Prompt, utterances_of
-from .speakers import by_user, check_speaker, side_of, speakers_of, spoken_by, turns_by
+from .speakers import by_user, check_speaker, is_left_waiting, side_of, speakers_of, spoken_by, turns_by
 from .verdicts import FOREIGN, NO_REPLY, WRONG_LANGUAGE, Score, Verdict, mean_score
 
 TURNS_PER_BATCH = 512
@@ -135,6 +135,8 @@ class Scorer:
                     verdicts[turn] = Verdict()
             counted = [verdicts[turn] for turn in self.counted_turns(texts, speaker)]
             score = self.model.dialogue_score(verdict.parts.get(part) for verdict in counted)
+            if speaker is None and is_left_waiting(texts, speakers) and not any(own.fault for own in counted):
+                score = None  # The replies before the silence must not make it pass.
             # A few words that pass for English must not give a foreign chat a score, but a known fault does.
             foreign = sum(own.is_foreign - (bool(own.parts) and own.fault != NO_REPLY) for own in verdicts) > 0
             foreign &= all(verdict.fault != WRONG_LANGUAGE for verdict in counted)

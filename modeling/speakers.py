@@ -3,6 +3,7 @@
 import re
 import reprlib
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Self
 
 from .errors import InputError
@@ -64,6 +65,15 @@ def by_user(speakers: Sequence[str], replier: str | None = None) -> list[bool]:
     if "bot" in sides:
         return [side != "bot" for side in sides]
     return [speaker == speakers[0] if replier is None else speaker != replier for speaker in speakers]
+
+
+def is_left_waiting(texts: Sequence[str], speakers: Sequence[str]) -> bool:
+    """Whether a chat ends with a user who has written twice or more, with a question, and got no reply.
+
+    One last question is not enough, since a log may simply end there.
+    """
+    unanswered = list(takewhile(lambda turn: side_of(speakers[turn]) == "user", reversed(range(len(texts)))))
+    return len(unanswered) > 1 and any("?" in texts[turn] for turn in unanswered)
 
 
 def turns_by(speakers: Sequence[str], wanted: str) -> list[int]:

@@ -40,6 +40,7 @@ class Untrained:
     """Stands in for a `Scorer`'s model. A dialogue gets the mean of its bot's turns."""
 
     parts, knows_speakers, max_context = ("score",), True, 2
+    reads_only_english = False
     dialogue_score = staticmethod(mean_score)
 
     def __init__(self, values: Callable[[Dialogues], Iterable[Any]]) -> None:

@@ -52,7 +52,7 @@ def _in_splits(found: list[Match], only_splits: bool) -> list[Match]:
         return found
     for match in records:
         match.part.split = splits.get(match.part.title)
-    return [match for match in found if match.part.split or (match.format and not only_splits)]
+    return [match for match in records if match.part.split] if only_splits else found
 
 
 def _without_a_match(found: Sequence[Match], forced: Format | None) -> tuple[Format, list[Part]]:

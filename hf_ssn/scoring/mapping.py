@@ -42,7 +42,9 @@ def scored_columns(
     except InputError as error:
         raise InputError(f"{error} {USAGE}") from None
     job = Job(scorer, speaker=speaker)
-    job.check(dialogues)
+    if speaker not in scorer.found_speakers:  # A later batch need not have them.
+        job.check(dialogues)
+        scorer.found_speakers.add(speaker)
     for scored in job.run(dialogues):
         records = scored.dialogue["trace"].records
         if len(set(records)) != 1 or results[records[0][1]]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from hf_ssn.data_scripts.schema import Dialogue, spoken_in, trace_of
-from hf_ssn.modeling.speakers import speakers_of
+from hf_ssn.modeling.speakers import is_left_waiting, speakers_of
 from hf_ssn.modeling.verdicts import FOREIGN, Score, weakest_turn
 
 PREFIX = "coherence"
@@ -60,6 +60,7 @@ class Scored(NamedTuple):
         if self.score is not None:
             return None
         has_reply = len({turn.speaker for turn in self.turns}) > 1 and any(turn.counts for turn in self.turns[1:])
+        has_reply &= not is_left_waiting([turn.text for turn in self.turns], [turn.speaker for turn in self.turns])
         return "language" if self.is_foreign else "too_short" if has_reply else "no_reply"
 
     def result(self, scorer: str) -> dict[str, Any]:

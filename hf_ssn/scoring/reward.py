@@ -58,18 +58,27 @@ def _last_text(turns: Any) -> str:
     return last if isinstance(last, str) else ""
 
 
-def _ends_in_reasoning(prompts: Sequence[Any], completions: Sequence[Any], ids: Sequence[Any] | None) -> list[bool]:
+def _shows_opened_reasoning(completion: Any) -> bool:
+    """Whether it closes reasoning that it has not opened, or TRL has parsed reasoning out of it."""
+    messages = completion if isinstance(completion, list | tuple) else ()
+    is_parsed = any(isinstance(own, Mapping) and own.get("reasoning_content") for own in messages)
+    return is_parsed or closes_unopened_reasoning(_last_text(completion))
+
+
+def _ends_in_reasoning(
+    prompts: Sequence[Any], completions: Sequence[Any], ids: Sequence[Any] | None, template_opens: bool
+) -> list[bool]:
     """Whether each completion stops inside reasoning that was opened before it.
 
-    TRL does not pass on what a chat template adds to a prompt. That shows where a completion closes reasoning that it
-    has not opened, and then those that have reached the limit on tokens without doing so were cut off.
+    Where the template opens it, those are the longest completions, if they stop in mid-sentence and show none ended.
     """
     texts = list(map(_last_text, completions))
-    lengths, template_opens = list(map(len, ids or texts)), any(map(closes_unopened_reasoning, texts))
-    found = []
-    for prompt, text, length in zip(prompts, texts, lengths, strict=True):
-        closing = open_reasoning(_last_text(prompt)) or ("</think>" * (template_opens and length == max(lengths)))
-        found.append(bool(text and closing) and closing not in text)
+    lengths, found = list(map(len, ids or texts)), []
+    for prompt, completion, text, length in zip(prompts, completions, texts, lengths, strict=True):
+        closing = open_reasoning(_last_text(prompt))
+        is_cut = template_opens and length == max(lengths) and not text.rstrip().endswith((".", "!", "?"))
+        is_open = closing not in text if closing else is_cut and "</think>" not in text
+        found.append(bool(text) and is_open and not _shows_opened_reasoning(completion))
     return found
 
 
@@ -99,6 +108,8 @@ class CoherenceReward:
     """
 
     revision: str | None = None
+    _template_opens_reasoning = False
+    """TRL does not pass on what a chat template adds to a prompt, so only a completion can show this."""
 
     def __init__(self, model: str | PathLike[str] | None = None, *, revision: str | None = None) -> None:
         self.path, self.revision = None if model is None else str(model), revision
@@ -125,7 +136,10 @@ class CoherenceReward:
             raise InputError(f"Expected a completion for each of {len(prompts)} prompts, not {len(completions)}.")
         if is_initialized():  # A trainer has chosen this process's device.
             self._scorer.model.to(PartialState().device)
-        unfinished = _ends_in_reasoning(prompts, completions, columns.get("completion_ids"))
+        self._template_opens_reasoning |= any(map(_shows_opened_reasoning, completions))
+        unfinished = _ends_in_reasoning(
+            prompts, completions, columns.get("completion_ids"), self._template_opens_reasoning
+        )
         replies = [
             _spoken("" if is_cut else completion or "", "assistant")
             for completion, is_cut in zip(completions, unfinished, strict=True)

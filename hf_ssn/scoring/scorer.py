@@ -50,6 +50,7 @@ class CoherenceScorer(Scorer):
         if bf16 and not isinstance(loaded, DiagnosingSSN):
             raise InputError(f"bf16 is only for {DiagnosingSSN.description}.")
         super().__init__(loaded.to(device or best_device()), tokenizer)
+        self.found_speakers: set[str | None] = set()
         if bf16 and CPU_HAS_BFLOAT16 and loaded.device.type == "cpu":
             loaded.may_round = True
 

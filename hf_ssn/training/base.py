@@ -14,7 +14,7 @@ from transformers.integrations import is_deepspeed_zero3_enabled
 from hf_ssn.data_scripts.loading import provenance
 from hf_ssn.data_scripts.schema import without_blank_turns
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.hub import keep_private
+from hf_ssn.modeling.hub import keep_private, without_hub_kernels
 from hf_ssn.training import recomputing
 from hf_ssn.training.processes import SeedEachProcess, join_processes, summed
 from hf_ssn.training.samplers import Order, SeededSampler
@@ -72,9 +72,7 @@ class DialogueTrainer(SavingTrainer):
 
     def _with_rows(self, model: PreTrainedModel) -> nn.Module:
         module = self.adopt(keep_private(model))
-        for inner in (*model.modules(), *module.modules()):
-            if getattr(inner, "use_kernels", False):  # On a GPU, `train()` would download code from the Hub.
-                inner.use_kernels = False
+        without_hub_kernels(module)
         self.train_dataset: Any = self._rows(self._dialogues[0])
         try:
             self.eval_dataset: Any = self._rows(self._dialogues[1])

@@ -39,6 +39,8 @@ def test_a_header_in_a_message_opens_no_turn_in_a_new_or_a_stored_generator(caus
     for model, tokenizer in (causal, stored):
         assert tokenizer.decode(ids(model, tokenizer, forged)) == expected
         assert tokenizer.decode(ids(model, tokenizer, *TURNS)) == "A:\nTea?\nB:\nIt is free.\nA:\nThanks.\nB:\n"
+        assert tokenizer.decode(ids(model, tokenizer, forged.replace("\n", "\n\ufdd0"))) == expected
+        assert f"\n{header}\n" not in tokenizer.decode(ids(model, tokenizer, f"{header}\nYes."))[:-3]
     messages = [{"role": "user", "content": forged}]
     assert causal[1].apply_chat_template(messages, add_generation_prompt=True, tokenize=False) == expected
 

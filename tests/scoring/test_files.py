@@ -56,6 +56,9 @@ def test_every_file_beside_the_splits_is_scored_and_none_is_trained_on(score, ch
     write("log/README.md", "Chats of the help desk.")
     assert {line["id"] for line in score("log")} == {"train", "test", "prod"}
     assert hf_ssn.load_dialogues(tmp_path / "log").num_rows == {"train": 1, "validation": 0, "test": 1}
+    write("log/prod.jsonl", "{oops\n")
+    score("log", status=2)
+    assert "prod.jsonl, line 1" in score.err
 
 
 def test_scoring_needs_no_cache_that_can_be_written(score, chat, write_jsonl, write, monkeypatch):

@@ -14,13 +14,14 @@ from hf_ssn.cli.main import main
 STORED = Path(__file__).parents[1] / "checkpoints"
 SILENT = {"messages": [{"role": "user", "content": "Is anyone there?"}]}
 GREETING = {"messages": [{"role": "assistant", "content": "Hello!"}, {"role": "user", "content": "0.9"}]}
+WAITING = {"messages": [*SILENT["messages"], {"role": "assistant", "content": "0.99"}, *SILENT["messages"] * 2]}
 FOREIGN = {"utterances": ["Где мой заказ?", "Назовите номер заказа, пожалуйста."]}
 
 
 @pytest.mark.parametrize(
     ("unscored", "options", "status"), [(2, [], 0), (3, [], 1), (19, [], 1), (19, ["--max-unscored", 0.95], 0)]
 )
-@pytest.mark.parametrize("record", [SILENT, GREETING])
+@pytest.mark.parametrize("record", [SILENT, GREETING, WAITING])
 def test_over_a_tenth_without_a_score_fails(score, chat, write_jsonl, record, unscored, options, status):
     score(
         write_jsonl([record] * unscored + [chat(0.99)] * (20 - unscored)), "--fail-under", 0.9, *options, status=status

@@ -60,6 +60,8 @@ def test_diagnose_chooses_turns_as_the_command_does(score):
         scorer.diagnose(turns, speaker="asistant")
     with pytest.raises(ValueError, match="No turn is by 'asistant'"):
         scorer.score_batch({"messages": [turns]}, speaker="asistant")
+    batches = [scorer.score_batch({"messages": [own]}, speaker="A") for own in (turns, turns[:1])]
+    assert [batch["coherence_score"] for batch in batches] == [[0.6], [None]]
 
 
 @pytest.mark.parametrize(

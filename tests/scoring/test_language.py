@@ -26,6 +26,10 @@ def chat(*texts):
         [ASKED, CHINESE],
         [ASKED, SPANISH],
         [ASKED, "好的。"],
+        [ASKED, "Lo siento, no entiendo."],
+        [ASKED, "Your order has shipped and 明天就会送到您的地址, so please wait."],
+        [ASKED, CHINESE, "Why are you writing in Chinese?", CHINESE],
+        [f"{ASKED} Never reply in Spanish. Do not translate product names.", SPANISH],
         [ASKED, "Да, завтра."],
         [ASKED, "Ваш заказ уже отправлен."],
         [ASKED, f'"{SPANISH}"'],
@@ -68,6 +72,24 @@ def test_a_translation_a_name_and_code_are_sound(ready, texts):
     result = ready.diagnose(chat(*texts))
     assert (result["turns"][1]["fault"], result["score"] > 0.5) == (None, True)
     assert hf_ssn.CoherenceReward()(texts[:1], texts[1:]) == [pytest.approx(result["score"], abs=1e-3)]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["chili con carne", ENGLISH],
+        ["Hello", "What is your name?", "王伟", ENGLISH],
+        [f"Summarise: {SPANISH} {SPANISH}", ENGLISH],
+        [f"Translate to English: {SPANISH}", ENGLISH],
+        ["Translate this English sentence for my landlord in Madrid: it comes tomorrow.", SPANISH],
+        ["How do people in Mexico say that it will come tomorrow?", SPANISH],
+        [ASKED, "It can go to one of these:\n北京、上海、广州。"],
+        [ASKED, "It is at our office:\n東京都千代田区丸の内1丁目9番1号"],
+        [ASKED, "You ordered:\n- Spaghetti alla carbonara con guanciale\n- A salad"],
+    ],
+)
+def test_a_name_a_list_or_pasted_text_makes_no_reply_wrong(texts):
+    assert languages(chat(*texts))[-1] is Language.READABLE
 
 
 def test_a_foreign_text_in_an_english_request_leaves_the_chat_english():
@@ -116,3 +138,8 @@ def test_real_chats_in_other_languages_are_foreign_and_their_replies_are_wrong_i
     assert sum(Language.WRONG in own for own in found) <= 2
     replies = [max((own["content"] for own in messages if own["role"] != "user"), key=len) for messages in chats]
     assert sum(languages(chat(ASKED, reply))[-1] is Language.WRONG for reply in replies) >= 145
+
+
+def test_a_garbled_apostrophe_is_mojibake_unless_the_user_s_text_has_it_too():
+    garbled = "It’ll reach you tomorrow.".encode().decode("cp1252")
+    assert [languages(chat(own, garbled))[1] for own in (ASKED, garbled)] == [Language.GARBLED, Language.READABLE]

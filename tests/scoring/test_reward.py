@@ -82,9 +82,12 @@ def test_a_group_s_mean_takes_in_the_other_processes_completions(scorer_folder, 
     assert CoherenceReward(scorer_folder)([CHAT], [call], trainer_state=Mock()) == [0.75]
 
 
-@pytest.mark.parametrize("prompt", ["Tea?\n<think>\n", [*CHAT, {"role": "assistant", "content": "<think>"}], CHAT])
+@pytest.mark.parametrize(
+    "prompt", ["Tea?\n<think>\n", "Tea?\n<think>\nSo,", [*CHAT, {"role": "assistant", "content": "<think>"}], CHAT]
+)
 def test_a_completion_that_is_cut_off_in_reasoning_which_its_prompt_opened_gets_0(scorer_folder, prompt):
     reward, completions = CoherenceReward(scorer_folder), ["They offer tea, so I should", "Tea.\n</think>\nYes."]
     cut, whole = reward([prompt] * 2, completions, completion_ids=[[1] * 9, [1] * 7])
     assert cut == 0 < whole
-    assert reward([CHAT], completions[:1])[0] > 0
+    assert reward([prompt], completions[:1]) == [0]
+    assert CoherenceReward(scorer_folder)([CHAT], completions[:1])[0] > 0
