@@ -1,11 +1,10 @@
 """Time and memory of loading and filtering logs, at one size and at ten times that: python -m benchmarks.speed.loading
 
-Each load is in a new process with an empty cache. The times leave out the imports, and the peak memory includes them.
+Each load is in a new process. The times leave out the imports, and the peak memory includes them.
 """
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -37,16 +36,12 @@ count = sum(measured("load", lambda: load_dialogues(source)).num_rows.values())
 if output:
     kept = [row % 2 == 0 for row in range(count)]
     measured("filter", lambda: write_subset(find_builder(source), kept, Path(output)))
-else:
-    measured("cached", lambda: load_dialogues(source))
 print(json.dumps({"dialogues": count, **costs}))
 """
 
 
 def costs(source: str | Path, output: str | Path = "") -> dict[str, Any]:
-    with tempfile.TemporaryDirectory() as cache:
-        environment = os.environ | {"HF_DATASETS_CACHE": cache, "HF_DATASETS_DISABLE_PROGRESS_BARS": "1"}
-        return json.loads(subprocess.check_output([sys.executable, "-c", CHILD, source, output], env=environment))
+    return json.loads(subprocess.check_output([sys.executable, "-c", CHILD, source, output]))
 
 
 def log_costs(name: str, messages: int) -> dict[str, Any]:
@@ -70,12 +65,12 @@ def _cells(small: dict[str, Any], large: dict[str, Any], work: str) -> list[str]
 
 def main(words: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", default="demo", metavar="SOURCE", help="also loaded, cold and from the cache")
+    parser.add_argument("--data", default="demo", metavar="SOURCE", help="also loaded")
     parser.add_argument("--messages", type=int, default=100_000, help="the smaller size; default: %(default)s")
     parser.add_argument("--logs", nargs="+", choices=LOGS, default=list(LOGS), help="default: all")
     args, recorder = recording.parse(parser, "speed.loading", words)
     found, sizes = costs(args.data), (args.messages, 10 * args.messages)
-    corpus = [str(found[key]) for key in ("dialogues", "load_seconds", "cached_seconds", "load_peak_mb")]
+    corpus = [str(found[key]) for key in ("dialogues", "load_seconds", "load_peak_mb")]
     rows = []
     for name in args.logs:
         small, large = (log_costs(name, size) for size in sizes)
@@ -83,7 +78,7 @@ def main(words: list[str] | None = None) -> None:
         rows += [[f"`{name}`", work, *_cells(small, large, work)] for work in ("load", "filter")]
     header = ["Log", "Work", "Seconds", "Growth of the time for each message", "Peak, MB"]
     tables = [
-        table("The corpus", ["Dialogues", "Cold, seconds", "From the cache, seconds", "Peak, MB"], [corpus]),
+        table("The corpus", ["Dialogues", "Seconds", "Peak, MB"], [corpus]),
         table(f"{sizes[0]:,} messages, and {sizes[1]:,}", header, rows),
     ]
     print(text := "\n".join(tables))

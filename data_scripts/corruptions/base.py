@@ -71,11 +71,13 @@ class Corpus:
 
     Attributes:
         chats: The same dialogues with their speakers, for the kinds that only `plant`.
+        tasks: Each chat's task, if some are runs of the same one.
     """
 
     dialogues: Iterable[Sequence[str]]
     generic: Sequence[str] = ()
     chats: Sequence[Chat] = ()
+    tasks: Sequence[str] = ()
 
     @classmethod
     def of(cls, chats: Sequence[Chat], generic: Sequence[str] = ()) -> Self:
