@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import precision_recall_curve
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from benchmarks.yardstick.figures import Diagnose
@@ -74,10 +73,9 @@ def place_in_chat(messages: Messages) -> np.ndarray:
     return 1 - 1 / np.arange(1, len(messages) + 1)
 
 
-def best_threshold(is_true: Sequence[bool], values: Sequence[float]) -> float:
-    """The value from which flags have the best F1."""
-    precision, recall, thresholds = precision_recall_curve(is_true, values)
-    return float(thresholds[np.argmax((precision * recall / np.maximum(precision + recall, 1e-9))[:-1])])
+def matching_threshold(is_true: Sequence[bool], values: Sequence[float]) -> float:
+    """The value from which as many are flagged as are true. A weak baseline's best F1 comes from flagging them all."""
+    return sorted(values)[-max(1, sum(is_true))]
 
 
 @dataclass
@@ -95,7 +93,7 @@ class Thresholded:
         ]
         faults = [(message["grade"] <= ARGUABLE, value) for message, value in pairs if "grade" in message]
         pushback = [(message["pushback"], value) for message, value in pairs if "pushback" in message]
-        return cls(suspicion, *(best_threshold(*zip(*own, strict=True)) for own in (faults, pushback)))
+        return cls(suspicion, *(matching_threshold(*zip(*own, strict=True)) for own in (faults, pushback)))
 
     def _turn(self, message: Label, value: float) -> dict[str, Any]:
         if message["role"] == "user":

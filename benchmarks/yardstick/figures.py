@@ -104,9 +104,9 @@ def _agents(turns: dict[str, pd.DataFrame], sizes: dict[str, int]) -> Figures:
     return figures | _flags(pd.concat(shifted, ignore_index=True), int(starts[-1]))
 
 
-def _written(turns: dict[str, pd.DataFrame], sizes: dict[str, int]) -> Figures:
+def _contrasts(turns: dict[str, pd.DataFrame], name: str) -> Figures:
     sound, broken = (
-        turns[f"contrasts_{name}"].dropna(subset="grade").set_index("chat", drop=False) for name in ("sound", "broken")
+        turns[f"{name}_{side}"].dropna(subset="grade").set_index("chat", drop=False) for side in ("sound", "broken")
     )
     wins, count = (np.sign(sound["score"] - broken["score"]) + 1) / 2, len(sound)
     of_meaning = broken[~broken["fault"].isin(FAULTS_OF_FORM)]
@@ -114,19 +114,20 @@ def _written(turns: dict[str, pd.DataFrame], sizes: dict[str, int]) -> Figures:
     def pooled_auc(good: np.ndarray, bad: np.ndarray) -> float:
         return auc(np.arange(2 * len(good)) < len(good), np.concatenate([good, bad]))
 
-    unusual = turns["unusual"].dropna(subset="grade")
-    has_fault = unusual.groupby("chat")["flagged"].transform("any")
+    scores = sound["score"], broken["score"]
     return {
-        "contrasts: the sound reply wins": estimate(broken, _share, wins, chats=count),
-        "contrasts: AUC on faults of meaning": estimate(
-            of_meaning, pooled_auc, sound["score"], broken["score"], chats=count
-        ),
-        "contrasts: broken replies that get a fault": estimate(broken, _share, broken["flagged"], chats=count),
-        "contrasts: sound replies that get a fault": estimate(sound, _share, sound["flagged"], chats=count),
-        "unusual chats that get a fault": estimate(
-            unusual.drop_duplicates("chat"), _share, has_fault, chats=sizes["unusual"]
-        ),
+        f"{name}: the sound reply wins": estimate(broken, _share, wins, chats=count),
+        f"{name}: AUC on faults of meaning": estimate(of_meaning, pooled_auc, *scores, chats=count),
+        f"{name}: broken replies that get a fault": estimate(broken, _share, broken["flagged"], chats=count),
+        f"{name}: sound replies that get a fault": estimate(sound, _share, sound["flagged"], chats=count),
     }
+
+
+def _written(turns: dict[str, pd.DataFrame], sizes: dict[str, int]) -> Figures:
+    figures = _contrasts(turns, "contrasts") | (_contrasts(turns, "twins") if sizes.get("twins_sound") else {})
+    unusual = turns["unusual"].dropna(subset="grade")
+    has_fault, chats = unusual.groupby("chat")["flagged"].transform("any"), unusual.drop_duplicates("chat")
+    return figures | {"unusual chats that get a fault": estimate(chats, _share, has_fault, chats=sizes["unusual"])}
 
 
 def _with_people(turns: dict[str, pd.DataFrame], sizes: dict[str, int]) -> Figures:

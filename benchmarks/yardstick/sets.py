@@ -6,7 +6,7 @@ from pathlib import Path
 from hf_ssn.data_scripts.corpora.ratings import read_ratings
 from hf_ssn.modeling.speakers import by_user, speakers_of
 from scripts.labelled_data.corpora import TEST_BOT, Chat, load_corpus
-from scripts.labelled_data.lessons import real, stored, unlabelled
+from scripts.labelled_data.lessons import real, stored, twins_of, unlabelled
 
 Sets = dict[str, list[Chat]]
 
@@ -48,17 +48,16 @@ def load_sets(folder: Path, split: str) -> Sets:
     for chat in real(folder, split):
         name: str = {"tau_retail": "shop", "chatchecker": "booking"}.get(chat["corpus"]) or chat["corpus"]
         sets.setdefault("coach" if chat["id"].startswith(TEST_BOT) else name, []).append(chat)
-    sets["contrasts_broken"], sets["contrasts_sound"] = [], []
-    for chat in _written("contrasts", split):
-        *context, reply = chat["messages"]
-        sets["contrasts_sound"].append({"messages": [*unlabelled(context), reply]})
-        sets["contrasts_broken"].append(
-            {"messages": [*unlabelled(context), {"role": "assistant", **reply["others"][0]}]}
-        )
+    contrasts = _written("contrasts", split)
+    twins = [messages for chat in contrasts for messages in twins_of(chat)]
+    for name, chats in (("contrasts", [chat["messages"] for chat in contrasts]), ("twins", twins)):
+        pairs = [(unlabelled(messages[:-1]), messages[-1]) for messages in chats]
+        sets[f"{name}_sound"] = [{"messages": [*context, reply]} for context, reply in pairs]
+        sets[f"{name}_broken"] = [{"messages": [*context, reply | reply["others"][0]]} for context, reply in pairs]
     sets["unusual"] = _written("unusual", split)
     for name in ("dbdc3_dev", *CONSISTENCY):
-        if chats := list(_with_people_s_labels(folder, name, split)):
-            sets[name] = chats
+        if rated := list(_with_people_s_labels(folder, name, split)):
+            sets[name] = rated
     for name in ("grade.json", "fed_data.json") if split == "test" else ():
         sets |= _rated_replies(folder / "ratings" / name)
     return sets

@@ -93,16 +93,21 @@ def rewritten(folder: Path) -> Iterator[Chat]:
             yield _lesson("rewritten", chat, swapped)
 
 
+def twins_of(chat: Chat) -> list[list[Label]]:
+    """Take the twins out of a written chat's other replies, as chats of their own."""
+    twins = []
+    for turn, message in enumerate(chat["messages"]):
+        for other in message.get("others", ()):
+            if twin := other.pop("twin", None):
+                was_broken, was_sound = sorted((message, other), key=lambda reply: reply["grade"])
+                replies = was_broken["content"], was_sound["content"]
+                twins.append(_twin(chat["messages"][:turn], twin["turn"], twin["content"], *replies, twin["fault"]))
+    return twins
+
+
 def written() -> Iterator[Chat]:
     for chat in stored("written"):
-        twins = []
-        for turn, message in enumerate(chat["messages"]):
-            for other in message.get("others", ()):
-                if twin := other.pop("twin", None):
-                    was_broken, was_sound = sorted((message, other), key=lambda reply: reply["grade"])
-                    replies = was_broken["content"], was_sound["content"]
-                    twins.append(_twin(chat["messages"][:turn], twin["turn"], twin["content"], *replies, twin["fault"]))
-        yield from (_lesson("written", chat, messages) for messages in (chat["messages"], *twins))
+        yield from (_lesson("written", chat, messages) for messages in (chat["messages"], *twins_of(chat)))
 
 
 def sampled(folder: Path) -> Iterator[Chat]:
