@@ -31,6 +31,7 @@ from scripts.build_scorer import BACKBONE
 from scripts.open_corpora import CORPORA, load_corpus
 from scripts.rated_chats import AS_A_WHOLE, BY_TURN, RatedChat, read_rated_chats, worst_tenth_broken
 
+RATINGS = ("dailydialog_plusplus_dev.jsonl", "fed_data.json", "grade.json")
 PLANTED_TURNS = 2000
 WHOLE_CHATS = 400
 Metrics = dict[str, Estimate]
@@ -115,7 +116,7 @@ def main(words: list[str] | None = None) -> None:
     scorers: dict[str, Scorer] = {Path(path).name: hf_ssn.CoherenceScorer(path) for path in args.models or ()}
     scorers = scorers or {"Ready": hf_ssn.CoherenceScorer(), **baselines(args.cosine)}
 
-    rated = read_ratings(args.data / "ratings")
+    rated = [item for name in RATINGS for item in read_ratings(args.data / "ratings" / name)]
     for name in AS_A_WHOLE:
         chats = read_rated_chats(args.data / "rated_chats", name)
         rated += [Rated(name, own.utterances, own.rating, True) for own in chats[:: 1 + len(chats) // WHOLE_CHATS]]

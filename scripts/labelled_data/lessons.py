@@ -81,10 +81,8 @@ def rewritten(folder: Path) -> Iterator[Chat]:
             continue
         *context, reply = unlabelled(chat["messages"][: row["turn"] + 1])
         texts = [message["content"] for message in chat["messages"]]
-        other = {
-            "content": _edited(texts, row),
-            **{key: row[key] for key in ("grade", "fault", "because") if key in row},
-        }
+        other: Label = {key: row[key] for key in ("grade", "fault", "because") if key in row}
+        other["content"] = _edited(texts, row)
         yield _lesson("rewritten", chat, [*context, reply | {"grade": grade, "others": [other]}])
         if twin := row.get("twin"):
             swapped = _twin(

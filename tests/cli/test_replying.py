@@ -32,7 +32,9 @@ def test_with_no_utterance_it_chats_until_the_input_ends(monkeypatch, capsys):
     assert "Unknown act 'joke'" in printed.err
 
 
-def test_best_of_says_when_no_reranker_can_judge(caplog):
+def test_best_of_says_when_no_reranker_can_judge(caplog, monkeypatch):
+    # The untrained generator writes mojibake, which any scorer can judge.
+    monkeypatch.setattr("hf_ssn.modeling.scorer.languages_of", lambda texts, by_user: [])
     command = ["reply", MODEL, "--best-of", "4", "--rerank-by", str(Path(MODEL).with_name("ssn"))]
     assert (main([*command, "Hi.", "Hello.", "Tea?"]), "No reranker can judge" in caplog.text) == (0, False)
     assert (main([*command, "Hi."]), "No reranker can judge" in caplog.text) == (0, True)

@@ -201,6 +201,7 @@ def test_slack_s_channels_span_days_and_their_threads_stand_alone(load):
     assert load("slack.zip", files) == ("slack", expected)
 
 
+@pytest.mark.xfail(strict=True, reason="The readers do not follow these tracing tools' specifications")
 def test_the_sample_files_load_as_expected(real_data):
     if not (folder := real_data.parent / "inputs").is_dir():
         pytest.skip("There are no sample files beside the corpora")

@@ -69,5 +69,6 @@ def test_dialogues_that_hold_a_rated_context_are_left_out():
 
 
 def test_the_real_files_load_whole(real_data):
-    counts = Counter(item.group for item in read_ratings(real_data / "ratings"))
+    names = ("grade.json", "fed_data.json", "dailydialog_plusplus_dev.jsonl")
+    counts = Counter(item.group for name in names for item in read_ratings(real_data / "ratings" / name))
     assert sorted(counts.values()) == [125, 300, 300, 375, 600, 10_280, 10_280]
