@@ -15,6 +15,7 @@ import torch
 
 import hf_ssn
 from benchmarks import recording
+from benchmarks.yardstick.sets import CONSISTENCY
 from hf_ssn.data_scripts.corpora.ratings import Rated, read_ratings
 from hf_ssn.data_scripts.corruptions import CORRUPTIONS
 from hf_ssn.data_scripts.corruptions.base import Chat
@@ -31,7 +32,6 @@ from scripts.build_scorer import BACKBONE
 from scripts.open_corpora import CORPORA, load_corpus
 from scripts.rated_chats import AS_A_WHOLE, BY_TURN, RatedChat, read_rated_chats, worst_tenth_broken
 
-RATINGS = ("dailydialog_plusplus_dev.jsonl", "fed_data.json", "grade.json")
 PLANTED_TURNS = 2000
 WHOLE_CHATS = 400
 Metrics = dict[str, Estimate]
@@ -116,7 +116,8 @@ def main(words: list[str] | None = None) -> None:
     scorers: dict[str, Scorer] = {Path(path).name: hf_ssn.CoherenceScorer(path) for path in args.models or ()}
     scorers = scorers or {"Ready": hf_ssn.CoherenceScorer(), **baselines(args.cosine)}
 
-    rated = [item for name in RATINGS for item in read_ratings(args.data / "ratings" / name)]
+    files = (path for path in sorted((args.data / "ratings").iterdir()) if not path.name.startswith(CONSISTENCY))
+    rated = [item for path in files for item in read_ratings(path)]
     for name in AS_A_WHOLE:
         chats = read_rated_chats(args.data / "rated_chats", name)
         rated += [Rated(name, own.utterances, own.rating, True) for own in chats[:: 1 + len(chats) // WHOLE_CHATS]]
