@@ -106,11 +106,6 @@ class DialogueBuilder:
 
     def stream(self) -> Iterator[Dialogue]:
         """The dialogues one by one, with no table."""
-        yield from self._read_all()
-        if tally := self.tally():
-            logger.warning(f"{tally} `hf-ssn data` says where.")
-
-    def _read_all(self) -> Iterator[Dialogue]:
         self._reasons.clear()
         for place, reason in self.unread:
             self.skip(place, reason)
@@ -125,6 +120,8 @@ class DialogueBuilder:
             raise InputError(f"{self.source.name}: there are no utterances. {self.tally()}".strip())
         if unseen:
             raise InputError(f"{self.source.name}: no dialogue has the meta key {min(unseen.values())!r}.")
+        if tally := self.tally():
+            logger.warning(f"{tally} `hf-ssn data` says where.")
 
     def tally(self) -> str:
         """What `stream` has skipped."""

@@ -91,8 +91,7 @@ def without_reasoning(text: str) -> str:
     """A model's text without its `<think>` block, or the like. Text that only mentions such a mark stays as it is."""
     if "<" not in text and "[THINK]" not in text:
         return text
-    end = END_OF_REASONING.search(text)
-    start = end.end() if end and "<think>" not in text[: end.start()] else 0
+    start = end_of_unopened_reasoning(text)
     while block := REASONING.match(text, start):
         start = block.end()
     answer = LATER_REASONING.sub("", text[start:])
@@ -105,9 +104,10 @@ def open_reasoning(prompt: str) -> str:
     return mark and f"{mark[0]}/{mark[1:]}"
 
 
-def closes_unopened_reasoning(text: str) -> bool:
+def end_of_unopened_reasoning(text: str) -> int:
+    """The index after a `</think>` whose opening mark was in the prompt, or 0 if the text has none."""
     end = END_OF_REASONING.search(text)
-    return end is not None and "<think>" not in text[: end.start()]
+    return end.end() if end and "<think>" not in text[: end.start()] else 0
 
 
 def _is_notice(speaker: str | None, text: str) -> bool:

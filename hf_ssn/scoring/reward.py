@@ -15,7 +15,7 @@ from accelerate.utils import gather_object
 from transformers.integrations import deepspeed
 
 from hf_ssn.modeling.errors import InputError
-from hf_ssn.modeling.messages import closes_unopened_reasoning, open_reasoning
+from hf_ssn.modeling.messages import end_of_unopened_reasoning, open_reasoning
 from hf_ssn.modeling.prompts import Prompt
 from hf_ssn.modeling.speakers import Utterance, last_bot, speakers_of
 from hf_ssn.modeling.verdicts import Score, mean_score
@@ -62,7 +62,7 @@ def _shows_opened_reasoning(completion: Any) -> bool:
     """Whether it closes reasoning that it has not opened, or TRL has parsed reasoning out of it."""
     messages = completion if isinstance(completion, list | tuple) else ()
     is_parsed = any(isinstance(own, Mapping) and own.get("reasoning_content") for own in messages)
-    return is_parsed or closes_unopened_reasoning(_last_text(completion))
+    return is_parsed or end_of_unopened_reasoning(_last_text(completion)) > 0
 
 
 def _ends_in_reasoning(
