@@ -24,6 +24,10 @@ YES, NO = ["true", "yes", "y", "1"], ["false", "no", "n", "0"]
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)")
 
 
+class NoLabels(InputError):
+    """A source has no labels at all."""
+
+
 class Labelled(NamedTuple):
     """Whether a dialogue is broken, and whether each of its messages or rows is. None is no label."""
 
@@ -110,7 +114,7 @@ def read_labels(builder: DialogueBuilder, column: str | None, broken: Sequence[s
     with at(builder.source.name):
         named = column_named(column, outer)
     if not (found := list(_found(builder, named, last_key(column)))):
-        raise InputError(
+        raise NoLabels(
             f"{builder.source.name}: no dialogue or message has a label in {column!r}. Name the column with --columns "
             f"label=NAME. The columns are: {listed(known)}."
         )

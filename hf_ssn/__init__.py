@@ -18,6 +18,8 @@ _MODULES = {
     "ActGeneratorConfig": "modeling.modeling_generator",
     "ActTagger": "modeling.modeling_tagger",
     "BackboneGenerator": "modeling.modeling_backbone_generator",
+    "CausalSSN": "modeling.modeling_causal_ssn",
+    "CausalSSNConfig": "modeling.modeling_causal_ssn",
     "CoherenceReward": "scoring.reward",
     "CoherenceScorer": "scoring.scorer",
     "CoherenceTrainer": "training.coherence_trainer",

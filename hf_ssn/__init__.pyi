@@ -6,6 +6,8 @@ from hf_ssn.metrics import load_metric as load_metric
 from hf_ssn.modeling.causal import add_acts as add_acts
 from hf_ssn.modeling.causal import as_generator as as_generator
 from hf_ssn.modeling.modeling_backbone_generator import BackboneGenerator as BackboneGenerator
+from hf_ssn.modeling.modeling_causal_ssn import CausalSSN as CausalSSN
+from hf_ssn.modeling.modeling_causal_ssn import CausalSSNConfig as CausalSSNConfig
 from hf_ssn.modeling.modeling_diagnoser import DiagnosingSSN as DiagnosingSSN
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminator as TokenDiscriminator
 from hf_ssn.modeling.modeling_discriminator import TokenDiscriminatorConfig as TokenDiscriminatorConfig

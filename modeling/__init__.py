@@ -8,6 +8,7 @@ from transformers.pipelines import PIPELINE_REGISTRY
 from . import (  # noqa: F401
     modeling_backbone_generator,
     modeling_booking,
+    modeling_causal_ssn,
     modeling_diagnoser,
     modeling_discriminator,
     modeling_generator,

@@ -1,14 +1,17 @@
-"""A model kept as its differences from a public backbone, at eight bits a weight, so that it fits in a package."""
+"""A model kept as its differences from a public backbone, so that it fits in a package.
+
+The ready scorer is a peft adapter. That of 0.2.0 held each changed weight's difference, at eight bits.
+"""
 
 import json
-from collections.abc import Mapping
+import re
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from safetensors.torch import load_file, save_file
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor
 from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
@@ -18,13 +21,15 @@ from .integrity import check_ending
 
 READY = Path(__file__).with_name("ready")
 """The folder of the scorer that comes with the package."""
-ADAPTER = "adapter.safetensors"
+ADAPTER, DIFFERENCES = "adapter_model.safetensors", "adapter.safetensors"
+PEFT_PREFIX = "base_model.model."
+LAYER = re.compile(r"\.layers\.(\d+)\.")
 BACKBONE_FILES = ("config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors")
 SCALE = ".scale"
 
 
 def is_adapter(folder: Any) -> bool:
-    return isinstance(folder, str | PathLike) and Path(folder, ADAPTER).is_file()
+    return isinstance(folder, str | PathLike) and any(Path(folder, name).is_file() for name in (ADAPTER, DIFFERENCES))
 
 
 def backbone_folder(name: str, revision: str) -> Path:
@@ -46,30 +51,37 @@ def _backbone_of(folder: str | PathLike[str]) -> Path:
     return backbone_folder(**json.loads(Path(folder, "config.json").read_bytes())["backbone"])
 
 
-def _base_weights(folder: str | PathLike[str]) -> dict[str, Tensor]:
-    weights = load_file(_backbone_of(folder) / "model.safetensors")
-    return {f"backbone.{name}": value for name, value in weights.items() if value.is_floating_point()}
+def _checked_weights(path: Path) -> dict[str, Tensor]:
+    try:
+        weights = load_file(path)
+    except SafetensorError as error:
+        raise InputError(f"{path}: the file of weights is damaged or cut short ({error}).") from None
+    check_ending(path)
+    return weights
 
 
-def save_adapter(weights: Mapping[str, Tensor], folder: Path) -> None:
-    """The folder's `config.json` names the backbone."""
-    base, stored = _base_weights(folder), {}
-    for name, value in weights.items():
-        change = value.cpu() - base.get(name, 0)
-        if name in base and not change.any():
-            continue
-        if change.dim() == 2:
-            stored[name + SCALE] = scale = change.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127
-            change = (change / scale).round().to(torch.int8)
-        stored[name] = change.contiguous()
-    save_file(stored, folder / ADAPTER)
+def merged_weights(folder: str | PathLike[str], layers: int) -> dict[str, Tensor]:
+    """The backbone's lowest `layers` with the folder's LoRA adapter merged in, and the heads that it holds."""
+    base = _checked_weights(_backbone_of(folder) / "model.safetensors")
+    weights = {name: own.float() for name, own in base.items() if not (at := LAYER.search(name)) or int(at[1]) < layers}
+    stored = {
+        name.removeprefix(PEFT_PREFIX): own.float() for name, own in _checked_weights(Path(folder, ADAPTER)).items()
+    }
+    settings = json.loads(Path(folder, "adapter_config.json").read_bytes())
+    for name, own in stored.items():
+        if ".lora_A" in name:
+            change = stored[name.replace(".lora_A", ".lora_B")] @ own * (settings["lora_alpha"] / settings["r"])
+            weights[name.replace(".lora_A", "")] += change
+        elif ".lora_B" not in name:
+            weights[name] = own
+    return weights
 
 
 def whole_weights(folder: str | PathLike[str]) -> dict[str, Tensor]:
-    weights, stored = _base_weights(folder), load_file(Path(folder, ADAPTER))
-    for path in (_backbone_of(folder) / "model.safetensors", Path(folder, ADAPTER)):
-        check_ending(path)
-    for name, change in stored.items():
+    """The backbone's weights, with the differences that 0.2.0 stored."""
+    base = _checked_weights(_backbone_of(folder) / "model.safetensors")
+    weights = {f"backbone.{name}": value for name, value in base.items() if value.is_floating_point()}
+    for name, change in (stored := _checked_weights(Path(folder, DIFFERENCES))).items():
         if not name.endswith(SCALE):
             weights[name] = weights.get(name, 0) + change * stored.get(name + SCALE, 1)
     return weights

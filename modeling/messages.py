@@ -13,6 +13,8 @@ UNSPOKEN_ROLE = re.compile(f"system|developer|reasoning|thinking|{TOOL_ROLE.patt
 USER_ROLE = re.compile(r"(end[ _-]?)?user|usr|human|customer|client|guest|visitor|caller|prompter|inbound|incoming")
 BOT_ROLE = re.compile(r"assistant|ai|gpt|chatgpt|claude|model|(chat)?bot|agent")
 BLANK = re.compile("[\\s\u200b-\u200f\u2060\ufeff]*")
+NOTHING = re.compile(r"[\s.…_-]*|\s*(null|undefined|NaN|nan|\[object Object\]|\{\}|\[\])\s*")
+"""What a program sends when it has no reply."""
 CALLS = ("tool_calls", "function_call", "toolCalls", "toolInvocations")
 MEDIA_KEYS = ("audio", "attachments", "Attachments", "files", "images", "data")
 BESIDE_CONTENT = {"role", "name", "id", "type", "refusal", "audio", "reasoning", "reasoning_content", "thinking"}

@@ -1,6 +1,5 @@
-"""The model of the ready scorer: an encoder of sentences, the links between messages, and a judge that names faults."""
+"""The ready scorer of 0.2.0: an encoder of sentences, the links between messages, and a judge that names faults."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
@@ -20,17 +19,14 @@ from .encoding import to_device
 from .judge import Evidence, Judge, encode_cases, evidence
 from .kernels import use_plain_gelu
 from .links import Head, Linker, Texts, contrast_losses
-from .messages import is_blank
+from .messages import NOTHING, is_blank
 from .scorer import Dialogues, ScoringModel
 from .speakers import speakers_of, spoken_by
 from .utterance_encoder import hidden_states
-from .verdicts import NO_REPLY, Score, Verdict, soft_minimum
+from .verdicts import FAULTY_BELOW, NO_REPLY, Score, Verdict, soft_minimum
 from .weighing import FAULTS, SCORE_TERMS, likeliest_faults, score_logits
 
-FAULTY_BELOW = 0.5
 FLAW_LOSS_WEIGHT = 3
-NOTHING = re.compile(r"[\s.…_-]*|\s*(null|undefined|NaN|nan|\[object Object\]|\{\}|\[\])\s*")
-"""What a program sends when it has no reply."""
 
 
 class DiagnosingSSNConfig(VersionedConfig):
@@ -76,7 +72,7 @@ class DiagnosingSSN(ScoringModel):
     """Scores a reply and names its fault. `forward` trains its links, and `verdicts` judges."""
 
     config_class = DiagnosingSSNConfig
-    description = "the ready scorer, or one adapted from it"
+    description = "the ready scorer of 0.2.0, or one adapted from it"
     min_context = 1
     parts = ("score", "matching")
     knows_speakers = reads_only_english = True
@@ -192,6 +188,9 @@ class DiagnosingSSN(ScoringModel):
         spoken = (spoken_by(texts, speakers_of(texts))[-1 - self.max_context :] for texts in dialogues)
         inputs, cases = encode_cases(tokenizer, [[text for text in texts if not is_blank(text)] for texts in spoken])
         return evidence(self.linker, self.read(**to_device(inputs, self.device)), **to_device(cases, self.device))
+
+    def round_to_bfloat16(self) -> None:
+        self.may_round = True
 
     def can_judge(self, texts: Sequence[str]) -> bool:
         return not all(map(is_blank, texts[-1 - self.max_context : -1]))

@@ -3,7 +3,7 @@
 import math
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import tee
+from itertools import islice, tee
 from typing import Any, ClassVar
 
 import torch
@@ -40,26 +40,29 @@ class Scorer:
         if part not in self.model.parts:
             raise InputError(f"This scorer's parts are {' and '.join(self.model.parts)}, and it has no {part!r}.")
 
-    def _by_rule(self, texts: Sequence[str], language: Language) -> Verdict | None:
-        """The verdict on the last utterance, unless it takes the model."""
-        if texts and is_blank(texts[-1]):
+    def _by_rule(self, texts: Sequence[str], turn: int, language: Language) -> Verdict | None:
+        """The verdict on an utterance, unless it takes the model."""
+        if texts and is_blank(texts[turn]):
             return self._silence
         if language in (Language.WRONG, Language.GARBLED):
             return self._silence._replace(fault=WRONG_LANGUAGE if language is Language.WRONG else "garbled")
         if language is Language.FOREIGN and self.model.reads_only_english:
             return Verdict(is_foreign=True)
-        return None if self.model.can_judge(texts) else Verdict()
+        return None if self.model.can_judge(self.model.in_reach(texts, turn)) else Verdict()
 
     @torch.no_grad()
-    def _judge(self, dialogues: Dialogues, languages: Sequence[Language]) -> list[Verdict]:
-        ruled = [self._by_rule(texts, language) for texts, language in zip(dialogues, languages, strict=True)]
-        rest, judged = [texts for texts, verdict in zip(dialogues, ruled, strict=True) if verdict is None], []
-        for start in range(0, len(rest), TURNS_PER_BATCH):
-            judged += self.model.verdicts(self.tokenizer, rest[start : start + TURNS_PER_BATCH])
+    def _judge(self, dialogues: Dialogues, languages: Sequence[Mapping[int, Language]]) -> list[list[Verdict]]:
+        """The verdicts on some utterances of each dialogue: those whose languages are given, by their indexes."""
+        ruled = [
+            {turn: self._by_rule(texts, turn, language) for turn, language in own.items()}
+            for texts, own in zip(dialogues, languages, strict=True)
+        ]
+        wanted = [[turn for turn, verdict in own.items() if verdict is None] for own in ruled]
+        judged = self.model.verdicts_at(self.tokenizer, dialogues, wanted)
         if any(math.isnan(score) for verdict in judged for score in verdict.parts.values()):
             raise InputError("The scorer gives scores that are not numbers, so its weights or its config are damaged.")
         by_model = iter(judged)
-        return [verdict or next(by_model) for verdict in ruled]
+        return [[verdict or next(by_model) for verdict in own.values()] for own in ruled]
 
     def judge_replies(self, dialogues: Dialogues) -> list[Verdict]:
         """The verdict on each dialogue's last utterance."""
@@ -67,18 +70,15 @@ class Scorer:
         for texts in dialogues:
             speakers = speakers_of(texts)
             found = languages_of(texts, by_user(speakers, replier=speakers[-1] if speakers else None))
-            languages.append([Language.READABLE, *found][-1])
-        return self._judge(dialogues, languages)
+            languages.append({len(texts) - 1: [Language.READABLE, *found][-1]})
+        return [verdict for (verdict,) in self._judge(dialogues, languages)]
 
     def judge_turns(self, dialogues: Dialogues) -> list[list[Verdict]]:
         """The verdict on every utterance of each dialogue, as a reply to those before it."""
-        window, prefixes, languages = self.model.max_context, [], list[Language]()
-        for texts in dialogues:
-            spoken = spoken_by(texts, speakers := speakers_of(texts))
-            prefixes += [spoken[max(0, turn - window) : turn + 1] for turn in range(1, len(texts))]
-            languages += list(languages_of(spoken, by_user(speakers)))[1:]
-        verdicts = iter(self._judge(prefixes, languages))
-        return [[next(verdicts) if turn else Verdict() for turn in range(len(texts))] for texts in dialogues]
+        spoken = [spoken_by(texts, speakers_of(texts)) for texts in dialogues]
+        found = (enumerate(languages_of(texts, by_user(speakers_of(texts)))) for texts in spoken)
+        verdicts = self._judge(spoken, [dict(islice(languages, 1, None)) for languages in found])
+        return [[Verdict(), *own][: len(texts)] for texts, own in zip(dialogues, verdicts, strict=True)]
 
     def stream(self, dialogues: Iterable[Sequence[str]]) -> Iterator[list[Verdict]]:
         """`judge_turns` for any number of dialogues, reading only a few batches ahead."""
@@ -133,8 +133,12 @@ class Scorer:
                     verdicts[turn] = self._silence
                 elif turn < first_reply:
                     verdicts[turn] = Verdict()
-            counted = [verdicts[turn] for turn in self.counted_turns(texts, speaker)]
-            score = self.model.dialogue_score(verdict.parts.get(part) for verdict in counted)
+            if self.model.finds_pushback:
+                pairs = zip(verdicts, by_user(speakers), strict=True)
+                verdicts = [own._replace(pushback=own.pushback or 0.0 if is_user else None) for own, is_user in pairs]
+            turns = self.counted_turns(texts, speaker)
+            counted = [verdicts[turn] for turn in turns]
+            score = self.model.dialogue_score(self.model.counted_scores(texts, verdicts, turns, part))
             if speaker is None and is_left_waiting(texts, speakers) and not any(own.fault for own in counted):
                 score = None  # The replies before the silence must not make it pass.
             # A few words that pass for English must not give a foreign chat a score, but a known fault does.
@@ -158,6 +162,8 @@ class Scorer:
 
     def diagnose(self, messages: Sequence[Any], part: str = "score", speaker: str | None = None) -> Any:
         """`{"score": ..., "turns": [{"score": ..., "fault": ...}, ...]}`, with an entry in `turns` for each message.
+
+        With the ready scorer, a user's turn also has `"pushback"`.
 
         Args:
             messages: Strings or `{"role", "content"}` messages, oldest first. A list of such lists gives a list.
@@ -227,6 +233,7 @@ class ScoringModel(DialogueModel):
         min_context: The fewest utterances after which it can judge a reply.
         parts: "score", and the names of what that is made of.
         knows_speakers: Whether it can judge a message that follows its speaker's own.
+        finds_pushback: Whether its verdicts have `pushback`.
     """
 
     description = "a coherence scorer"
@@ -235,17 +242,36 @@ class ScoringModel(DialogueModel):
     parts: ClassVar[tuple[str, ...]]
     knows_speakers: ClassVar[bool] = False
     reads_only_english: ClassVar[bool] = False
+    finds_pushback: ClassVar[bool] = False
 
     @property
     def max_context(self) -> int:
         """How many of the newest context utterances it reads."""
         return self.config.context_window
 
+    def in_reach(self, texts: Sequence[str], turn: int) -> Sequence[str]:
+        """An utterance, after as much of its context as the model reads."""
+        return texts[max(0, turn - self.max_context) : turn + 1]
+
     def can_judge(self, texts: Sequence[str]) -> bool:
         return len(texts) > self.min_context and not is_blank(texts[-2])
 
+    def counted_scores(
+        self, texts: Sequence[str], verdicts: Sequence[Verdict], turns: Sequence[int], part: str
+    ) -> list[Score]:
+        """The scores with which these utterances of a dialogue enter `dialogue_score`."""
+        return [verdicts[turn].parts.get(part) for turn in turns]
+
     def dialogue_score(self, scores: Iterable[Score]) -> Score:
         return mean_score(scores)
+
+    def verdicts_at(
+        self, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues, wanted: Sequence[Sequence[int]]
+    ) -> list[Verdict]:
+        """The verdicts on the `wanted` utterances of each dialogue, all in one list."""
+        cases = [self.in_reach(texts, turn) for texts, turns in zip(dialogues, wanted, strict=True) for turn in turns]
+        batches = (cases[start : start + TURNS_PER_BATCH] for start in range(0, len(cases), TURNS_PER_BATCH))
+        return [verdict for batch in batches for verdict in self.verdicts(tokenizer, batch)]
 
     def verdicts(self, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues) -> list[Verdict]:
         """On each dialogue's last utterance. A model that names no faults has only to implement `score_parts`."""

@@ -8,6 +8,7 @@ from typing import Self
 
 from .errors import InputError
 from .messages import kind_of_role
+from .tool_use import ToolUse
 
 EVERYONE = "all"
 LISTED_SPEAKERS = 30
@@ -15,14 +16,21 @@ ROLE_AFTER_NAME = re.compile(r" \((\w[\w -]*)\)\Z")
 
 
 class Utterance(str):
-    """`system` is the system message under which it was said."""
+    """A message's text.
+
+    Attributes:
+        system: The system message under which it was said.
+        tools: The tool results since the last utterance, and the calls up to this one's own.
+    """
 
     speaker: str
     system: str
+    tools: tuple[ToolUse, ...]
 
-    def __new__(cls, text: str, speaker: str = "", system: str = "") -> Self:
+    def __new__(cls, text: str, speaker: str = "", system: str = "", tools: Iterable[Sequence[str]] = ()) -> Self:
         utterance = super().__new__(cls, text)
         utterance.speaker, utterance.system = speaker, system or getattr(text, "system", "")
+        utterance.tools = tuple(ToolUse(*use) for use in tools) or getattr(text, "tools", ())
         return utterance
 
 
@@ -35,13 +43,16 @@ def system_of(texts: Iterable[str]) -> str:
 
 
 def speakers_of(texts: Sequence[str]) -> list[str]:
-    """A plain string is by whoever last spoke before the current speaker, or else by someone new."""
+    """A plain string is by whoever last spoke before the current speaker, or else by someone new.
+
+    Someone new who answers a user is the assistant.
+    """
     speakers: list[str] = []
     current = other = None
     for text in texts:
         speaker = text.speaker if isinstance(text, Utterance) else other
         if speaker is None:
-            speaker = "B" if current == "A" else "A"
+            speaker = "assistant" if side_of(current or "") == "user" else "B" if current == "A" else "A"
         if speaker != current:
             current, other = speaker, current
         speakers.append(speaker)

@@ -8,20 +8,28 @@ from typing import Any, NamedTuple
 Score = float | None
 """From 0 to 1, where higher is more coherent. What cannot be judged has None."""
 
+FAULTY_BELOW = 0.5
 NO_REPLY, WRONG_LANGUAGE = "no_reply", "wrong_language"
 FOREIGN = {"unscored": "language"}
 """What a result has besides, if it lacks a score because the text is not English."""
 
 
 class Verdict(NamedTuple):
-    """`parts` has the scores by the name of the model's part, and none if the turn cannot be judged."""
+    """What a scorer says of one utterance.
+
+    Attributes:
+        parts: The scores by the name of the model's part, and none if the turn cannot be judged.
+        pushback: The chance that it is pushback, if it is a user's and the model can tell.
+    """
 
     parts: Mapping[str, float] = {}
     fault: str | None = None
     is_foreign: bool = False
+    pushback: float | None = None
 
     def reported(self, part: str = "score") -> dict[str, Any]:
-        return {"score": self.parts.get(part), "fault": self.fault} | (FOREIGN if self.is_foreign else {})
+        pushback = {} if self.pushback is None else {"pushback": self.pushback > 1 - self.pushback}
+        return {"score": self.parts.get(part), "fault": self.fault} | pushback | (FOREIGN if self.is_foreign else {})
 
 
 def mean_score(scores: Iterable[Score]) -> Score:

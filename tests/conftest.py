@@ -37,6 +37,8 @@ from hf_ssn.modeling.adapter import BACKBONE_FILES, READY  # noqa: E402
 from hf_ssn.modeling.encoding import IGNORED_LABEL, encode_prompts, encode_replies  # noqa: E402
 from hf_ssn.modeling.links import Head  # noqa: E402
 from hf_ssn.modeling.prompts import Prompt  # noqa: E402
+from hf_ssn.modeling.saving import save_model  # noqa: E402
+from hf_ssn.modeling.scorer import Scorer  # noqa: E402
 from hf_ssn.training.gan.policies import policy_for  # noqa: E402
 from hf_ssn.training.gan.replies import Replies  # noqa: E402
 from hf_ssn.training.gan.updates import DialogueGAN  # noqa: E402
@@ -344,14 +346,54 @@ def pretrained():
     )
 
 
-@pytest.fixture(scope="session")
-def ready():
-    """The ready scorer. Its backbone is linked into the tests' cache."""
-    backbone = json.loads((READY / "config.json").read_text())["backbone"]
+def link_backbone(adapter):
+    """Put an adapter's backbone in the tests' cache."""
+    backbone = json.loads((adapter / "config.json").read_text())["backbone"]
     arguments = f"{backbone['name']!r}, revision={backbone['revision']!r}, allow_patterns={list(BACKBONE_FILES)}"
     repository = download(arguments).parents[1]
     (cache := Path(CACHE.name, "hub")).mkdir(exist_ok=True)
     (cache / repository.name).symlink_to(repository)
+
+
+@pytest.fixture(scope="session")
+def ready():
+    link_backbone(READY)
+    return hf_ssn.CoherenceScorer(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def earlier_ready():
+    """The ready scorer of 0.2.0."""
+    link_backbone(folder := Path(__file__).parent / "checkpoints/v2/ready")
+    return hf_ssn.CoherenceScorer(folder, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def make_causal_ssn(causal_folder):
+    """A tiny scorer of the ready one's kind, whose heads are random."""
+
+    def make(**changes):
+        torch.manual_seed(0)
+        model = hf_ssn.CausalSSN.from_backbone(transformers.AutoModel.from_pretrained(causal_folder), **changes)
+        for weight in model.heads.parameters():
+            torch.nn.init.normal_(weight, std=0.2)
+        return Scorer(model.eval(), transformers.AutoTokenizer.from_pretrained(causal_folder))
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def causal_ssn_folder(make_causal_ssn, tmp_path_factory):
+    scorer = make_causal_ssn()
+    save_model(scorer.model, scorer.tokenizer, folder := tmp_path_factory.getbasetemp() / "causal-ssn")
+    return folder
+
+
+@pytest.fixture
+def tiny_ready(causal_ssn_folder, monkeypatch):
+    """That scorer in the ready one's place, for tests in which its verdicts do not matter."""
+    for module in ("recipes.adaptation", "recipes.chat", "scoring.scorer", "cli.evaluating", "cli.playground"):
+        monkeypatch.setattr(f"hf_ssn.{module}.READY", causal_ssn_folder)
     return hf_ssn.CoherenceScorer(device="cpu")
 
 

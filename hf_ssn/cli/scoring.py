@@ -19,7 +19,7 @@ from hf_ssn.data_scripts.builder import DialogueBuilder
 from hf_ssn.data_scripts.io.writing import check_output, is_within
 from hf_ssn.data_scripts.loading import find_builder
 from hf_ssn.data_scripts.subset import check_subset_output, write_subset
-from hf_ssn.modeling.adapter import ADAPTER
+from hf_ssn.modeling.adapter import is_adapter
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.scoring.annotating import write_annotated
 from hf_ssn.scoring.baseline import compare, load_baseline, missing
@@ -49,7 +49,7 @@ def _check(args: Namespace) -> None:
     for name in ("min_score", "top_share", "fail_under", "max_unscored"):
         if (bound := getattr(args, name)) is not None and not 0 <= bound <= 1:
             raise InputError(f"--{name.replace('_', '-')} runs from 0 to 1, so {bound} cannot be one.")
-    if any(Path(args.source, name).is_file() for name in ("model.safetensors", ADAPTER)):
+    if is_adapter(args.source) or Path(args.source, "model.safetensors").is_file():
         raise InputError(f"{args.source} is a model. The chats come last: hf-ssn score [MODEL] SOURCE.")
     if args.report and args.report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{args.report}: a report is a web page, so its name must end in .html.")

@@ -31,7 +31,7 @@ def _groups(breakdown: Breakdown) -> Iterator[str]:
 
 def _worst(excerpt: Excerpt, quotes: bool) -> Iterator[str]:
     entry, width = excerpt.entry, max(30, shutil.get_terminal_size().columns - 30)
-    yield f"  {entry.score:.2f}  {entry.fault or 'no fault':13} {_safe(entry.id, 40)} ({_safe(entry.place, 100)})"
+    yield f"  {entry.score:.2f}  {entry.fault or 'no fault':15} {_safe(entry.id, 40)} ({_safe(entry.place, 100)})"
     weakest = (entry.weakest or 0) - excerpt.start
     for turn in excerpt.turns[max(0, weakest - 1) : weakest + 1] if quotes else ():
         yield f"        {_safe(turn.speaker, 12)}: {_safe(turn.text, width) or '(blank)'}"

@@ -1,5 +1,6 @@
 """The coherence score as a metric."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import evaluate
 
 from hf_ssn.modeling.messages import without_reasoning
 from hf_ssn.modeling.prompts import Prompt
-from hf_ssn.modeling.speakers import Utterance, speakers_of, system_of
+from hf_ssn.modeling.speakers import Utterance
 from hf_ssn.modeling.verdicts import mean_score
 from hf_ssn.scoring.scorer import CoherenceScorer
 
@@ -24,9 +25,17 @@ Returns:
 
 
 def _texts(context: Any) -> list[list[str]]:
-    """Each utterance's text, speaker and system message, as the metric's table holds them, and last the replier's."""
-    texts = Prompt.parse({"context": context}).answered("")
-    return [[str(text), speaker, system_of([text])] for text, speaker in zip(texts, speakers_of(texts), strict=True)]
+    """Each utterance's text, speaker, system message and tools, as the metric's table holds them. The last is empty."""
+    texts: list[Any] = Prompt.parse({"context": context}).answered("")
+    return [[str(text), text.speaker, text.system, json.dumps(text.tools)] for text in texts]
+
+
+def _dialogue(context: list[list[str]], reply: str) -> list[str]:
+    texts = [*(row[0] for row in context[:-1]), without_reasoning(reply)]
+    return [
+        Utterance(text, speaker, system, json.loads(tools))
+        for text, (_, speaker, system, tools) in zip(texts, context, strict=True)
+    ]
 
 
 class Coherence(evaluate.Metric):
@@ -51,9 +60,6 @@ class Coherence(evaluate.Metric):
         self, predictions: list[str], contexts: list[Any], model: str | Path | None = None, **others: object
     ) -> dict[str, Any]:
         # `others` are the options of the metrics that this one is combined with.
-        dialogues = [
-            [*(Utterance(*turn) for turn in context[:-1]), Utterance(without_reasoning(reply), context[-1][1])]
-            for context, reply in zip(contexts, predictions, strict=True)
-        ]
+        dialogues = [_dialogue(context, reply) for context, reply in zip(contexts, predictions, strict=True)]
         scores = CoherenceScorer(model).score_replies(dialogues)
         return {"coherence": mean_score(scores), "coherence_scores": scores}

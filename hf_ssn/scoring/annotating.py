@@ -15,7 +15,7 @@ from hf_ssn.data_scripts.reading.parts import HEAD_RECORDS
 from hf_ssn.data_scripts.schema import Address, Trace
 from hf_ssn.data_scripts.subset import beside_dialogues, write_messages, write_records, writes_messages
 from hf_ssn.modeling.speakers import side_of
-from hf_ssn.scoring.results import OF_A_DIALOGUE, OF_ITS_TURNS, OF_ONE_TURN, PREFIX, SCORER, Scored
+from hf_ssn.scoring.results import OF_A_DIALOGUE, OF_ITS_TURNS, OF_ONE_TURN, PREFIX, SCORER, Scored, added_columns
 from hf_ssn.scoring.store import Store
 
 
@@ -31,9 +31,11 @@ def _by_record(result: dict[str, Any], trace: Trace) -> Iterator[tuple[Address, 
     own: dict[Address, dict[str, Any]] = dict.fromkeys(trace.records, result)
     if trace.homes:
         own = dict.fromkeys(own, whole := {key: result[key] for key in OF_A_DIALOGUE | SCORER})
+        pushback = {trace.homes[place] for place in result.get("pushback_turns", ())}
         for home, score, fault in zip(trace.homes, result["turn_scores"], result["turn_faults"], strict=True):
             if home:
                 own[home] = whole | {"turn_score": score, "turn_fault": fault}
+                own[home]["turn_pushback"] = home in pushback if "pushback_turns" in result else None
     yield from own.items()
 
 
@@ -43,10 +45,11 @@ def _rank(values: dict[str, Any]) -> float:
 
 def _messages(builder: DialogueBuilder, store: Store) -> Iterator[tuple[Any, dict[str, Any]]]:
     """These hold the spoken turns alone, so the turns are counted anew. A made-up role would change the score."""
+    columns = added_columns(OF_A_DIALOGUE | OF_ITS_TURNS, store.has_pushback)
     for number, (result, dialogue) in enumerate(beside_dialogues(builder, store.results())):
         dialogue.pop("trace", None)
         result = Scored(dialogue, result["score"], False, store.turns(number)).result(result["scorer"])
-        more = {f"{PREFIX}_{key}": result[key] for key in OF_A_DIALOGUE | OF_ITS_TURNS | SCORER}
+        more = {f"{PREFIX}_{key}": result.get(key) for key in columns}
         if not any(map(side_of, dialogue["speakers"])):
             said = zip(dialogue["speakers"], dialogue["utterances"], strict=True)
             more["messages"] = [{"speaker": speaker, "content": text} for speaker, text in said]
@@ -65,7 +68,7 @@ def write_annotated(builder: DialogueBuilder, store: Store, path: Path, overwrit
             for address, values in _by_record(result, dialogue["trace"]):
                 if not (known := found.get(address)) or _rank(values) < _rank(known):
                     found[address] = values
-        kinds |= SCORER
+        kinds = added_columns(kinds, store.has_pushback)
 
         def additions(address: Address) -> dict[str, Any]:
             values = found.get(address) or {}

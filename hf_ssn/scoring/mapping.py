@@ -8,7 +8,7 @@ import pyarrow as pa
 from hf_ssn.data_scripts.loading import Columns, find_builder
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.scoring.job import Job
-from hf_ssn.scoring.results import OF_A_DIALOGUE, OF_ITS_TURNS, PREFIX, SCORER
+from hf_ssn.scoring.results import OF_A_DIALOGUE, OF_ITS_TURNS, PREFIX, added_columns
 
 if TYPE_CHECKING:
     from hf_ssn.scoring.scorer import CoherenceScorer
@@ -50,5 +50,5 @@ def scored_columns(
         if len(set(records)) != 1 or results[records[0][1]]:
             raise InputError(f"These rows are not a dialogue each. {USAGE} hf_ssn.load_dialogues makes such rows.")
         results[records[0][1]] = scored.result(job.version)
-    kinds = OF_A_DIALOGUE | OF_ITS_TURNS | SCORER
+    kinds = added_columns(OF_A_DIALOGUE | OF_ITS_TURNS, scorer.model.finds_pushback)
     return {f"{PREFIX}_{key}": Column((own.get(key) for own in results), kind) for key, kind in kinds.items()}

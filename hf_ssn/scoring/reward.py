@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -37,17 +38,21 @@ def _whole_models() -> Iterator[None]:
         deepspeed._hf_deepspeed_config_weak_ref = settings
 
 
-def _spoken(turns: Any, role: str) -> Sequence[str]:
-    messages = [{"role": role, "content": turns}] if isinstance(turns, str) else turns
-    return Prompt.parse({"context": messages}).context
+def _parsed(turns: Any, role: str) -> Prompt:
+    return Prompt.parse({"context": [{"role": role, "content": turns}] if isinstance(turns, str) else turns})
 
 
-def _answered(prompt: Any, reply: str) -> list[str]:
+def _answered(prompt: Any, reply: Sequence[str]) -> list[str]:
     """The reply is the assistant's, even after one of its own messages, such as the words before a tool call."""
-    context = _spoken(prompt, "user")
+    parsed = _parsed(prompt, "user")
+    context = parsed.context
     if context and not context[-1] and open_reasoning(_last_text(prompt)):
         context = context[:-1]  # The prompt's last message only begins the reply.
-    return [*context, Utterance(reply, bot) if (bot := last_bot(speakers_of(context))) else reply]
+    uses = [use for text in reply for use in getattr(text, "tools", ())]
+    pending = Utterance("", "", parsed.pending.system, [*parsed.pending.tools, *uses])
+    return replace(parsed, context=context, replier=last_bot(speakers_of(context)), pending=pending).answered(
+        " ".join(reply)
+    )
 
 
 def _last_text(turns: Any) -> str:
@@ -141,12 +146,10 @@ class CoherenceReward:
             prompts, completions, columns.get("completion_ids"), self._template_opens_reasoning
         )
         replies = [
-            _spoken("" if is_cut else completion or "", "assistant")
+            _parsed("" if is_cut else completion or "", "assistant").context
             for completion, is_cut in zip(completions, unfinished, strict=True)
         ]
-        dialogues = [
-            _answered(prompt, " ".join(reply)) if reply else [] for prompt, reply in zip(prompts, replies, strict=True)
-        ]
+        dialogues = [_answered(prompt, reply) if reply else [] for prompt, reply in zip(prompts, replies, strict=True)]
         scores = self._scorer.score_replies(dialogues)
         if None in scores and not any(scores):
             logger.warning(

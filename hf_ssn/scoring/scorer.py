@@ -16,10 +16,9 @@ from hf_ssn.modeling.adapter import READY
 from hf_ssn.modeling.devices import CPU_HAS_BFLOAT16, best_device
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model
-from hf_ssn.modeling.modeling_diagnoser import DiagnosingSSN
 from hf_ssn.modeling.scorer import Scorer, ScoringModel
 
-NOT_OF_THE_SCORES = {"auto_map", "architectures", "provenance", "encoder_config"}
+NOT_OF_THE_SCORES = {"auto_map", "architectures", "provenance", "encoder_config", "backbone_config"}
 
 
 class CoherenceScorer(Scorer):
@@ -47,12 +46,13 @@ class CoherenceScorer(Scorer):
             raise InputError("Only a model on the Hub has a revision.")
         path = READY if model is None else f"{model}@{revision}" if revision else model
         loaded, tokenizer = load_model(path, ScoringModel)
-        if bf16 and not isinstance(loaded, DiagnosingSSN):
-            raise InputError(f"bf16 is only for {DiagnosingSSN.description}.")
+        if bf16 and not hasattr(loaded, "round_to_bfloat16"):
+            raise InputError("bf16 is only for the ready scorer and its kind.")
         super().__init__(loaded.to(device or best_device()), tokenizer)
         self.found_speakers: set[str | None] = set()
         if bf16 and CPU_HAS_BFLOAT16 and loaded.device.type == "cpu":
-            loaded.may_round = True
+            self.version += ".bf16"  # Its digest is of the weights before they are rounded.
+            loaded.round_to_bfloat16()
 
     @cached_property
     def version(self) -> str:
@@ -62,8 +62,7 @@ class CoherenceScorer(Scorer):
         digest = hashlib.sha256(json.dumps({key: getattr(config, key) for key in sorted(own)}).encode())
         for _, weight in sorted(self.model.named_parameters()):
             digest.update(weight.detach().float().cpu().contiguous().numpy().data)
-        rounding = ".bf16" if getattr(self.model, "may_round", False) else ""
-        return f"{version('hf-ssn')}+{digest.hexdigest()[:8]}{rounding}"
+        return f"{version('hf-ssn')}+{digest.hexdigest()[:8]}"
 
     def score_batch(
         self, batch: Mapping[str, Sequence[Any]], columns: Any = None, speaker: str | None = None

@@ -13,7 +13,9 @@ TABLES = """
 CREATE TABLE dialogues (
     number INTEGER PRIMARY KEY, id, place, score, fault, weakest, length, is_foreign, unscored, result
 );
-CREATE TABLE turns (number, turn, speaker, text, score, fault, is_foreign, counts, PRIMARY KEY (number, turn));
+CREATE TABLE turns (
+    number, turn, speaker, text, score, fault, is_foreign, counts, pushback, PRIMARY KEY (number, turn)
+);
 CREATE TABLE members (breakdown, number, value, is_day);
 """
 
@@ -36,7 +38,7 @@ ENTRY = f"SELECT {', '.join(Entry._fields)} FROM dialogues"
 
 class Store:
     def __init__(self, database: sqlite3.Connection) -> None:
-        self.database, self.size = database, 0
+        self.database, self.size, self.has_pushback = database, 0, False
         database.executescript(TABLES)
         database.create_function("folded", 1, lambda text: text and text.casefold(), deterministic=True)
 
@@ -48,10 +50,11 @@ class Store:
         row = number, *names, scored.score, fault, weakest, len(turns), scored.is_foreign, scored.unscored
         self.database.execute("INSERT INTO dialogues VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, json.dumps(result)))
         rows = ((number, place, *turn) for place, turn in enumerate(turns))
-        self.database.executemany("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        self.database.executemany("INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
         members = ((breakdown, number, *group) for breakdown, group in enumerate(groups))
         self.database.executemany("INSERT INTO members VALUES (?, ?, ?, ?)", members)
         self.size += 1
+        self.has_pushback |= "pushback_turns" in result
 
     def rows(self, query: str, *values: Any) -> list[Any]:
         return self.database.execute(query, values).fetchall()

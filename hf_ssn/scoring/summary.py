@@ -17,12 +17,16 @@ BINS = 20
 WORST, WORST_OF_A_FAULT = 20, 3
 TURNS_BEFORE, TURNS_AFTER = 6, 2
 FAULT_MEANINGS = {
-    "off_topic": "Does not follow from what was just said",
+    "off_topic": "Does not follow from the chat",
+    "ignored_request": "Passes over the question, a correction or a stated constraint",
+    "forgetting": "Asks for, or claims not to know, what it was told",
+    "contradiction": "Conflicts with what was said, or with a tool's result",
+    "repetition": "Echoes, greets again, or says again what got nowhere",
+    "generic": "A stock phrase, padding or a needless refusal, where an answer was due",
+    "garbled": "Is not language",
+    "cut_off": "Stops in mid-sentence",
+    "leak": "Shows template tokens, reasoning, raw tool output or a placeholder",
     "out_of_order": "Belongs elsewhere in the chat",
-    "repetition": "Echoes the other side, loops, or says an earlier turn again",
-    "generic": "A stock phrase, an error or padding, where an answer was due",
-    "garbled": "Is not a sentence",
-    "contradiction": "Denies what its speaker has said",
     "wrong_language": "Leaves the user's language unasked",
     "no_reply": "Is blank",
 }

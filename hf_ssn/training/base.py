@@ -8,7 +8,7 @@ import torch
 from datasets import Dataset
 from torch import Tensor, nn
 from torch.utils.data import Sampler, SequentialSampler
-from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainingArguments, set_seed
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainerState, TrainingArguments, set_seed
 from transformers.integrations import is_deepspeed_zero3_enabled
 
 from hf_ssn.data_scripts.loading import provenance
@@ -20,6 +20,14 @@ from hf_ssn.training.processes import SeedEachProcess, join_processes, summed
 from hf_ssn.training.samplers import Order, SeededSampler
 from hf_ssn.training.saving.trainer import SavingTrainer
 from hf_ssn.training.unusable import OWN_LOSS, UNUSABLE, WHOLE_MODEL, check_arguments, check_optimizer_settings
+
+
+def check_loss(loss: Tensor, state: TrainerState) -> None:
+    if not loss.isfinite():
+        raise InputError(
+            f"The loss is {loss.item()} at step {state.global_step + 1}, so training has stopped. Try a lower "
+            "learning_rate, and check that any reward of your own gives finite numbers."
+        )
 
 
 class DialogueTrainer(SavingTrainer):
@@ -155,11 +163,7 @@ class DialogueTrainer(SavingTrainer):
         self, model: nn.Module, inputs: dict[str, Any], *, num_items_in_batch: Tensor | None = None
     ) -> Tensor:
         loss = self.mean_loss(model, inputs)
-        if not loss.isfinite():
-            raise InputError(
-                f"The loss is {loss.item()} at step {self.state.global_step + 1}, so training has stopped. Try a lower "
-                "learning_rate, and check that any reward of your own gives finite numbers."
-            )
+        check_loss(loss, self.state)
         if num_items_in_batch is None:
             return loss
         return loss * (self.count(inputs) * self.args.world_size / num_items_in_batch)  # The processes are averaged.

@@ -36,9 +36,10 @@ def snippet(card, folder=""):
     return re.search(r"```python\n(.*?)```", card, re.DOTALL)[1].replace('"."', repr(str(folder)))
 
 
-def test_each_cards_snippet_gives_the_same_without_the_package(hub, tmp_path, capsys):
+def test_each_cards_snippet_gives_the_same_without_the_package(hub, causal_ssn_folder, tmp_path, capsys):
     snippets, kinds = [], set()
-    for stored in (*sorted(path.parent for path in STORED.glob("*/config.json")), STORED.parent / "v2/diagnoser"):
+    newer = STORED.parent / "v2/diagnoser", causal_ssn_folder
+    for stored in (*sorted(path.parent for path in STORED.glob("*/config.json")), *newer):
         parts = [AutoModel.from_pretrained(stored)]
         parts += [AutoTokenizer.from_pretrained(stored)] if (stored / "tokenizer.json").exists() else []
         for part in parts:

@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import shutil
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,7 @@ from transformers import AutoModel, AutoTokenizer, pipeline
 
 import hf_ssn
 from hf_ssn.cli.main import main
-from hf_ssn.modeling.adapter import ADAPTER, READY, save_adapter, whole_weights
+from hf_ssn.modeling.adapter import ADAPTER, READY
 
 ASKED = "I'm planning a trip to Rome in May. What should I see first?"
 GOOD = "Start with the Colosseum and the Forum, and book tickets early because May is busy."
@@ -210,13 +209,6 @@ def test_it_is_small_and_saves_as_a_whole_model(ready, tmp_path):
         auto.from_pretrained(READY).save_pretrained(tmp_path)
     assert hf_ssn.CoherenceScorer(tmp_path, device="cpu").diagnose(LOOPING) == ready.diagnose(LOOPING)
     assert "cc-by-sa-4.0" in (tmp_path / "README.md").read_text()
-
-
-def test_an_adapter_keeps_its_weights(ready, tmp_path):
-    shutil.copy(READY / "config.json", tmp_path)
-    save_adapter(weights := ready.model.state_dict(), tmp_path)
-    again = whole_weights(tmp_path)
-    torch.testing.assert_close({name: again[name] for name in weights}, dict(weights), atol=1e-5, rtol=0)
 
 
 def test_offline_it_says_what_to_download(tmp_path, write_jsonl, capsys):

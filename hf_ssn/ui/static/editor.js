@@ -24,7 +24,7 @@ function verdictOn(turn, place, isWeakest) {
     return [`no score: ${why}`];
   }
   const fault = turn.fault && make("span", {className: turn.counts ? "fault" : "", title: contents.faults[turn.fault]}, turn.fault);
-  const notes = [turn.counts ? turn.fault && contents.faults[turn.fault] : "does not count", isWeakest && "the weakest"];
+  const notes = [turn.counts ? turn.fault && contents.faults[turn.fault] : "does not count", turn.pushback && "pushback", isWeakest && "the weakest"];
   return [make("b", {className: "score"}, shown(turn.score)), " ", fault || "", " ", notes.filter(Boolean).join("; ")];
 }
 
