@@ -50,16 +50,17 @@ def main(words: list[str] | None = None) -> None:
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
     parser.add_argument("--split", choices=["validation", "test"], default="validation", help="default: %(default)s")
     parser.add_argument("--models", nargs="+", metavar="MODEL", help="in place of the ready one and the baselines")
+    parser.add_argument("--bf16", action="store_true", help="as in `hf-ssn score`")
     args, recorder = recording.parse(parser, "yardstick.scorers", words)
     scorers: dict[str, Diagnose] = {
-        f"{number}: {recording.short_name(path)}": hf_ssn.CoherenceScorer(path).diagnose
+        f"{number}: {recording.short_name(path)}": hf_ssn.CoherenceScorer(path, bf16=args.bf16).diagnose
         for number, path in enumerate(args.models or (), 1)
     }
     if not scorers:
         validation = load_sets(args.data, "validation")
         logs = [chat for name in AGENTS for chat in validation.get(name, ())]
         taught = [lesson for kind in lessons(args.data).values() for lesson in kind]
-        scorers = {"Ready": hf_ssn.CoherenceScorer().diagnose, **baselines(taught, logs)}
+        scorers = {"Ready": hf_ssn.CoherenceScorer(bf16=args.bf16).diagnose, **baselines(taught, logs)}
     sets = load_sets(args.data, args.split)
     results = {name: measure(sets, diagnose) for name, diagnose in scorers.items()}
     first, *others = results.values()

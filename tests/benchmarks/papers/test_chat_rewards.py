@@ -19,7 +19,7 @@ def test_variety_is_of_equally_many_words(monkeypatch):
 
 @pytest.mark.parametrize("backbone", ["t5"], indirect=True)
 def test_every_rival_is_trained_and_judged(
-    ready, backbone, chat_folder, corpus_file, tmp_path, monkeypatch, read_table
+    tiny_ready, backbone, chat_folder, corpus_file, tmp_path, monkeypatch, read_table
 ):
     monkeypatch.setattr("hf_ssn.evaluation.generators.CAUSAL_REPLIES", 4)
     own = transformers.AutoTokenizer.from_pretrained(chat_folder, pad_token="<|end|>")

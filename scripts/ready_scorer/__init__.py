@@ -1,0 +1,1 @@
+"""What rebuilds the scorer that comes with the package."""
