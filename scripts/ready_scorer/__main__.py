@@ -9,8 +9,10 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+import torch
+
 from hf_ssn.scoring.scorer import CoherenceScorer
-from hf_ssn.training.processes import is_main_process
+from hf_ssn.training.processes import is_main_process, process_count
 from scripts.labelled_data.lessons import real
 from scripts.ready_scorer.calibration import calibrate
 from scripts.ready_scorer.curriculum import ROUNDS, lesson_round, order_stage
@@ -37,6 +39,7 @@ def main(words: list[str] | None = None) -> None:
         draw = partial(lesson_round, args.data, number - 1, Random(number))
         adapter = train_stage(args.work_dir / f"round-{number}", adapter, draw, seed=number)
     if is_main_process():
+        torch.set_num_threads(torch.get_num_threads() * process_count())  # The other processes have ended.
         logs = [chat for chat in real(args.data, "validation") if chat["corpus"] in AGENTS]
         pack(adapter, uncalibrated := args.work_dir / "uncalibrated", {})
         lines, pushback_cost = calibrate(CoherenceScorer(uncalibrated, bf16=True), logs)

@@ -16,32 +16,33 @@ PIECE_TURNS = (3, 8)
 """The fewest and the most turns of a chat that the order stage reads."""
 
 SHARES = {
-    "written": (0.34, 0.17),
-    "short": (0.5, 0.3),
-    "long": (0.65, 0.35),
-    "brief": (0, 0.9),
-    "near": (0, 1),
-    "tau_retail": (0.6, 0.4),
-    "chatchecker": (1, 1),
-    "dbdc3_dev": (0.6, 0.8),
-    "ji2022_dialog": (0.25, 0.2),
-    "ieval": (0.3, 0.3),
-    "halie_dialogue": (0.3, 0.2),
-    "self_dialogue": (0.5, 0.4),
-    "synthetic_persona_chat": (0.5, 0.4),
-    "persuasion": (0.2, 0.1),
-    "mts_dialog": (0.3, 0.3),
-    "ubuntu_irc": (0.2, 0.1),
-    "botbots_tasks": (0.1, 0.06),
-    "botbots_reasoning": (0.03, 0.02),
-    "mtbench101": (0.1, 0.06),
-    "mtrag_un": (0.08, 0.05),
-    "mteval": (0.1, 0.05),
-    "oasst_100_trees": (0.2, 0.15),
-    "mathconverse": (0.25, 0.15),
-    "star": (0.3, 0.2),
-    "multiwoz21": (0.3, 0.2),
-    "taskmaster4": (0.4, 0.3),
+    "written": (0.34, 0.17, 0.025),
+    "short": (0.5, 0.3, 0.05),
+    "long": (0.65, 0.35, 0),
+    "brief": (0, 0.9, 0.1),
+    "near": (0, 1, 0.08),
+    "plain": (0, 0, 1),
+    "tau_retail": (0.6, 0.4, 0.06),
+    "chatchecker": (1, 1, 0.2),
+    "dbdc3_dev": (0.6, 0.8, 0.15),
+    "ji2022_dialog": (0.25, 0.2, 0.03),
+    "ieval": (0.3, 0.3, 0.05),
+    "halie_dialogue": (0.3, 0.2, 0),
+    "self_dialogue": (0.5, 0.4, 0.05),
+    "synthetic_persona_chat": (0.5, 0.4, 0),
+    "persuasion": (0.2, 0.1, 0),
+    "mts_dialog": (0.3, 0.3, 0),
+    "ubuntu_irc": (0.2, 0.1, 0),
+    "botbots_tasks": (0.1, 0.06, 0),
+    "botbots_reasoning": (0.03, 0.02, 0),
+    "mtbench101": (0.1, 0.06, 0),
+    "mtrag_un": (0.08, 0.05, 0),
+    "mteval": (0.1, 0.05, 0),
+    "oasst_100_trees": (0.2, 0.15, 0),
+    "mathconverse": (0.25, 0.15, 0),
+    "star": (0.3, 0.2, 0),
+    "multiwoz21": (0.3, 0.2, 0),
+    "taskmaster4": (0.4, 0.3, 0),
 }
 """The share of a source's labelled chats that each round reads. A round reads on from where the last one stopped.
 
@@ -57,7 +58,7 @@ NAMELESS_SHARES = {True: 0.3, False: 0.08}
 """The share of chit-chat, and of other chats, whose speakers lose their roles, as in a list of plain strings."""
 USERS_WEIGHT = 0.15
 """Nobody graded users' turns, which count as sound with this weight."""
-REVISED_CHATS = 0.12
+REVISED_SHARES = (0.12, 0.12, 0.03)
 """Each round reads this share of the order stage's amount, of new chats, so that the stage is not forgotten."""
 
 
@@ -114,7 +115,7 @@ def lesson_round(folder: Path, number: int, rng: Random) -> list[list[Lesson]]:
             chats = by_source[_source(lesson["corpus"], lesson["id"])]
             if kind != "planted" or (lesson["id"] in chats and rng.random() < PLANTED_SHARE):
                 chats.setdefault(lesson["id"], []).append(lesson["messages"])
-    drawn = order_stage(folder, rng, REVISED_CHATS)
+    drawn = order_stage(folder, rng, REVISED_SHARES[number])
     for source, chats in by_source.items():
         ids = sorted(chats, key=lambda name: Random(name).random())
         counts = [round(share * len(ids)) for share in SHARES.get(source, ())]

@@ -21,6 +21,8 @@ LAYERS = 22
 """Of 32. The top ones turn what the model knows into the next token, and tell less about the chat."""
 ROW_TOKENS = 1300
 LEARNING_RATE = 3.5e-4
+FEWEST_STEPS_AT_FULL_RATE = 120
+"""A shorter stage has too few steps to settle again, so it learns at half the rate."""
 
 
 def untrained() -> CausalSSN:
@@ -62,6 +64,8 @@ def train_stage(folder: Path, start: Path | None, draw: Callable[[], list[list[L
     transcriber = Transcriber(AutoTokenizer.from_pretrained(BACKBONE, revision=REVISION), model.config)
     rows = list(packed((cases_of(transcriber, chat) for chat in draw()), ROW_TOKENS))
     rows = in_even_steps(rows, args.world_size, Random(seed))
+    if start and len(rows) < FEWEST_STEPS_AT_FULL_RATE * args.world_size:
+        args.learning_rate /= 2
     adapted = PeftModel.from_pretrained(model, start, is_trainable=True) if start else with_adapter(model)
     trainer = LessonTrainer(adapted, args, train_dataset=rows)
     trainer.train(resume_from_checkpoint=last_checkpoint(folder))
