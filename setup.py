@@ -10,7 +10,7 @@ setup(
     description="Dialogue coherence scoring and act-controlled replies for transformers",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
-    license="Apache-2.0 AND CC-BY-SA-4.0",  # The second is that of the ready scorer's weights.
+    license="Apache-2.0",
     python_requires=">=3.11",
     packages=sorted({*find_packages(include=["hf_ssn*"]), *(f"hf_ssn.{name}" for name in TOP_LEVEL)}),
     # The two top-level folders install under hf_ssn, so that they never collide with a user's own `modeling.py`.

@@ -146,13 +146,17 @@ def _named_languages(text: str) -> frozenset[int]:
 class _User:
     """What a chat has shown so far of the languages that its user writes and wants, by their places in `_codes`."""
 
-    def __init__(self, system: str) -> None:
+    def __init__(self) -> None:
         self.english = _codes()[ENGLISH]
-        self.asked = set(_named_languages(system))
-        self.written = ({int(_read(system)[0].argmax())} if system else set()) - {self.english}
+        self.asked: set[int] = set()
+        self.written: set[int] = set()
         self.unasked: set[int] = set()
         self.odds = np.zeros(len(_codes()))
         self.has_spoken = self.has_latin = self.has_mojibake = False
+
+    def follow(self, system: str) -> None:
+        self.asked |= _named_languages(system)
+        self.written |= {int(_read(system)[0].argmax())} - {self.english}
 
     def hear(self, text: str) -> None:
         whole, sentences = _read(text)
@@ -177,12 +181,14 @@ class _User:
 
 
 def languages_of(texts: Sequence[str], by_user: Sequence[bool]) -> Iterator[Language]:
-    """Judge each turn's language by the user's messages up to it, and by the system message.
+    """Judge each turn's language by the user's and the system's messages up to it.
 
     A reply may use any language that the user has written a sentence in, or that they or the system message have named.
     """
-    user = _User(system_of(texts))
+    user = _User()
     for text, is_user in zip(texts, by_user, strict=True):
+        if system := system_of([text]):
+            user.follow(system)
         whole, sentences = _read(text)
         if is_user:
             user.hear(text)

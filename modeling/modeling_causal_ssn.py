@@ -1,6 +1,5 @@
 """The model of the ready scorer: a causal transformer that reads a chat once, with heads at each turn's end."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -18,22 +17,21 @@ from .adapter import AdapterTokenizer, is_adapter, merged_weights
 from .auto import register
 from .block_attention import BLOCKWISE
 from .cards import Card, pipeline_snippet
+from .certain_faults import certain_fault
 from .configuration import VersionedConfig
 from .encoding import to_device
-from .messages import NOTHING, is_blank
+from .messages import is_blank
 from .prefix_tree import TOKENS_TO_READ, trees_of
-from .scorer import Dialogues, ScoringModel
+from .scorer import TURNS_PER_BATCH, Dialogues, ScoringModel
 from .speakers import side_of, speakers_of
 from .transcripts import Transcriber, Window, tree_inputs, turn_ranges, window_ids
-from .verdicts import FAULTY_BELOW, NO_REPLY, Score, Verdict, soft_minimum
+from .verdicts import FAULTY_BELOW, Score, Verdict, soft_minimum
 
 FAULTS = (
     *("off_topic", "ignored_request", "forgetting", "contradiction", "repetition", "generic"),
     *("garbled", "cut_off", "leak"),
 )
 SPEAKER_LABELS = {"system": "System", "user": "User", "bot": "AI", "call": "Call", "result": "Result"}
-TEMPLATE_TOKEN = re.compile(r"<[|\uff5c][^\s<>]{2,40}[|\uff5c]>|\[/?INST\]|<</?SYS>>|<(?:start|end)_of_turn>")
-CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]+`", re.DOTALL)
 
 
 class CausalSSNConfig(VersionedConfig):
@@ -51,6 +49,7 @@ class CausalSSNConfig(VersionedConfig):
         max_tool_uses: How many of the newest calls and results before a turn are read.
         max_window_tokens: How much of a long chat is read to judge a turn.
         max_opening_tokens: How much of that is the chat's opening. The rest is its newest turns.
+        context_window: How many of the newest utterances a generator's trainer gives it before a reply.
         pointer_size: The width in which a turn is matched with the earlier one that its fault is about.
         pushback_cost: The share of its score that a turn loses, within a dialogue's, if pushback surely follows it.
         dialogue_temperature: That of the soft minimum of a dialogue's turns. A high one gives their mean.
@@ -77,6 +76,7 @@ class CausalSSNConfig(VersionedConfig):
     max_tool_uses: int = 6
     max_window_tokens: int = 2048
     max_opening_tokens: int = 512
+    context_window: int = 20
     pointer_size: int = 64
     pushback_cost: float = 0.5
     dialogue_temperature: float = 0.1
@@ -194,10 +194,6 @@ class CausalSSN(ScoringModel):
         for weight in self.model.parameters():  # The rotary frequencies, which are a buffer, must stay exact.
             weight.data = weight.data.bfloat16()
 
-    @property
-    def max_context(self) -> int:
-        return self.config.max_window_tokens // 2  # No utterance has fewer tokens than its own and an end token.
-
     def can_judge(self, texts: Sequence[str]) -> bool:
         return not all(map(is_blank, texts[:-1]))
 
@@ -209,12 +205,9 @@ class CausalSSN(ScoringModel):
             output, last = self(**to_device(inputs, self.device)), [own[-1] for own in rows]
             scores = output.sound_logits[last].cpu().double().sigmoid().tolist()
             pushbacks = output.pushback_logits[last].float().sigmoid().tolist()
-            for score, pushback, fault in zip(
-                scores, pushbacks, output.fault_logits[last].argmax(1).tolist(), strict=True
-            ):
-                yield Verdict(
-                    {"score": score}, self.config.faults[fault] if score < FAULTY_BELOW else None, pushback=pushback
-                )
+            names = [self.config.faults[fault] for fault in output.fault_logits[last].argmax(dim=1).tolist()]
+            for score, name, pushback in zip(scores, names, pushbacks, strict=True):
+                yield Verdict({"score": score}, name if score < FAULTY_BELOW else None, pushback=pushback)
 
     def verdicts_at(
         self, tokenizer: PreTrainedTokenizerBase, dialogues: Dialogues, wanted: Sequence[Sequence[int]]
@@ -227,14 +220,18 @@ class CausalSSN(ScoringModel):
             }
             speakers = speakers_of(texts)
             for index in indexes:
-                if fault := side_of(speakers[index]) != "user" and _certain_fault(self.in_reach(texts, index)):
+                window = by_utterance[index]
+                if fault := side_of(speakers[index]) != "user" and certain_fault(
+                    texts, speakers, window[-1].utterances
+                ):
                     found.append(Verdict({"score": 0.0}, fault))
-                elif len(window := by_utterance[index]) == 1:
+                elif len(window) == 1:
                     found.append(Verdict())
                 else:
                     windows += [] if windows and windows[-1] is window else [window]
                     found.append(len(windows) - 1)
-        judged = list(self.judge_windows(windows))
+        batches = (windows[start : start + TURNS_PER_BATCH] for start in range(0, len(windows), TURNS_PER_BATCH))
+        judged = [verdict for batch in batches for verdict in self.judge_windows(batch)]
         return [judged[own] if isinstance(own, int) else own for own in found]
 
     def counted_scores(
@@ -254,17 +251,6 @@ class CausalSSN(ScoringModel):
 
 def _positions(backbone: PreTrainedConfig) -> int:
     return getattr(backbone, "max_position_embeddings", sys.maxsize)
-
-
-def _certain_fault(texts: Sequence[str]) -> str | None:
-    """Name the last utterance's fault if it is a program's nothing, or shows a template's token out of the blue."""
-    if NOTHING.fullmatch(texts[-1]):
-        return NO_REPLY
-    if not TEMPLATE_TOKEN.search(CODE.sub("", texts[-1])):
-        return None
-    speakers = speakers_of(texts)
-    others = (text for text, speaker in zip(texts, speakers, strict=True) if speaker != speakers[-1])
-    return None if any(map(TEMPLATE_TOKEN.search, others)) else "leak"
 
 
 register(CausalSSN, AdapterTokenizer)

@@ -45,14 +45,16 @@ def system_of(texts: Iterable[str]) -> str:
 def speakers_of(texts: Sequence[str]) -> list[str]:
     """A plain string is by whoever last spoke before the current speaker, or else by someone new.
 
-    Someone new who answers a user is the assistant.
+    Where only users have just spoken, it is by the assistant.
     """
     speakers: list[str] = []
     current = other = None
     for text in texts:
         speaker = text.speaker if isinstance(text, Utterance) else other
+        if not isinstance(text, Utterance) and side_of(current or "") == side_of(other or "user") == "user":
+            speaker = last_bot(speakers) or "assistant"
         if speaker is None:
-            speaker = "assistant" if side_of(current or "") == "user" else "B" if current == "A" else "A"
+            speaker = "B" if current == "A" else "A"
         if speaker != current:
             current, other = speaker, current
         speakers.append(speaker)

@@ -28,9 +28,13 @@ def _tool_use(kind: str, record: Any) -> ToolUse:
     name, value = "", record
     if isinstance(record, Mapping):
         record = record["function"] if isinstance(record.get("function"), Mapping) else record
-        name = record.get("name") or "" if kind == CALL else ""
-        value = next((record[key] for key in VALUE_KEYS if key in record), None) or ""
-    if isinstance(value, list) and all(isinstance(part, Mapping) and part.get("type") == "text" for part in value):
+        name = record.get("name") or record.get("toolName") or "" if kind == CALL else ""
+        value = next((record[key] for key in VALUE_KEYS if record.get(key) is not None), "")
+    if (
+        isinstance(value, list)
+        and value
+        and all(isinstance(part, Mapping) and part.get("type") == "text" for part in value)
+    ):
         value = content_text(value)[0]
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
     text = JSON_MARKS.sub(" ", checked_text(f"{name} {text}", "A tool's use"))

@@ -94,7 +94,7 @@ def test_a_clone_without_symbolic_links_imports_and_builds(tmp_path):
     assert [Path(path).parent for path in found] == [tmp_path / "modeling", tmp_path / "data_scripts"]
     subprocess.run([sys.executable, "setup.py", "-q", "build_py", "-d", "built"], cwd=tmp_path, check=True)
     built = {path.relative_to(tmp_path / "built/hf_ssn").as_posix() for path in (tmp_path / "built").rglob("*.*")}
-    assert {"modeling/ready/adapter.safetensors", "data_scripts/formats/slack.py"} <= built
+    assert {"modeling/ready/adapter_model.safetensors", "data_scripts/formats/slack.py"} <= built
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ RUNS: dict[str, tuple[str, dict[str, Any]]] = {
     "acts": ("acts", {}),
     "acts --backbone gru": ("acts", {"backbone": "gru"}),
     **{f"open-domain --method {name}": ("open-domain", {"method": name}) for name in ("ssn", "regs", "ael")},
-    "chat --ssn-learns": ("chat", {"ssn_learns": True, "max_utterance_tokens": 16}),
+    "chat": ("chat", {"max_utterance_tokens": 16}),
 }
 PRECISIONS = {"fp32": (torch.float32, 0.005), "bf16": (torch.bfloat16, 0.05), "fp16": (torch.float16, 0.02)}
 """With the mean difference that each may make: in probability, or in nats a token."""

@@ -18,7 +18,7 @@ from benchmarks.speed.parts.timing import Clocks
 from hf_ssn.data_scripts.corpora.ratings import read_ratings
 from hf_ssn.evaluation.statistics import spearman
 from hf_ssn.evaluation.tables import escaped, figure, table
-from hf_ssn.modeling import claims, language, sentences, wording
+from hf_ssn.modeling import language
 from hf_ssn.modeling.devices import has_bfloat16
 from hf_ssn.modeling.scorer import Scorer
 from hf_ssn.modeling.speakers import spoken_by
@@ -41,13 +41,7 @@ def speeds(source: str, characters: int, scorers: dict[str, Scorer], judge: Prom
             chats.append(spoken_by(row["utterances"], row["speakers"]))
         turns = [chat[: turn + 1] for chat in chats for turn in range(1, len(chat))]
         for name, scorer in scorers.items():
-            for cached in (
-                sentences._sentences,
-                wording.wording,
-                language._read,
-                language._named_languages,
-                claims.claims,
-            ):
+            for cached in (language._read, language._named_languages):
                 cached.cache_clear()
             gc.collect()  # Or a pass over all that was ever imported falls to either side by chance.
             with clocks.timing(name, len(turns)):
@@ -87,7 +81,7 @@ def main(words: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sources", nargs="+", metavar="SOURCE")
     parser.add_argument("--prompted", default="HuggingFaceTB/SmolLM2-360M-Instruct", metavar="MODEL")
-    parser.add_argument("--characters", type=int, default=100_000, help="of a source, in each round")
+    parser.add_argument("--characters", type=int, default=20_000, help="of a source, in each round")
     parser.add_argument("--ratings", nargs="+", default=[], metavar="FILE")
     parser.add_argument("--rated", type=int, default=150, metavar="N", help="replies of each set of ratings")
     args, recorder = recording.parse(parser, "speed.scorer_rivals", words)

@@ -16,6 +16,9 @@ Diagnose = Callable[[list[list[dict[str, Any]]]], list[dict[str, Any]]]
 """As `CoherenceScorer.diagnose` of a list of chats."""
 Figures = dict[str, Estimate]
 
+PASS_MARKS = (0.5, 0.7)
+FEWEST_FLAGS = 5
+"""A fault's name gets figures of its own if it is given this often."""
 UNSCORED = 1.0
 """What has no score raises no alarm, so it counts as sound. Every scorer is thus measured on the same turns."""
 
@@ -86,6 +89,19 @@ def _flags(turns: pd.DataFrame, chats: int) -> Figures:
     }
     if flagged["named"].str.len().any():
         figures["flags with the right name"] = estimate(flagged, _share, turns["named"] == turns["fault"], chats=chats)
+        for name, own in flagged.groupby("named"):
+            if len(own) < FEWEST_FLAGS:
+                continue
+            figures[f"flags named {name}: right or arguable"] = estimate(
+                own, _share, turns["grade"] <= ARGUABLE, chats=chats
+            )
+            figures[f"flags named {name}: with the right name"] = estimate(
+                own, _share, turns["named"] == turns["fault"], chats=chats
+            )
+    for mark in PASS_MARKS:
+        figures[f"chats that score {mark} or more"] = estimate(
+            turns.drop_duplicates("chat"), _share, turns["chat_score"] >= mark, chats=chats
+        )
     if turns["found_pushback"].notna().any():
         marks = (turns[name].eq(True) for name in ("pushback", "found_pushback"))
         figures["pushback, F1"] = estimate(turns[turns["pushback"].notna()], f1, *marks, chats=chats)

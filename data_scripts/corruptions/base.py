@@ -9,8 +9,7 @@ from typing import ClassVar, NamedTuple, Self
 
 from hf_ssn.data_scripts.spacing import UNSPACED
 from hf_ssn.data_scripts.splits import text_key
-from hf_ssn.modeling.messages import kind_of_role
-from hf_ssn.modeling.speakers import spoken_by
+from hf_ssn.modeling.speakers import side_of, spoken_by
 
 MAX_COUNTED = 200_000
 """How many of a corpus's utterances a corruption learns from."""
@@ -48,7 +47,7 @@ class Chat(tuple[Said, ...]):
 
     def side(self, turn: int) -> str:
         """Either "user" or "bot", or "" if the speaker's name does not tell."""
-        return kind_of_role(self[turn].speaker)
+        return side_of(self[turn].speaker)
 
     def own_turns(self, turn: int) -> list[int]:
         """The other turns of this one's speaker."""

@@ -147,7 +147,9 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="SHARE",
         help=f"the share of the chats, or of the baseline's, that may have no score; default: {MAX_UNSCORED}",
     )
-    score.add_argument("--part", choices=PARTS, default=PARTS[0], help="matching is the fit of the topic alone")
+    score.add_argument(
+        "--part", choices=PARTS, default=PARTS[0], help="for a scorer on an encoder, matching is the fit of the topic"
+    )
     score.add_argument("--bf16", action="store_true", help="faster on a CPU that has bfloat16; moves scores slightly")
     score.add_argument(
         "--output", type=Path, metavar="FILE", help="write every record with its score, or else the kept ones"

@@ -34,7 +34,7 @@ def _ready_scorer() -> Iterator[str]:
     yield f"The ready scorer gives this chat {found['score']:.2f}:"
     for turn, (role, text) in zip(found["turns"], SUPPORT_CHAT, strict=True):
         score = "–" if turn["score"] is None else f"{turn['score']:.2f}"
-        yield f"  {score:>4}  {turn['fault'] or '':<12}{role}: {text}"
+        yield f"  {score:>4}  {turn['fault'] or '':<17}{role}: {text}"
     yield ""
 
 

@@ -13,7 +13,7 @@ from datasets import DatasetDict
 from hf_ssn.cli.seeds import each_seed
 from hf_ssn.data_scripts.io.columns import parse_columns
 from hf_ssn.data_scripts.io.writing import check_outside
-from hf_ssn.data_scripts.loading import load_dialogues
+from hf_ssn.data_scripts.loading import find_builder, load_dialogues
 from hf_ssn.evaluation.generators import NothingToMeasure
 from hf_ssn.evaluation.reports import report
 from hf_ssn.evaluation.scorers import weakness
@@ -23,7 +23,6 @@ from hf_ssn.modeling.layers import DialogueModel
 from hf_ssn.modeling.loading import load_model, on_best_device
 from hf_ssn.modeling.saving import save_model
 from hf_ssn.recipes import launch
-from hf_ssn.recipes.adaptation import FEWEST_HELD_OUT
 from hf_ssn.training.processes import is_main_process
 from hf_ssn.training.saving import hub
 
@@ -33,8 +32,8 @@ logger = logging.getLogger(__name__)
 def _measure(folder: Path, corpus: DatasetDict) -> dict[str, Any] | None:
     """A model's figures on the validation split, which also go into its config and its card."""
     model, tokenizer = load_model(folder, DialogueModel)
-    if "adaptation" in model.config.provenance and len(corpus["validation"]) < FEWEST_HELD_OUT:
-        return None  # Figures on so few would mislead.
+    if "adaptation" in model.config.provenance:
+        return None  # Its recipe has measured it on held-out dialogues.
     try:
         metrics = report(*on_best_device(model, tokenizer), corpus, "validation")
     except NothingToMeasure as reason:
@@ -65,6 +64,7 @@ def _one_run(args: Namespace) -> dict[str, Any]:
     run, corpus = launch.prepare(
         args.recipe, load, args.output_dir, args.size, args.settings, args.overwrite, load_ungrouped=ungrouped
     )
+    run.find_source = partial(find_builder, args.data, args.columns, format=args.format)
     run.places.check_source(args.data, run.recipe.outputs(run.settings))
     repo_id = args.hub_model_id or args.output_dir.resolve().name
     if args.push_to_hub and is_main_process():

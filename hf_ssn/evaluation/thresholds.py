@@ -7,17 +7,24 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
-from hf_ssn.data_scripts.labels import Labels
+from hf_ssn.data_scripts.labels import Labelled, Labels
+from hf_ssn.data_scripts.schema import spoken_in, trace_of
 from hf_ssn.evaluation.statistics import auc, bootstrap
 from hf_ssn.modeling.errors import InputError
+from hf_ssn.modeling.scorer import Scorer
 from hf_ssn.modeling.verdicts import Score
 from hf_ssn.scoring.intervals import share
 from hf_ssn.scoring.job import Job
+from hf_ssn.scoring.results import rounded
 
 logger = logging.getLogger(__name__)
 
+Rows = list[tuple[Score, bool]]
+
 THRESHOLDS = [step / 20 for step in range(1, 20)] + [0.975, 0.99]
 LISTED_LABELS = 10
+FEWEST_OF_A_LABEL = 5
+"""With fewer that are broken, or sound, comparing two scorers on them is chance."""
 
 
 def _at(threshold: float, scores: np.ndarray, is_broken: np.ndarray) -> dict[str, Any]:
@@ -55,13 +62,28 @@ def threshold_metrics(labelled: Sequence[tuple[Score, bool]]) -> dict[str, Any]:
     return counts | figures | {"recommended": recommended, "thresholds": table}
 
 
+def _beside_labels(scorer: Scorer, labelled: Sequence[Labelled], speaker: str | None = None) -> dict[str, Rows]:
+    """The score of each labelled dialogue and message, with whether it is broken."""
+    kinds: dict[str, Rows] = {"dialogues": [], "messages": []}
+    found = scorer.diagnose_chats((spoken_in(own.dialogue) for own in labelled), speaker=speaker)
+    for own, diagnosis in zip(labelled, tqdm(found, "Scoring", len(labelled), leave=False), strict=True):
+        kinds["dialogues"] += [(rounded(diagnosis["score"]), own.whole)] if own.whole is not None else []
+        scores = trace_of(own.dialogue).spread([rounded(turn["score"]) for turn in diagnosis["turns"]])
+        kinds["messages"] += [pair for pair in zip(scores, own.turns, strict=False) if pair[1] is not None]
+    return kinds
+
+
+def label_separation(scorer: Scorer, labelled: Sequence[Labelled]) -> float | None:
+    """How often a sound message scores above a broken one, or else a sound dialogue. None if the labels are too few."""
+    for rows in reversed(_beside_labels(scorer, labelled).values()):
+        scores, is_broken = np.array([row for row in rows if row[0] is not None], dtype=float).reshape(-1, 2).T
+        if min(is_broken.sum(), (1 - is_broken).sum()) >= FEWEST_OF_A_LABEL:
+            return auc(is_broken == 0, scores)
+    return None
+
+
 def label_metrics(job: Job, labels: Labels) -> dict[str, Any]:
-    kinds: dict[str, list[tuple[Score, bool]]] = {"dialogues": [], "messages": []}
-    found = job.run(own.dialogue for own in labels.dialogues)
-    for own, scored in zip(labels.dialogues, tqdm(found, "Scoring", len(labels.dialogues), leave=False), strict=True):
-        kinds["dialogues"] += [(scored.score, own.whole)] if own.whole is not None else []
-        pairs = zip(scored.result(job.version)["turn_scores"], own.turns, strict=False)
-        kinds["messages"] += [pair for pair in pairs if pair[1] is not None]
+    kinds = _beside_labels(job.scorer, labels.dialogues, job.speaker)
     metrics = {kind: threshold_metrics(rows) for kind, rows in kinds.items() if rows}
     if not any("thresholds" in own for own in metrics.values()):
         raise InputError(f"A threshold needs some that are broken and some that are not, each with a score: {metrics}.")

@@ -1,5 +1,4 @@
-# A batch is a number of dialogues, each cut to 12 turns. Its utterances are one another's negatives.
-# More epochs would teach the scorer the broken turns of the very chats that it is to score.
+# What 0.2.0 adapted its scorer with. These only tell that a command is the one that started such a run.
 small:
   joint:
     num_train_epochs: 1

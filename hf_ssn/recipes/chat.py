@@ -8,6 +8,7 @@ from datasets import DatasetDict
 from hf_ssn.data_scripts.acts import chat_turns, check_speaker
 from hf_ssn.modeling.adapter import READY
 from hf_ssn.modeling.causal import as_generator
+from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_encoder, load_model
 from hf_ssn.recipes.custom import CustomSettings, unused_custom
 from hf_ssn.recipes.language_models import AdapterSettings, GeneratorSettings, lora_config
@@ -18,6 +19,7 @@ from hf_ssn.training.gan.arguments import DialogueGANArguments
 from hf_ssn.training.gan.rewards.learning_scorer import LearningScorerReward
 from hf_ssn.training.gan.rewards.ssn import SSNReward
 from hf_ssn.training.gan.trainer import DialogueGANTrainer
+from hf_ssn.training.saving.checkpoints import last_checkpoint
 
 
 @dataclass
@@ -52,10 +54,16 @@ def outputs(settings: Settings) -> list[str]:
     return ["generator", *["ssn"] * RewardSettings(**settings["reward"]).ssn_learns]
 
 
-def _scorer(path: str | Path, learns: bool) -> SSNReward:
-    if learns:
-        return LearningScorerReward(*load_model(path, LearningScorerReward.model_class))
-    return SSNReward(*load_model(path, SSNReward.model_class)).requires_grad_(False)
+def _scorer(run: Run, path: str | None, learns: bool) -> SSNReward:
+    if not learns:
+        return SSNReward(*load_model(path or READY, SSNReward.model_class)).requires_grad_(False)
+    if path is None and run.started_alike and (checkpoint := last_checkpoint(run.folder / "adversarial")):
+        path = str(Path(checkpoint, "ssn"))  # A run of 0.2.0 that named no scorer has that version's here.
+    if path is None:
+        raise InputError(
+            "The ready scorer cannot learn here. Leave out --ssn-learns, or name that of 0.2.0 as --start.ssn."
+        )
+    return LearningScorerReward(*load_model(path, LearningScorerReward.model_class))
 
 
 def train(run: Run, data: DatasetDict) -> dict[str, Path]:
@@ -64,7 +72,7 @@ def train(run: Run, data: DatasetDict) -> dict[str, Path]:
     check_speaker(data["train"], speaker)
     for path in filter(None, (start.backbone, start.ssn)):
         run.check_apart(path)
-    scorer = _scorer(start.ssn or READY, rewards.ssn_learns)
+    scorer = _scorer(run, start.ssn, rewards.ssn_learns)
     reward = rewards.with_custom(scorer) or scorer
     model, tokenizer = load_encoder(start.backbone, generates=True)
     limits = GeneratorSettings(**settings["generator"]).limits(

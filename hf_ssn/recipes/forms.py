@@ -1,14 +1,17 @@
-"""Which kind of generator `hf-ssn train acts` trains."""
+"""Which kind of model `hf-ssn train acts` and `hf-ssn train coherence` train."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from hf_ssn.modeling.causal import is_causal
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import pretrained_config
 from hf_ssn.recipes.acts import ACTS, GRU, has_backbone
+from hf_ssn.recipes.adaptation import ADAPTATION
 from hf_ssn.recipes.causal import CAUSAL
+from hf_ssn.recipes.coherence import COHERENCE
+from hf_ssn.recipes.retired import ENCODER_ADAPTATION
 from hf_ssn.recipes.settings import SIZES, Change, Recipe, Settings
 
 logger = logging.getLogger(__name__)
@@ -16,6 +19,24 @@ logger = logging.getLogger(__name__)
 Form = tuple[Recipe, Settings, list[Change]]
 Read = Callable[[Recipe, str], tuple[Settings, list[Change]]]
 """Gives a recipe's settings at a size, with the user's changes."""
+
+
+def _most_telling(errors: Sequence[InputError]) -> InputError:
+    """The fault of a value says more than that of a name which only one form knows."""
+    return min(errors, key=lambda error: str(error).startswith("Unknown"))
+
+
+def coherence_forms(size: str, read: Read) -> list[Form]:
+    """As `acts_forms`. A setting that only a scorer on an encoder has asks for one."""
+    forms, errors = list[Form](), list[InputError]()
+    for recipe in (ADAPTATION, COHERENCE, ENCODER_ADAPTATION):
+        try:
+            forms.append((recipe, *read(recipe, size)))
+        except InputError as error:
+            errors.insert(0 if recipe is COHERENCE else len(errors), error)
+    if not forms:
+        raise _most_telling(errors)
+    return forms
 
 
 def _wants_causal(settings: Settings) -> bool:
@@ -55,8 +76,7 @@ def acts_forms(size: str, read: Read) -> list[Form]:
         try:
             settings, _ = read(ACTS, size)
         except InputError as other:
-            # Of the two faults, that of a value says more than that of a name which only one form knows.
-            raise min(error, other, key=lambda fault: str(fault).startswith("Unknown")) from None
+            raise _most_telling([error, other]) from None
         if _wants_causal(settings):
             if settings["start"].get("generator"):
                 raise

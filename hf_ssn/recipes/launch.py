@@ -15,14 +15,13 @@ from hf_ssn.data_scripts.notes import Notes
 from hf_ssn.data_scripts.schema import without_blank_turns
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.recipes.acts import ACTS
-from hf_ssn.recipes.adaptation import ADAPTATION
 from hf_ssn.recipes.chat import CHAT
 from hf_ssn.recipes.coherence import COHERENCE
-from hf_ssn.recipes.forms import acts_forms
+from hf_ssn.recipes.forms import acts_forms, coherence_forms
 from hf_ssn.recipes.open_domain import OPEN_DOMAIN
 from hf_ssn.recipes.parsing import parsed
 from hf_ssn.recipes.run import Run
-from hf_ssn.recipes.settings import EPOCHS, SIZES, Change, Recipe, Settings, apply, defaults, read_yaml, settable_fields
+from hf_ssn.recipes.settings import EPOCHS, SIZES, Change, Recipe, Settings, apply, defaults, read_yaml
 from hf_ssn.recipes.ssn import SSN
 from hf_ssn.recipes.tagger import TAGGER
 from hf_ssn.recipes.trial import try_arguments
@@ -71,12 +70,6 @@ def _settings(
     replaced |= {(section, EPOCHS) for section, key in replaced if key == "max_steps"}
     standing = [own for own in earlier if any((section, own.key) not in replaced for section in own.sections)]
     return settings, [*(own._replace(name=f"{own.name}, in {file}") for own in standing), *later]
-
-
-def _suit(recipe: Recipe, changes: list[Change]) -> bool:
-    """Whether it has a setting for each of these."""
-    known = {name: settable_fields(kind) for name, kind in recipe.sections.items()}
-    return all(any(own.key in known.get(section, ()) for section in own.sections) for own in changes)
 
 
 def _spoken(data: DatasetDict) -> DatasetDict:
@@ -137,19 +130,16 @@ def prepare(
     """
     recipe, size, in_file = _resolve(name, size)
     read = partial(_settings, file=name, in_file=in_file, options=changes)
-    forms = acts_forms(size, read) if recipe is ACTS else [(recipe, *read(recipe, size))]
+    find_forms = {ACTS.name: acts_forms, COHERENCE.name: coherence_forms}.get(recipe.name)
+    forms = find_forms(size, read) if find_forms else [(recipe, *read(recipe, size))]
     data = load()
     if not len(data["train"]):
         raise InputError("No dialogue of the data is in the training split.")
     for recipe, settings, made in reversed(forms):  # noqa: B007
         run, own = _as_started(_run(recipe, settings, data, output_dir, overwrite), data, load_ungrouped)
-        if goes_on := run.started_alike and not (run.finished and overwrite):
+        if run.started_alike and not (run.finished and overwrite) and (run.has_trained or not recipe.is_retired):
             break
     data, settings = own, run.settings
-    if recipe is COHERENCE and _suit(ADAPTATION, made) and not goes_on:
-        recipe = ADAPTATION
-        settings, made = _settings(recipe, size, name, in_file, changes)
-        run = _run(recipe, settings, data, output_dir, overwrite)
     refuse_unused(made, run.unused)
     for section, kind in recipe.sections.items():
         if section in run.unused:

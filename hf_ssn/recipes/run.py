@@ -25,11 +25,13 @@ from transformers import (
     set_seed,
 )
 
+from hf_ssn.data_scripts.builder import DialogueBuilder
 from hf_ssn.data_scripts.io.writing import is_within, whole_or_nothing
 from hf_ssn.data_scripts.splits import without_copies
 from hf_ssn.modeling.devices import best_device, has_bfloat16
 from hf_ssn.modeling.errors import InputError
 from hf_ssn.modeling.loading import load_model
+from hf_ssn.modeling.saving import save_model
 from hf_ssn.recipes.places import Places
 from hf_ssn.recipes.settings import Recipe, Settings
 from hf_ssn.recipes.unused import Unused, of_stage, used_only
@@ -64,7 +66,13 @@ def _recorded(settings: Settings) -> Settings:
 
 
 class Run:
-    """`data_digest` is of the dialogues as they are read, and `source_digest` of the files that they are read from."""
+    """`data_digest` is of the dialogues as they are read, and `source_digest` of the files that they are read from.
+
+    Attributes:
+        find_source: Opens those files again, for what the dialogues do not hold, such as their labels.
+    """
+
+    find_source: Callable[[], DialogueBuilder] | None = None
 
     def __init__(
         self,
@@ -133,6 +141,10 @@ class Run:
 
     def _has_saved(self, stage: str) -> bool:
         return (self.folder / stage / "model").exists() or last_checkpoint(self.folder / stage) is not None
+
+    @property
+    def has_trained(self) -> bool:
+        return any(map(self._has_saved, self.recipe.trainers))
 
     @property
     def finished(self) -> bool:
@@ -245,6 +257,17 @@ class Run:
             trainer.save_state()
             trainer.save_model(str(result.with_suffix(".partial")))
             on_main_process(lambda: result.with_suffix(".partial").rename(result))
+        return result
+
+    def chosen(self, stage: str, choose: Callable[[], tuple[PreTrainedModel, PreTrainedTokenizerBase]]) -> Path:
+        """Save the model that a stage results in, where that is not simply its last, and return its folder."""
+
+        def save() -> None:
+            save_model(*choose(), result.with_suffix(".partial"))
+            result.with_suffix(".partial").rename(result)
+
+        if not (result := self.folder / stage / "chosen").exists():
+            on_main_process(save)
         return result
 
     def deliver(self, results: Mapping[str, Path]) -> dict[str, Path]:

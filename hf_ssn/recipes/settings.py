@@ -29,6 +29,7 @@ POSITIVE = (
     "gradient_accumulation_steps",
     "samples",
     "max_steps",
+    "max_tokens",
     "vocab_size",
 )
 SET_BY_THE_DATA = frozenset(
@@ -48,6 +49,7 @@ class Recipe:
         mixed_precision: Whether it trains in bfloat16 by default, on hardware that has it.
         extends: A recipe whose stages it shares, and whose settings its own file changes.
         form: What tells it from another recipe of its name, and names its YAML file.
+        is_retired: Whether it only finishes a run that an earlier version has trained in part.
     """
 
     name: str
@@ -59,6 +61,7 @@ class Recipe:
     mixed_precision: bool = False
     extends: "Recipe | None" = None
     form: str = ""
+    is_retired: bool = False
 
 
 class Change(NamedTuple):

@@ -155,6 +155,6 @@ class CoherenceReward:
             logger.warning(
                 f"No completion of this batch that has text could be judged. This scorer needs a prompt of "
                 f"{self._scorer.model.min_context} or more messages, where a string is one, and the "
-                "ready one needs English."
+                "ready one needs English, and another speaker before the reply."
             )
         return _with_group_means(prompts, scores, is_initialized() and columns.get("trainer_state") is not None)

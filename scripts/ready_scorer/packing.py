@@ -10,6 +10,7 @@ from transformers import AutoConfig
 
 from hf_ssn.modeling.adapter import ADAPTER, PEFT_PREFIX
 from hf_ssn.modeling.modeling_causal_ssn import CausalSSNConfig
+from hf_ssn.modeling.staging import staged
 from scripts.ready_scorer.calibration import Line
 from scripts.ready_scorer.training import BACKBONE, LAYERS, REVISION
 
@@ -26,9 +27,9 @@ def pack(adapter: Path, folder: Path, lines: Mapping[str, Line], **settings: Any
     for head, (scale, shift) in lines.items():
         weights[f"{PEFT_PREFIX}heads.{head}.weight"] *= scale
         weights[f"{PEFT_PREFIX}heads.{head}.bias"].mul_(scale).add_(shift)
-    folder.mkdir(parents=True, exist_ok=True)
     halved = {name: own.half() if ".lora_" in name else own for name, own in weights.items()}
-    save_file(halved, folder / ADAPTER, {"format": "pt"})
+    with staged(folder) as staging:
+        save_file(halved, staging / ADAPTER, {"format": "pt"})
     peft_config = json.loads((adapter / "adapter_config.json").read_bytes())
     peft_config |= {"base_model_name_or_path": BACKBONE, "revision": REVISION, "auto_mapping": None}
     peft_config["target_modules"].sort()

@@ -87,7 +87,7 @@ def test_the_demo_replies_with_each_act_and_scores_a_dialogue_above_its_shuffle(
 
 
 def test_the_demo_opens_with_the_ready_scorer_from_the_wheel(demo):
-    assert re.findall(r"^ +[\d.]+  (\w+) +assistant", demo[1].partition("\n\n")[0], re.M) == ["off_topic", "repetition"]
+    assert re.findall(r"^ +[\d.]+  (\w+) +assistant", demo[1].partition("\n\n")[0], re.M) == ["off_topic", "forgetting"]
 
 
 def test_a_second_demo_shows_the_same_models(demo, run):
@@ -169,7 +169,7 @@ def reader(models, tmp_path, monkeypatch, write_jsonl):
 @pytest.mark.parametrize("backbone", ["t5"], indirect=True)
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_manual_s_commands_and_python_run(
-    page, reader, hub, backbone, tokenizer, encoder_folder, causal_folder, run, monkeypatch
+    page, reader, hub, backbone, tokenizer, encoder_folder, causal_folder, tiny_ready, run, monkeypatch
 ):
     for part in (backbone, tokenizer):
         part.save_pretrained("t5")

@@ -93,6 +93,12 @@ def test_it_reads_the_system_message_and_a_short_form_of_each_call_and_result(ti
     assert transcript(tiny, [*WITH_TOOLS[:2], *middle, WITH_TOOLS[-1]]) == TRANSCRIPT
 
 
+@pytest.mark.parametrize(("value", "line"), [("shipped", "shipped"), (0, "0"), ([], "[]")])
+def test_a_result_that_is_empty_or_beside_a_table_s_missing_keys_is_read(tiny, value, line):
+    result = {"role": "user", "content": [{"type": "tool_result", "input": None, "content": value}]}
+    assert transcript(tiny, [WITH_TOOLS[1], result, WITH_TOOLS[-1]])[1] == f"Result: {line}"
+
+
 def test_speakers_without_roles_get_letters(tiny):
     named = [{"role": name, "content": "Hi."} for name in ("Mo", "Al", "Jo", "Mo")]
     assert transcript(tiny, named) == ["A: Hi.", "B: Hi.", "C: Hi.", "A: Hi."]
@@ -189,7 +195,24 @@ def test_a_rule_decides_only_what_is_certain(make_causal_ssn, asked, reply, faul
     assert scorer.diagnose(chat([asked, reply]))["turns"][1] == {"score": 0.0 if fault else 1.0, "fault": fault}
 
 
-@pytest.mark.parametrize("context", [WITH_TOOLS[:2], WITH_TOOLS[:4], [WITH_TOOLS[1], WITH_TOOLS[3], WITH_TOOLS[0]]])
+def test_a_rule_judges_a_whole_turn_and_heeds_the_system_message(tiny):
+    typing = [{"role": "assistant", "content": text} for text in ("...", "Here you are. <|done|>")]
+    turns = tiny.diagnose([{"role": "system", "content": "End with <|done|>."}, *chat(TEXTS[:1]), *typing])["turns"]
+    assert turns[-1] == turns[-2] and turns[-1]["score"] > 0
+
+
+def test_a_later_system_message_excuses_no_earlier_reply(tiny):
+    german = chat(["Where is my order?", "Ihre Bestellung wurde gestern verschickt und kommt morgen bei Ihnen an."])
+    turns = tiny.diagnose([*german, {"role": "system", "content": "From now on answer in German."}, *german])["turns"]
+    assert turns[1]["fault"] == "wrong_language" != turns[4]["fault"]
+
+
+TWO_USERS = [WITH_TOOLS[1] | {"name": name} for name in ("Al", "Bo")]
+
+
+@pytest.mark.parametrize(
+    "context", [TWO_USERS, WITH_TOOLS[:2], WITH_TOOLS[:4], [WITH_TOOLS[1], WITH_TOOLS[3], WITH_TOOLS[0]]]
+)
 def test_every_way_in_reads_the_same_context(tiny, causal_ssn_folder, context):
     reply, folder = WITH_TOOLS[-1]["content"], str(causal_ssn_folder)
     assert [

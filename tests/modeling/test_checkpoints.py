@@ -78,9 +78,9 @@ def test_an_adapted_scorer_of_format_2_gives_its_stored_verdicts():
     assert found["turns"] == [pytest.approx(turn, abs=1e-4) for turn in stored["turns"]]
 
 
-def test_the_ready_scorer_of_format_2_gives_its_stored_verdicts(ready):
+def test_the_ready_scorer_of_format_2_gives_its_stored_verdicts(earlier_ready):
     stored = list(map(json.loads, (STORED / "v2/ready.jsonl").read_text(encoding="utf-8").splitlines()))
-    for chat, found in zip(stored, ready.diagnose([chat["messages"] for chat in stored]), strict=True):
+    for chat, found in zip(stored, earlier_ready.diagnose([chat["messages"] for chat in stored]), strict=True):
         assert found["score"] == pytest.approx(chat["score"], abs=1e-3)
         assert [turn["score"] for turn in found["turns"]] == pytest.approx(chat["turn_scores"], abs=1e-3)
         assert [turn["fault"] for turn in found["turns"]] == chat["turn_faults"]

@@ -29,9 +29,9 @@ CHAT = [
 def train(chat_folder, corpus_file, tmp_path, monkeypatch):
     monkeypatch.setattr("hf_ssn.evaluation.generators.CAUSAL_REPLIES", 4)
 
-    def train(*options, data=corpus_file, backbone=chat_folder):
+    def train(*options, data=corpus_file, backbone=chat_folder, scorer=("--start.ssn", SCORER)):
         short = ["--max-steps", 3, "--warmup-steps", 0, "--num-generations", 2, "--max-utterance-tokens", 8]
-        start = ["--backbone", backbone, "--start.ssn", SCORER, "--logging-steps", 3]
+        start = ["--backbone", backbone, *scorer, "--logging-steps", 3]
         return main(
             list(map(str, ["train", "chat", "--data", data, "--output-dir", tmp_path, *short, *start, *options]))
         )
@@ -54,6 +54,13 @@ def test_the_result_is_a_plain_chat_model_with_its_own_template(train, chat_fold
     assert pipeline("text-generation", str(folder))(CHAT)[0]["generated_text"][-1]["role"] == "assistant"
     assert "SSNReward" in (card := (folder / "README.md").read_text()) and "act=" not in card
     assert not (tmp_path / "ssn").exists()
+
+
+def test_the_ready_scorer_s_kind_gives_the_reward_by_default_and_does_not_learn(train, tiny_ready, tmp_path, capsys):
+    assert train("--ssn-learns", scorer=()) == 2
+    assert "Leave out --ssn-learns" in capsys.readouterr().err
+    assert train(scorer=()) == 0
+    assert "SSNReward(CausalSSN)" in (tmp_path / "generator/README.md").read_text()
 
 
 def test_a_learning_scorer_changes_its_judge_alone(train, tmp_path):

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
 from safetensors.torch import load_file
 
 from hf_ssn.cli.main import main
@@ -16,14 +17,13 @@ RUNS = {
     for version in ("v1", "v2")
     for name, run in json.loads((STORED / version / "runs/runs.json").read_text()).items()
 }
+RETIRED = ("v2", "adaptation")
 
 
 @pytest.fixture
 def resume(tmp_path, monkeypatch):
     """Repeat a stored run's command, after `edit` has had its data file. Returns each step's stage and number."""
     monkeypatch.setattr("hf_ssn.evaluation.generators.CAUSAL_REPLIES", 4)
-    for module in ("recipes.adaptation", "scoring.scorer"):
-        monkeypatch.setattr(f"hf_ssn.{module}.READY", Path("diagnoser"))
     steps, training_step = [], DialogueTrainer.training_step
 
     def counted(self, *args, **kwargs):
@@ -44,7 +44,7 @@ def resume(tmp_path, monkeypatch):
     return resume
 
 
-@pytest.mark.parametrize(("version", "name"), RUNS)
+@pytest.mark.parametrize(("version", "name"), [run for run in RUNS if run != RETIRED])
 def test_a_stopped_run_resumes_to_the_weights_of_an_unbroken_one(resume, version, name):
     run = RUNS[version, name]
     tolerance = (
@@ -66,3 +66,11 @@ def test_a_stopped_run_whose_data_now_reads_differently_goes_on_and_says_so(resu
 
     assert resume(*stored, edit)[0] == (RUNS[stored]["stopped_in"], 2)
     assert "now reads differently" in caplog.text
+
+
+def test_a_stopped_run_of_a_retired_recipe_ends_with_its_last_checkpoint(resume, caplog):
+    assert resume(*RETIRED) == []
+    assert "its last checkpoint becomes its finished model" in caplog.text
+    folders = "adaptation/ssn", "adaptation/training/coherence/joint/checkpoint-2"
+    torch.testing.assert_close(*(load_file(Path(own, "model.safetensors")) for own in folders), atol=0, rtol=0)
+    assert main(["score", "adaptation/ssn", "chats.jsonl"]) == 0

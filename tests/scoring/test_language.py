@@ -41,9 +41,9 @@ def chat(*texts):
         ["¿Dónde está mi pedido? Tenía que llegar el lunes.", ENGLISH],
     ],
 )
-def test_a_reply_that_leaves_the_user_s_language_is_broken(ready, texts):
+def test_a_reply_that_leaves_the_user_s_language_is_broken(tiny_ready, texts):
     for messages in (texts, chat(*texts)):
-        result = ready.diagnose(messages)
+        result = tiny_ready.diagnose(messages)
         assert result["turns"][-1] == {"score": 0, "fault": "wrong_language"}
         assert result["score"] < 0.5
     assert hf_ssn.CoherenceReward()([texts[:-1]], texts[-1:]) == [0]
@@ -51,8 +51,8 @@ def test_a_reply_that_leaves_the_user_s_language_is_broken(ready, texts):
 
 @pytest.mark.parametrize("reply", [CHINESE, "Ваш заказ уже отправлен.", "ご注文は明日届きます。", "Да, завтра."])
 @pytest.mark.parametrize("encoding", ["cp1252", "latin-1", "ascii"])
-def test_mojibake_is_broken(ready, reply, encoding):
-    result = ready.diagnose(chat(ASKED, reply.encode().decode(encoding, "replace")))
+def test_mojibake_is_broken(tiny_ready, reply, encoding):
+    result = tiny_ready.diagnose(chat(ASKED, reply.encode().decode(encoding, "replace")))
     assert (result["turns"][1]["fault"], result["score"]) == ("garbled", 0)
 
 
@@ -96,13 +96,15 @@ def test_a_foreign_text_in_an_english_request_leaves_the_chat_english():
     assert languages(chat(f"Please translate this into English: {SPANISH}", ENGLISH)) == [Language.READABLE] * 2
 
 
-def test_a_request_holds_for_the_whole_chat_and_the_user_may_switch(ready):
+def test_a_request_holds_for_the_whole_chat_and_the_user_may_switch(tiny_ready):
     long = chat("Answer in Spanish from now on.", SPANISH, *[ASKED, SPANISH] * 8)
     switched = chat(ASKED, ENGLISH, "Perdón, ¿puede repetirlo más despacio, por favor?", SPANISH)
-    assert "wrong_language" not in {turn["fault"] for own in ready.diagnose([long, switched]) for turn in own["turns"]}
+    assert "wrong_language" not in {
+        turn["fault"] for own in tiny_ready.diagnose([long, switched]) for turn in own["turns"]
+    }
 
 
-def test_a_system_message_may_ask_for_a_language_in_every_way_in(ready, write_jsonl, capsys):
+def test_a_system_message_may_ask_for_a_language_in_every_way_in(tiny_ready, write_jsonl, capsys):
     messages = [{"role": "system", "content": "Always answer in Spanish."}, *chat(ASKED, SPANISH)]
     assert main(["score", str(write_jsonl([{"messages": messages}]))]) == 0
     scores = [
@@ -111,7 +113,7 @@ def test_a_system_message_may_ask_for_a_language_in_every_way_in(ready, write_js
         hf_ssn.load_metric("coherence").compute(predictions=[SPANISH], contexts=[messages[:-1]])["coherence"],
         *hf_ssn.CoherenceReward()([messages[:-1]], [SPANISH]),
     ]
-    assert scores == pytest.approx([ready.diagnose(messages)["score"]] * 4, abs=1e-3)
+    assert scores == pytest.approx([tiny_ready.diagnose(messages)["score"]] * 4, abs=1e-3)
     assert scores[0] > 0
 
 

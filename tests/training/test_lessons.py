@@ -103,3 +103,9 @@ def test_a_log_s_turn_has_its_user_s_label_or_else_the_teacher_s_score(tiny, bro
     assert [message.get("grade") for message in whole[1::2]] == grades
     assert whole[2]["score"] == pytest.approx(tiny.score_turns([texts])[0][2])
     assert all(whole[len(lesson) - 1].get("grade") != BROKEN for lesson in corrupted)
+
+
+def test_a_label_on_any_message_of_a_turn_is_learned_at_its_end(tiny):
+    texts = spoken_by(["A tea, please.", "Good morning.", "Small or large?"], ["user", "assistant", "assistant"])
+    [[whole, *_]] = log_lessons(tiny, [LoggedChat(texts, {1: True}, None)], Random(0))
+    assert [message.get("grade", message.get("score")) for message in whole] == [None, None, BROKEN]

@@ -1,44 +1,50 @@
 """What an engineer might use in place of the ready scorer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from functools import partial
 
 import torch
-from torch import Tensor
-from torch.nn import functional as F
 from transformers import AutoModel
 
 from hf_ssn.modeling.devices import has_bfloat16
 from hf_ssn.modeling.encoding import pad
 from hf_ssn.modeling.loading import load_encoder, on_best_device
-from hf_ssn.modeling.modeling_diagnoser import DiagnosingSSN
+from hf_ssn.modeling.modeling_causal_ssn import CausalSSN
 from hf_ssn.modeling.scorer import Scorer
+from hf_ssn.modeling.transcripts import Window, window_ids
+from hf_ssn.modeling.verdicts import Verdict
 
-SENTENCES_PER_BATCH = (32, 1024)
-"""On a CPU, and elsewhere."""
 QUESTION = "Is the last message a sensible and relevant reply to the dialogue? Answer Yes or No."
 JUDGED_TURNS = 4
 TOKENS_PER_BATCH = 2048
 
 
-def _read_plainly(model: DiagnosingSSN, input_ids: Tensor, attention_mask: Tensor) -> tuple[Tensor, Tensor]:
-    order, vectors, tokens = attention_mask.sum(dim=1).argsort(descending=True), [], []
-    for rows in order.split(SENTENCES_PER_BATCH[not input_ids.is_cpu]):
-        longest = int(attention_mask[rows[0]].sum())
-        ids, mask = input_ids[rows, :longest], attention_mask[rows, :longest]
-        states = model.backbone(input_ids=ids, attention_mask=mask).last_hidden_state.float()
-        vectors.append(F.normalize((states * mask[..., None]).sum(dim=1), dim=1))
-        tokens.append(F.pad(model.token_head(states), (0, 0, 0, input_ids.shape[1] - longest)))
-    return torch.cat(vectors)[order.argsort()], torch.cat(tokens)[order.argsort()]
+def _read_plainly(model: CausalSSN, windows: Sequence[Window]) -> Iterator[Verdict]:
+    """One pass for each run of windows that extend one another, which is a whole chat unless that is long."""
+    start = 0
+    for end, window in enumerate(windows, 1):
+        if end < len(windows) and windows[end][: len(window)] == window:
+            continue
+        ids = torch.tensor([window_ids(window)], device=model.device)
+        ends = torch.tensor([len(turn.ids) for turn in window], device=model.device).cumsum(0)
+        starts = ends - ends.new_tensor([len(turn.line) for turn in window])
+        places = torch.arange(ids.shape[1], device=model.device)
+        states = model.model(ids, use_cache=False).last_hidden_state[0]
+        output = model.heads(states, (places >= starts[:, None]) & (places < ends[:, None]), ends - 1)
+        scores = output.sound_logits.sigmoid().tolist()
+        yield from (Verdict({"score": scores[len(own) - 1]}) for own in windows[start:end])
+        start = end
 
 
 def in_plain_transformers(scorer: Scorer, dtype: torch.dtype) -> Scorer:
-    """The same weights and heads. A stock encoder reads each distinct sentence once, in sorted batches."""
+    """The same weights and heads. A stock decoder reads each chat in one pass."""
     model = deepcopy(scorer.model)
-    model.backbone = AutoModel.from_config(model.backbone.config).to(model.device, dtype).eval()
-    model.backbone.load_state_dict(scorer.model.backbone.state_dict())
-    model.read_sentences = partial(_read_plainly, model)
+    model.model = (
+        AutoModel.from_config(model.model.config, dtype=dtype, attn_implementation="sdpa").to(model.device).eval()
+    )
+    model.model.load_state_dict(scorer.model.model.state_dict())
+    model.judge_windows = partial(_read_plainly, model)
     return Scorer(model, scorer.tokenizer)
 
 

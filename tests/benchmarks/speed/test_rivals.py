@@ -9,7 +9,7 @@ from benchmarks.speed.parts.scorers import PromptedChatModel
 
 @pytest.mark.parametrize("bf16", [False, True])
 def test_plain_transformers_gives_the_ready_scores(
-    ready, chat_folder, corpus_file, write_jsonl, capsys, read_table, monkeypatch, bf16
+    tiny_ready, chat_folder, corpus_file, write_jsonl, capsys, read_table, monkeypatch, bf16
 ):
     monkeypatch.setattr(scorer_rivals, "has_bfloat16", lambda: bf16)
     ratings = write_jsonl(

@@ -49,7 +49,8 @@ def as_written(chats):
     return results
 
 
-def test_each_figure_is_what_it_says():
+def test_each_figure_is_what_it_says(monkeypatch):
+    monkeypatch.setattr("benchmarks.yardstick.figures.FEWEST_FLAGS", 3)
     found = {name: own.value for figures in measure(SETS, as_written).values() for name, own in figures.items()}
     assert found == pytest.approx(
         {
@@ -58,6 +59,9 @@ def test_each_figure_is_what_it_says():
             "clear faults that are flagged": 1 / 2,
             "sound turns that are flagged": 1 / 4,
             "flags with the right name": 1 / 3,
+            "flags named repetition: right or arguable": 2 / 3,
+            "flags named repetition: with the right name": 1 / 3,
+            **dict.fromkeys(["chats that score 0.5 or more", "chats that score 0.7 or more"], 1 / 4),
             "pushback, F1": 2 * 2 / (2 + 7),
             "contrasts: the sound reply wins": 3 / 4,
             "contrasts: AUC on faults of meaning": 7 / 8,

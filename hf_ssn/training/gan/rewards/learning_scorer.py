@@ -1,4 +1,4 @@
-"""The ready scorer as a discriminator that goes on learning against the generator."""
+"""The ready scorer of 0.2.0 as a discriminator that goes on learning against the generator."""
 
 from copy import deepcopy
 
