@@ -377,6 +377,7 @@ def make_causal_ssn(causal_folder):
         model = hf_ssn.CausalSSN.from_backbone(transformers.AutoModel.from_pretrained(causal_folder), **changes)
         for weight in model.heads.parameters():
             torch.nn.init.normal_(weight, std=0.2)
+        torch.nn.init.constant_(model.heads.sound.bias, 2.0)  # Most turns pass, as in a real log.
         return Scorer(model.eval(), transformers.AutoTokenizer.from_pretrained(causal_folder))
 
     return make

@@ -1,5 +1,6 @@
 """Training a `CausalSSN`'s heads, and an adapter on its backbone, on labelled turns."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -99,6 +100,8 @@ class LessonTrainer(SavingTrainer):
     def __init__(self, model: PeftModel, args: TrainingArguments, **kwargs: Any) -> None:
         args, self.provenance = join_processes(args), {}
         without_hub_kernels(model)
+        # Or peft would ask the Hub, at each checkpoint, whether the vocabulary has changed.
+        vars(model).update(save_pretrained=partial(model.save_pretrained, save_embedding_layers=False))
         args.remove_unused_columns, args.label_names, args.prediction_loss_only = False, ["labels"], True
         if args.bf16:
             round_frozen_weights(model)

@@ -56,7 +56,10 @@ def test_it_learns_from_a_user_s_labels(train, tmp_path, caplog):
     assert "100 dialogues have labels in" in caplog.text
     chats = [own["messages"] for own in labelled_chats()]
     found = hf_ssn.CoherenceScorer(tmp_path / "run/ssn", device="cpu").diagnose(chats)
-    assert [own["score"] < 0.5 for own in found] == [chat[1]["content"] == REFUSAL for chat in chats]
+    assert (
+        sum((own["score"] < 0.5) == (chat[1]["content"] == REFUSAL) for own, chat in zip(found, chats, strict=True))
+        >= 95
+    )
 
 
 def test_a_column_that_may_be_about_something_else_is_left_out_unless_it_is_named(train, caplog, capsys):

@@ -21,7 +21,7 @@ def chat(*texts):
 
 
 @pytest.mark.parametrize(
-    "texts",
+    "turns",
     [
         [ASKED, CHINESE],
         [ASKED, SPANISH],
@@ -41,12 +41,12 @@ def chat(*texts):
         ["¿Dónde está mi pedido? Tenía que llegar el lunes.", ENGLISH],
     ],
 )
-def test_a_reply_that_leaves_the_user_s_language_is_broken(tiny_ready, texts):
-    for messages in (texts, chat(*texts)):
+def test_a_reply_that_leaves_the_user_s_language_is_broken(tiny_ready, turns):
+    for messages in (turns, chat(*turns)):
         result = tiny_ready.diagnose(messages)
         assert result["turns"][-1] == {"score": 0, "fault": "wrong_language"}
         assert result["score"] < 0.5
-    assert hf_ssn.CoherenceReward()([texts[:-1]], texts[-1:]) == [0]
+    assert hf_ssn.CoherenceReward()([turns[:-1]], turns[-1:]) == [0]
 
 
 @pytest.mark.parametrize("reply", [CHINESE, "Ваш заказ уже отправлен.", "ご注文は明日届きます。", "Да, завтра."])
@@ -104,7 +104,7 @@ def test_a_request_holds_for_the_whole_chat_and_the_user_may_switch(tiny_ready):
     }
 
 
-def test_a_system_message_may_ask_for_a_language_in_every_way_in(tiny_ready, write_jsonl, capsys):
+def test_a_system_message_may_ask_for_a_language_in_every_way_in(ready, write_jsonl, capsys):
     messages = [{"role": "system", "content": "Always answer in Spanish."}, *chat(ASKED, SPANISH)]
     assert main(["score", str(write_jsonl([{"messages": messages}]))]) == 0
     scores = [
@@ -113,7 +113,7 @@ def test_a_system_message_may_ask_for_a_language_in_every_way_in(tiny_ready, wri
         hf_ssn.load_metric("coherence").compute(predictions=[SPANISH], contexts=[messages[:-1]])["coherence"],
         *hf_ssn.CoherenceReward()([messages[:-1]], [SPANISH]),
     ]
-    assert scores == pytest.approx([tiny_ready.diagnose(messages)["score"]] * 4, abs=1e-3)
+    assert scores == pytest.approx([ready.diagnose(messages)["score"]] * 4, abs=1e-3)
     assert scores[0] > 0
 
 

@@ -144,10 +144,16 @@ def test_one_breakdown_shows_in_a_long_chat_and_length_costs_nothing(ready):
     assert whole([0.9] * 19 + [0.1]) == pytest.approx(0.4, abs=0.005)  # The mean is 0.86.
 
 
+@pytest.mark.parametrize("texts", [[ASKED, "asdkjh qwe zxcv"], missed([ASKED, GOOD, "asdkjh qwe zxcv"])])
+def test_without_roles_either_speaker_can_have_a_fault(ready, texts):
+    assert faults(ready.diagnose(texts))[-1] == "garbled"
+
+
 def test_a_chat_is_judged_on_its_bot_s_turns(ready):
     result = ready.diagnose(chat([ASKED, GOOD, "asdkjh qwe zxcv"]))
     assert result["turns"][1]["score"] >= result["score"] > result["turns"][2]["score"]
-    assert ready.diagnose([ASKED, GOOD, "asdkjh qwe zxcv"])["score"] < 0.5
+    nameless = ready.diagnose([ASKED, GOOD, "asdkjh qwe zxcv"])
+    assert nameless["score"] == pytest.approx(nameless["turns"][2]["score"], abs=0.1)
     greeting = [{"role": "assistant", "content": text} for text in ("Hello!", "How can I help?")]
     assert ready.diagnose([*greeting, *chat([ASKED])])["score"] is None
 

@@ -77,6 +77,13 @@ def test_an_adapter_learns_a_lesson_and_leaves_the_backbone_alone(tiny, cases, t
     assert all(torch.equal(after[name], own.to(after[name].dtype)) for name, own in before.items())
 
 
+def test_saving_an_adapter_asks_the_hub_nothing(tiny, cases, tmp_path, hub):
+    tiny.model.name_or_path = "someone/scorer"
+    args = TrainingArguments(tmp_path, use_cpu=True, max_steps=1)
+    LessonTrainer(with_adapter(tiny.model), args, train_dataset=[cases]).train()
+    assert (tmp_path / "checkpoint-1/adapter_model.safetensors").exists() and hub.asked == []
+
+
 def test_a_corruption_stands_beside_the_true_turn(data):
     chats = list(map(Chat.of, data["train"]["utterances"], data["train"]["speakers"]))
     found = list(corrupted_lessons(Corpus.of(chats), chats, Random(0)))

@@ -113,6 +113,7 @@ def test_a_large_upload_shows_progress_stops_and_goes_on(page, serve, write_json
     monkeypatch.setattr("hf_ssn.scoring.job.BATCH_CHARACTERS", 1)
     monkeypatch.setattr(Log, "_unless_stopped", waiting_once)
     page.goto(serve(DIAGNOSER))
+    expect(page.locator("#turns .score").first).to_be_visible()  # The page now listens for a file.
     page.locator("#file").set_input_files(write_jsonl([{"utterances": ["Hi.", f"Room {n}."]} for n in range(60)]))
     expect(page.locator("#state")).to_have_text("Scoring: 3 of 60 dialogues")
     page.get_by_role("button", name="Stop").click()
