@@ -101,7 +101,7 @@ class LessonTrainer(SavingTrainer):
         args, self.provenance = join_processes(args), {}
         without_hub_kernels(model)
         # Or peft would ask the Hub, at each checkpoint, whether the vocabulary has changed.
-        vars(model).update(save_pretrained=partial(model.save_pretrained, save_embedding_layers=False))
+        model.save_pretrained = partial(model.save_pretrained, save_embedding_layers=False)  # type: ignore[method-assign]
         args.remove_unused_columns, args.label_names, args.prediction_loss_only = False, ["labels"], True
         if args.bf16:
             round_frozen_weights(model)
