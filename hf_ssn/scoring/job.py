@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from hf_ssn.scoring.scorer import CoherenceScorer
 
 BATCH_CHARACTERS, TURN_CHARACTERS = 10_000, 40
-"""A batch is a few seconds of work on two cores, so that little is lost and a stop is quick."""
+"""A batch is about ten seconds of work on two cores, so that little is lost and a stop is quick."""
 
 Chats = list[tuple[list[str], list[str], str]]
 """Each one's texts, speakers and system message."""
