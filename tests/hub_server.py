@@ -17,7 +17,7 @@ def sha(content):
 
 
 def commit_of(files):
-    return sha(repr(sorted((name, sha(content)) for name, content in files.items())).encode())
+    return sha(repr(sorted((name, sha(content)) for name, content in files.copy().items())).encode())
 
 
 class Hub(ThreadingHTTPServer):
